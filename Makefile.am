@@ -1,0 +1,23 @@
+ACLOCAL_AMFLAGS = -I build-aux/m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include
+AM_CFLAGS = -std=c11 -pthread $(WARNINGS) -Wpedantic -Wstrict-prototypes -Wmissing-prototypes
+AM_LDFLAGS = -pthread
+
+# Each folder's local.mk adds to these.
+noinst_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+UNIT_TESTS =
+SCRIPT_TESTS =
+
+include lib/local.mk
+include man/local.mk
+include examples/local.mk
+include bench/local.mk
+include tests/local.mk
+include tests/proof/local.mk

@@ -1,0 +1,47 @@
+AC_PREREQ([2.69])
+AC_INIT([creel], [1.0.0])
+AC_CONFIG_SRCDIR([include/creel.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([build-aux/m4])
+AC_CONFIG_HEADERS([config.h])
+m4_pattern_forbid([^AX_])
+m4_pattern_forbid([^PKG_])
+m4_pattern_allow([^PKG_CONFIG(_PATH|_LIBDIR)?$])
+
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall])
+AM_SILENT_RULES([yes])
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT
+AC_CHECK_TOOL([PKG_CONFIG], [pkg-config], [false])
+
+AC_CHECK_HEADERS([sys/eventfd.h sys/timerfd.h valgrind/helgrind.h])
+AC_SEARCH_LIBS([sem_init], [pthread])
+AC_CHECK_FUNCS([sched_getaffinity sched_getcpu sem_clockwait])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+WARNINGS="-Wall -Wextra -Wconversion -Wshadow"
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+# CREEL_OPTIONAL(NAME, MODULE): sets NAME_CFLAGS, NAME_LIBS, and HAVE_NAME for both make and C.
+AC_DEFUN([CREEL_OPTIONAL], [
+  AC_MSG_CHECKING([for $2])
+  AS_IF([$PKG_CONFIG --exists $2], [
+    have_$1=yes
+    $1_CFLAGS=`$PKG_CONFIG --cflags $2`
+    $1_LIBS=`$PKG_CONFIG --libs $2`
+    AC_DEFINE([HAVE_$1], [1], [Define to 1 if $2 is installed.])
+  ], [have_$1=no])
+  AC_MSG_RESULT([$have_$1])
+  AC_SUBST([$1_CFLAGS])
+  AC_SUBST([$1_LIBS])
+  AM_CONDITIONAL([HAVE_$1], [test "$have_$1" = yes])
+])
+CREEL_OPTIONAL([CHECK], [check])
+CREEL_OPTIONAL([LIBUV], [libuv])
+m4_include([bench/peers.m4])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

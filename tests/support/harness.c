@@ -1,0 +1,247 @@
+#include "support/harness.h"
+
+#include "base/host.h"
+#include "sync/parker.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_TESTS = 1024, TIMEOUT_SECONDS = 120 };
+
+static struct {
+    const TTest *test;
+    int count;
+} registered[MAX_TESTS];
+static size_t registered_count;
+
+/* Relaxed, and written only by read-modify-write, so that they order nothing in a detector's eyes. */
+static atomic_size_t parked, alive, drops;
+static _Atomic(pthread_t) victim;
+
+static size_t peek(atomic_size_t *counter)
+{
+    return atomic_load_explicit(counter, memory_order_relaxed);
+}
+
+static void bump(atomic_size_t *counter, int amount)
+{
+    atomic_fetch_add_explicit(counter, (size_t)amount, memory_order_relaxed);
+}
+
+void test_register(const TTest *test, int count)
+{
+    if (registered_count == MAX_TESTS)
+        abort();
+    registered[registered_count].test = test;
+    registered[registered_count++].count = count;
+}
+
+void test_fail(const char *file, int line, const char *message)
+{
+    _ck_assert_failed(file, line, message, NULL);
+    abort();
+}
+
+void test_equal(const char *file, int line, const char *text, int64_t actual, int64_t expected)
+{
+    if (actual != expected)
+        _ck_assert_failed(file, line, text, "%s is %" PRId64 ", not %" PRId64, text, actual, expected);
+}
+
+void test_status(const char *file, int line, const char *text, creel_status actual, creel_status expected)
+{
+    if (actual != expected)
+        _ck_assert_failed(file, line, text, "%s gave \"%s\", not \"%s\"", text, creel_strerror(actual),
+                          creel_strerror(expected));
+}
+
+size_t test_scale(size_t full, size_t reduced)
+{
+    return creel_host.detector ? reduced : full;
+}
+
+pthread_t test_spawn(void *(*run)(void *ctx), void *ctx)
+{
+    pthread_t thread;
+    REQUIRE_EQ(pthread_create(&thread, NULL, run, ctx), 0);
+    return thread;
+}
+
+void *test_join(pthread_t thread)
+{
+    void *result;
+    REQUIRE_EQ(pthread_join(thread, &result), 0);
+    return result;
+}
+
+struct runner {
+    pthread_t thread;
+    pthread_barrier_t *start;
+    void (*run)(size_t index, void *ctx);
+    size_t index;
+    void *ctx;
+};
+
+static void *run_from_start(void *arg)
+{
+    const struct runner *runner = arg;
+    pthread_barrier_wait(runner->start);
+    runner->run(runner->index, runner->ctx);
+    return NULL;
+}
+
+void test_run_threads(size_t count, void (*run)(size_t index, void *ctx), void *ctx)
+{
+    struct runner *runners = calloc(count, sizeof *runners);
+    REQUIRE(runners);
+    pthread_barrier_t start;
+    REQUIRE_EQ(pthread_barrier_init(&start, NULL, (unsigned)count), 0);
+    for (size_t i = 0; i < count; i++) {
+        runners[i] = (struct runner){.start = &start, .run = run, .index = i, .ctx = ctx};
+        runners[i].thread = test_spawn(run_from_start, &runners[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        test_join(runners[i].thread);
+    pthread_barrier_destroy(&start);
+    free(runners);
+}
+
+void test_await_parked(size_t count)
+{
+    while (peek(&parked) != count)
+        sched_yield();
+}
+
+void test_cancel_at_next_wake(pthread_t thread)
+{
+    atomic_exchange_explicit(&victim, thread, memory_order_relaxed);
+}
+
+static void count_unparked(void *unused)
+{
+    (void)unused;
+    bump(&parked, -1);
+}
+
+/* The linker's --wrap sends the library's calls here. */
+bool real_wait(creel_parker *parker, int64_t deadline) __asm__("__real_creel_parker_wait");
+bool wrapped_wait(creel_parker *parker, int64_t deadline) __asm__("__wrap_creel_parker_wait");
+void real_post(creel_parker *parker) __asm__("__real_creel_parker_post");
+void wrapped_post(creel_parker *parker) __asm__("__wrap_creel_parker_post");
+
+static _Thread_local bool is_unwinding;
+static atomic_size_t cancellations;
+
+static void count_cancelled(void *unused)
+{
+    count_unparked(unused);
+    is_unwinding = true;
+    bump(&cancellations, 1);
+}
+
+bool wrapped_wait(creel_parker *parker, int64_t deadline)
+{
+    if (is_unwinding)
+        return real_wait(parker, deadline);
+    volatile bool posted;
+    bump(&parked, 1);
+    pthread_cleanup_push(count_cancelled, NULL);
+    posted = real_wait(parker, deadline);
+    pthread_cleanup_pop(0);
+    count_unparked(NULL);
+    return posted;
+}
+
+void wrapped_post(creel_parker *parker)
+{
+    const pthread_t thread = atomic_exchange_explicit(&victim, 0, memory_order_relaxed);
+    if (thread) {
+        const size_t before = peek(&cancellations);
+        REQUIRE_EQ(pthread_cancel(thread), 0);
+        while (peek(&cancellations) == before)
+            sched_yield();
+    }
+    real_post(parker);
+}
+
+int *test_owned_new(int value)
+{
+    int *item = malloc(sizeof *item);
+    REQUIRE(item);
+    *item = value;
+    bump(&alive, 1);
+    return item;
+}
+
+int test_owned_take(int *item)
+{
+    const int value = *item;
+    free(item);
+    bump(&alive, -1);
+    return value;
+}
+
+size_t test_owned_alive(void)
+{
+    return peek(&alive);
+}
+
+size_t test_owned_drops(void)
+{
+    return peek(&drops);
+}
+
+static bool copy_owned(void *item, void *ctx)
+{
+    (void)ctx;
+    *(int **)item = test_owned_new(**(int **)item);
+    return true;
+}
+
+static void drop_owned(void *item, void *ctx)
+{
+    (void)ctx;
+    test_owned_take(*(int **)item);
+    bump(&drops, 1);
+}
+
+static int compare_owned(const void *a, const void *b, void *ctx)
+{
+    return creel_type_int.compare(*(int *const *)a, *(int *const *)b, ctx);
+}
+
+const creel_type test_type_owned = {
+    .size = sizeof(int *), .copy = copy_owned, .drop = drop_owned, .compare = compare_owned};
+
+size_t test_heap_bytes(void)
+{
+    const struct mallinfo2 info = mallinfo2();
+    return creel_host.detector ? 0 : info.uordblks + info.hblkhd;
+}
+
+static void require_nothing_alive(void)
+{
+    REQUIRE_EQ(test_owned_alive(), 0);
+}
+
+/* One case for each test, so that CK_RUN_CASE can name it. */
+int main(int argc, char **argv)
+{
+    Suite *suite = suite_create(argc > 0 ? basename(argv[0]) : "tests");
+    for (size_t i = 0; i < registered_count; i++) {
+        TCase *tcase = tcase_create(registered[i].test->name);
+        tcase_set_timeout(tcase, TIMEOUT_SECONDS);
+        tcase_add_checked_fixture(tcase, NULL, require_nothing_alive);
+        tcase_add_loop_test(tcase, registered[i].test, 0, registered[i].count);
+        suite_add_tcase(suite, tcase);
+    }
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    const bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    srunner_free(runner);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

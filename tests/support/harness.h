@@ -1,0 +1,55 @@
+/* What every unit test shares. Nothing here takes a lock, which would hide races from a detector. */
+#ifndef TESTS_HARNESS_H
+#define TESTS_HARNESS_H
+
+#include <check.h>
+#include <creel.h>
+#include <pthread.h>
+
+/* Declares a test in the suite named after its file. TEST_EACH runs once for each _i below `count`. */
+#define TEST(name) TEST_EACH(name, 1)
+#define TEST_EACH(name, count)                                                                               \
+    static void name(int _i);                                                                                \
+    __attribute__((constructor)) static void name##_register(void)                                           \
+    {                                                                                                        \
+        static const TTest test = {#name, name, __FILE__, __LINE__};                                         \
+        test_register(&test, count);                                                                         \
+    }                                                                                                        \
+    static void name(__attribute__((unused)) int _i)
+void test_register(const TTest *test, int count);
+
+/* A passing ck_assert takes a global mutex. These touch Check only on failure. */
+#define REQUIRE(condition) ((condition) ? (void)0 : test_fail(__FILE__, __LINE__, #condition))
+#define REQUIRE_EQ(actual, expected)                                                                         \
+    test_equal(__FILE__, __LINE__, #actual, (int64_t)(actual), (int64_t)(expected))
+#define REQUIRE_STATUS(call, expected) test_status(__FILE__, __LINE__, #call, call, expected)
+#define REQUIRE_OK(call) REQUIRE_STATUS(call, CREEL_OK)
+_Noreturn void test_fail(const char *file, int line, const char *message);
+void test_equal(const char *file, int line, const char *text, int64_t actual, int64_t expected);
+void test_status(const char *file, int line, const char *text, creel_status actual, creel_status expected);
+
+/* `full` natively, and `reduced` under Valgrind or ThreadSanitizer. */
+size_t test_scale(size_t full, size_t reduced);
+
+pthread_t test_spawn(void *(*run)(void *ctx), void *ctx);
+void *test_join(pthread_t thread);
+/* Runs `count` threads from a common start, and joins them. */
+void test_run_threads(size_t count, void (*run)(size_t index, void *ctx), void *ctx);
+
+/* Returns once exactly `count` threads are parked inside the library. */
+void test_await_parked(size_t count);
+/* Holds back the library's next wake-up until `thread`, which is parked, has been cancelled. */
+void test_cancel_at_next_wake(pthread_t thread);
+
+/* Items are `int *` on the heap, with copy, drop and compare. A test fails if it leaves one alive. */
+extern const creel_type test_type_owned;
+int *test_owned_new(int value);
+/* Frees an item that the test owns, and returns its value. */
+int test_owned_take(int *item);
+size_t test_owned_alive(void);
+size_t test_owned_drops(void);
+
+/* Bytes of heap in use, or 0 where a detector has replaced malloc. */
+size_t test_heap_bytes(void);
+
+#endif
