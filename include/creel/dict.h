@@ -1,0 +1,37 @@
+/* A hash map from byte strings to items; with items of size 0, a set. See creel_dict(3). */
+#ifndef CREEL_DICT_H
+#define CREEL_DICT_H
+
+#include <creel/common.h>
+
+CREEL_BEGIN_DECLS
+
+typedef struct creel_dict creel_dict;
+
+CREEL_MUST_CHECK creel_status creel_dict_create(creel_dict **dict, const creel_type *type);
+void creel_dict_destroy(creel_dict *dict);
+
+/* Copies the value. A NULL `value` only tests for the key. */
+creel_status creel_dict_get(creel_dict *dict, creel_key key, void *value);
+/* set replaces a value that is there; add gives CREEL_EXISTS. */
+creel_status creel_dict_set(creel_dict *dict, creel_key key, const void *value);
+creel_status creel_dict_add(creel_dict *dict, creel_key key, const void *value);
+/* Moves the value out. A NULL `value` drops it. */
+creel_status creel_dict_pop(creel_dict *dict, creel_key key, void *value);
+
+/* Reads and changes one key as one step. */
+creel_status creel_dict_update(creel_dict *dict, creel_key key, creel_update_fn update, void *ctx);
+/* The same for several distinct keys. `next` is an array: true stores all of it, false none. */
+typedef bool (*creel_update_many_fn)(const void *const *current, void *next, void *ctx);
+creel_status creel_dict_update_many(creel_dict *dict, const creel_key *keys, size_t count,
+                                    creel_update_many_fn update, void *ctx);
+
+creel_status creel_dict_clear(creel_dict *dict);
+size_t creel_dict_size(creel_dict *dict);
+/* In no stated order. snapshot copies the contents; drain moves them out. */
+creel_status creel_dict_snapshot(creel_dict *dict, creel_snapshot **snapshot);
+creel_status creel_dict_drain(creel_dict *dict, creel_snapshot **snapshot);
+
+CREEL_END_DECLS
+
+#endif
