@@ -121,6 +121,74 @@ void test_cancel_at_next_wake(pthread_t thread)
     atomic_exchange_explicit(&victim, thread, memory_order_relaxed);
 }
 
+enum { TRAP_IDLE, TRAP_SET, TRAP_SPRUNG };
+static atomic_size_t timeout_trap;
+
+static bool move_trap(size_t from, size_t to)
+{
+    return atomic_compare_exchange_strong_explicit(&timeout_trap, &from, to, memory_order_relaxed,
+                                                   memory_order_relaxed);
+}
+
+void test_time_out_at_next_wake(void)
+{
+    REQUIRE(move_trap(TRAP_IDLE, TRAP_SET));
+}
+
+static void wait_in_trap(void)
+{
+    bump(&parked, 1);
+    while (peek(&timeout_trap) == TRAP_SPRUNG)
+        sched_yield();
+    bump(&parked, -1);
+}
+
+static void *run_call(void *arg)
+{
+    test_call *call = arg;
+    call->status = call->run(call->ctx);
+    return NULL;
+}
+
+void test_start(test_call *call, test_call_fn run, void *ctx)
+{
+    *call = (test_call){.run = run, .ctx = ctx};
+    call->thread = test_spawn(run_call, call);
+}
+
+void test_park(test_call *call, test_call_fn run, void *ctx)
+{
+    const size_t before = peek(&parked);
+    test_start(call, run, ctx);
+    test_await_parked(before + 1);
+}
+
+creel_status test_finish(test_call *call)
+{
+    REQUIRE(test_join(call->thread) != PTHREAD_CANCELED);
+    return call->status;
+}
+
+void test_cancel(test_call *call)
+{
+    REQUIRE_EQ(pthread_cancel(call->thread), 0);
+    REQUIRE(test_join(call->thread) == PTHREAD_CANCELED);
+}
+
+creel_status test_elsewhere(test_call_fn run, void *ctx)
+{
+    test_call call;
+    test_start(&call, run, ctx);
+    return test_finish(&call);
+}
+
+/* Knuth's MMIX generator, whose high bits are the good ones. */
+size_t test_random(uint64_t *state, size_t bound)
+{
+    *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (size_t)(*state >> 33) % bound;
+}
+
 static void count_unparked(void *unused)
 {
     (void)unused;
@@ -147,6 +215,10 @@ bool wrapped_wait(creel_parker *parker, int64_t deadline)
 {
     if (is_unwinding)
         return real_wait(parker, deadline);
+    if (deadline != INT64_MAX && move_trap(TRAP_SET, TRAP_SPRUNG)) {
+        wait_in_trap();
+        return false;
+    }
     volatile bool posted;
     bump(&parked, 1);
     pthread_cleanup_push(count_cancelled, NULL);
@@ -165,6 +237,7 @@ void wrapped_post(creel_parker *parker)
         while (peek(&cancellations) == before)
             sched_yield();
     }
+    move_trap(TRAP_SPRUNG, TRAP_IDLE);
     real_post(parker);
 }
 

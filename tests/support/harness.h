@@ -40,6 +40,28 @@ void test_run_threads(size_t count, void (*run)(size_t index, void *ctx), void *
 void test_await_parked(size_t count);
 /* Holds back the library's next wake-up until `thread`, which is parked, has been cancelled. */
 void test_cancel_at_next_wake(pthread_t thread);
+/* The next thread to park with a deadline runs out of time just as the library's next wake-up is sent. */
+void test_time_out_at_next_wake(void);
+
+/* One call into the library, on a thread of its own. */
+typedef creel_status (*test_call_fn)(void *ctx);
+typedef struct test_call {
+    pthread_t thread;
+    test_call_fn run;
+    void *ctx;
+    creel_status status;
+} test_call;
+void test_start(test_call *call, test_call_fn run, void *ctx);
+/* Starts the call, and returns once it is parked beside any that were parked before. */
+void test_park(test_call *call, test_call_fn run, void *ctx);
+creel_status test_finish(test_call *call);
+/* Cancels a call that is waiting, and requires that it ends by that cancellation. */
+void test_cancel(test_call *call);
+/* Starts the call and finishes it. */
+creel_status test_elsewhere(test_call_fn run, void *ctx);
+
+/* The next number below `bound` in the sequence that `*state` seeds. */
+size_t test_random(uint64_t *state, size_t bound);
 
 /* Items are `int *` on the heap, with copy, drop and compare. A test fails if it leaves one alive. */
 extern const creel_type test_type_owned;
