@@ -11,7 +11,7 @@ EXTRA_PROGRAMS =
 noinst_LTLIBRARIES =
 check_LTLIBRARIES =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = .ci/run .clang-format .clang-tidy LICENSE README README.md bootstrap docs
 UNIT_TESTS =
 SCRIPT_TESTS =
 
@@ -21,3 +21,5 @@ include examples/local.mk
 include bench/local.mk
 include tests/local.mk
 include tests/proof/local.mk
+include build-aux/package.mk
+include build-aux/checks.mk

@@ -8,7 +8,7 @@ m4_pattern_forbid([^AX_])
 m4_pattern_forbid([^PKG_])
 m4_pattern_allow([^PKG_CONFIG(_PATH|_LIBDIR)?$])
 
-AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 AC_PROG_CC
 AC_PROG_CXX
@@ -16,11 +16,22 @@ AM_PROG_AR
 LT_INIT
 AC_CHECK_TOOL([PKG_CONFIG], [pkg-config], [false])
 
+# Only the benchmark's C++ peers and one test of the headers use a C++ compiler.
+AC_LANG_PUSH([C++])
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <cstddef>]])], [have_cxx=yes], [have_cxx=no])
+AC_LANG_POP([C++])
+AM_CONDITIONAL([HAVE_CXX], [test "$have_cxx" = yes])
+
+AC_COMPUTE_INT([POINTER_SIZE], [sizeof(void *)])
+AC_SUBST([POINTER_SIZE])
+
 AC_CHECK_HEADERS([sys/eventfd.h sys/timerfd.h valgrind/helgrind.h])
 AC_SEARCH_LIBS([sem_init], [pthread])
 AC_CHECK_FUNCS([sched_getaffinity sched_getcpu sem_clockwait])
 
-AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
+  [], [enable_werror=no])
+AC_SUBST([enable_werror])
 WARNINGS="-Wall -Wextra -Wconversion -Wshadow"
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
@@ -41,7 +52,11 @@ AC_DEFUN([CREEL_OPTIONAL], [
 ])
 CREEL_OPTIONAL([CHECK], [check])
 CREEL_OPTIONAL([LIBUV], [libuv])
+# Set in tests/local.mk. Naming it here keeps Automake from looking for a program called TEST.
+AC_SUBST([TEST_LDFLAGS])
+AM_SUBST_NOTMAKE([TEST_LDFLAGS])
+
 m4_include([bench/peers.m4])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile creel.pc:build-aux/creel.pc.in])
 AC_OUTPUT

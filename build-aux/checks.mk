@@ -1,0 +1,107 @@
+# The checks beyond `make check`. Those that need another compiler or other flags build in variants/.
+EXTRA_DIST += build-aux/abi.sh build-aux/configure-variant.sh build-aux/creel.abi build-aux/install-tools.sh \
+	build-aux/lint.sh
+
+CONFIGURE_VARIANT = MAKE='$(MAKE)' sh $(srcdir)/build-aux/configure-variant.sh '$(abs_srcdir)' $@ \
+	--disable-shared --enable-werror=$(enable_werror)
+IN_VARIANT = --no-print-directory -C variants/$@
+
+clean-local: clean-variants
+clean-variants:
+	rm -rf variants
+
+.PHONY: clean-variants
+
+# Detectors
+
+DETECTOR = $(@:check-%=%)
+DETECT = $(AM_TESTS_ENVIRONMENT) sh $(srcdir)/tests/detectors
+
+check-helgrind check-drd check-memcheck: all unit-tests
+	$(AM_V_at)$(DETECT)/user.sh $(DETECTOR)
+	$(AM_V_at)$(DETECT)/suite.sh $(DETECTOR) $(UNIT_TESTS)
+
+check-tsan: SANITIZERS = thread
+check-asan: SANITIZERS = address,undefined
+check-tsan check-asan: all require-check
+	$(AM_V_at)$(DETECT)/user.sh $(DETECTOR)
+	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CFLAGS='-O1 -g -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all'
+	$(AM_V_at)$(MAKE) $(IN_VARIANT) run-sanitized DETECTOR=$(DETECTOR)
+
+run-sanitized: unit-tests
+	$(AM_V_at)$(DETECT)/suite.sh $(DETECTOR) $(UNIT_TESTS)
+
+.PHONY: check-helgrind check-drd check-memcheck check-tsan check-asan run-sanitized
+
+# Other compilers and platforms
+
+check-clang:
+	$(AM_V_at)$(CONFIGURE_VARIANT) CC=clang CXX=clang++ CFLAGS=-O1 CXXFLAGS=-O0
+	$(AM_V_at)$(MAKE) $(IN_VARIANT) all check-programs run-unit-tests bench-smoke
+
+check-platforms: check-musl check-i686 check-aarch64 check-fallbacks
+
+# libtool keeps -static for itself, but passes --static on. The native Check and libuv are of no use here.
+check-musl: PLATFORM = CC=musl-gcc
+check-i686: PLATFORM = --host=i686-linux-gnu CC=i686-linux-gnu-gcc
+check-aarch64: PLATFORM = --host=aarch64-linux-gnu CC=aarch64-linux-gnu-gcc
+check-aarch64: EMULATOR = qemu-aarch64
+check-musl check-i686 check-aarch64:
+	$(AM_V_at)$(CONFIGURE_VARIANT) --build=$(build) $(PLATFORM) CFLAGS=-O2 LDFLAGS=--static CXX=no PKG_CONFIG=false
+	$(AM_V_at)$(MAKE) $(IN_VARIANT) run-portable-tests EMULATOR='$(EMULATOR)'
+
+run-portable-tests: all tests/proof/soak$(EXEEXT)
+	@$(AM_TESTS_ENVIRONMENT) export EXAMPLE_RUNNER='$(EMULATOR)' CREEL_CORPUS=; \
+	for test in $(EXAMPLE_TESTS); do echo "$(CC): $$test"; sh $(srcdir)/$$test || test $$? = 77 || exit 1; done
+	$(EMULATOR) tests/proof/soak --seconds 2
+
+check-fallbacks:
+	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CFLAGS=-O1 \
+		ac_cv_func_sem_clockwait=no ac_cv_header_sys_eventfd_h=no ac_cv_header_sys_timerfd_h=no
+	$(AM_V_at)$(MAKE) $(IN_VARIANT) run-unit-tests
+
+.PHONY: check-clang check-platforms check-musl check-i686 check-aarch64 check-fallbacks run-portable-tests
+
+# Coverage
+
+coverage:
+	$(AM_V_at)$(CONFIGURE_VARIANT) CC=gcc CFLAGS='-O0 --coverage -fprofile-update=atomic'
+	$(AM_V_at)find variants/$@ -name '*.gcda' -exec rm {} +
+	$(AM_V_at)$(MAKE) $(IN_VARIANT) report-coverage
+
+report-coverage: run-unit-tests $(PROOF_TESTS)
+	@for program in $(PROOF_TESTS); do ./$$program || exit; done
+	$(AM_V_at)mkdir -p html
+	$(AM_V_at)gcovr --root '$(abs_srcdir)' --filter '$(abs_srcdir)/lib/' --txt - --print-summary \
+		--html-details html/index.html --fail-under-line 95 --fail-under-branch 90 .
+
+.PHONY: coverage report-coverage
+
+# ABI
+
+CLEANFILES += current.abi canary.abi
+
+check-abi: lib/libcreel.la
+	$(AM_V_at)sh $(srcdir)/build-aux/abi.sh check $(srcdir) lib/.libs/libcreel.so
+
+abi-baseline: lib/libcreel.la
+	$(AM_V_at)sh $(srcdir)/build-aux/abi.sh write $(srcdir) lib/.libs/libcreel.so
+
+.PHONY: check-abi abi-baseline
+
+# Lint
+
+LINT = sh $(srcdir)/build-aux/lint.sh $(srcdir)
+
+lint: lint-style lint-tidy
+
+lint-style:
+	$(AM_V_at)$(LINT) style
+
+lint-tidy:
+	$(AM_V_at)$(LINT) tidy $(DEFS) $(DEFAULT_INCLUDES) $(TEST_CPPFLAGS) $(LIBUV_CFLAGS) $(BENCH_LINT_FLAGS)
+
+format:
+	$(AM_V_at)$(LINT) format
+
+.PHONY: lint lint-style lint-tidy format

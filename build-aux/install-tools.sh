@@ -1,0 +1,131 @@
+#!/bin/sh
+# usage: install-tools.sh [TARGET...]
+# Names the Debian packages that these make targets lack, and installs them where there is apt-get.
+set -eu
+
+missing=
+required=
+
+# A probe is a header, an absolute path or a command.
+is_present() {
+    case $1 in
+    /*) [ -e "$1" ] ;;
+    *.h | *.hh) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | ${CC:-cc} -E - ;;
+    *) command -v "$1" ;;
+    esac >/dev/null 2>&1
+}
+
+# want PACKAGE PROBE: the target does less without it.
+want() {
+    case "$missing " in
+    *" $1 "*) ;;
+    *) is_present "$2" || missing="$missing $1" ;;
+    esac
+}
+
+# need PACKAGE PROBE: the target fails without it.
+need() {
+    want "$1" "$2"
+    is_present "$2" || required=yes
+}
+
+for_building() {
+    [ -n "${CC-}" ] || need gcc cc
+    need libc6-dev stdio.h
+    need make make
+    need autoconf autoreconf
+    need automake automake
+    need libtool libtoolize
+}
+
+for_unit_tests() {
+    need pkg-config pkg-config
+    need check check.h
+}
+
+for_all_tests() {
+    for_unit_tests
+    want g++ c++
+    want cmake cmake
+    want mandoc mandoc
+    want libuv1-dev uv.h
+}
+
+for_peers() {
+    want pkg-config pkg-config
+    want g++ c++
+    want libglib2.0-dev glib-2.0/glib.h
+    want libaprutil1-dev apr-1.0/apr_queue.h
+    want libtbb-dev tbb/concurrent_queue.h
+    want libconcurrentqueue-dev concurrentqueue/concurrentqueue.h
+    want libcuckoo-dev libcuckoo/cuckoohash_map.hh
+    want librocksdb-dev rocksdb/cache.h
+}
+
+for_target() {
+    case $1 in
+    check | distcheck) for_all_tests ;;
+    check-tsan | check-asan) for_unit_tests ;;
+    check-helgrind | check-drd | check-memcheck)
+        for_unit_tests
+        need valgrind valgrind
+        ;;
+    check-clang)
+        for_unit_tests
+        for_peers
+        need clang clang
+        ;;
+    check-abi | abi-baseline) need abigail-tools abidiff ;;
+    check-platforms)
+        for_unit_tests
+        need musl-tools musl-gcc
+        need gcc-i686-linux-gnu i686-linux-gnu-gcc
+        need libc6-dev-i386-cross /usr/i686-linux-gnu/lib/libc.a
+        need gcc-aarch64-linux-gnu aarch64-linux-gnu-gcc
+        need libc6-dev-arm64-cross /usr/aarch64-linux-gnu/lib/libc.a
+        need qemu-user qemu-aarch64
+        ;;
+    coverage)
+        for_unit_tests
+        need gcovr gcovr
+        ;;
+    format) need clang-format clang-format ;;
+    lint)
+        for_all_tests
+        for_peers
+        need clang-format clang-format
+        need clang-tidy clang-tidy
+        need mandoc mandoc
+        need shellcheck shellcheck
+        ;;
+    bench | bench-*) for_peers ;;
+    esac
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_missing() {
+    command -v apt-get >/dev/null || return
+    # One unreachable repository fails the update, yet the others may have all that is needed.
+    as_root apt-get -qq update || true
+    # shellcheck disable=SC2086 # a list of packages
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $missing >/dev/null
+}
+
+for_building
+for target; do
+    for_target "$target"
+done
+[ -n "$missing" ] || exit 0
+
+echo "bootstrap: missing:$missing"
+if install_missing; then
+    echo "bootstrap: installed them"
+elif [ -n "$required" ]; then
+    echo "bootstrap: install these Debian packages, or your system's equivalents, and run again:$missing" >&2
+    exit 1
+else
+    echo "bootstrap: going on without them; what uses them is skipped" >&2
+fi

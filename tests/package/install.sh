@@ -1,0 +1,13 @@
+#!/bin/sh
+# An installation works away from its prefix, and uninstall leaves nothing of it.
+# shellcheck source=tests/package/common.sh
+. "${srcdir:?}/tests/package/common.sh"
+skip_if_instrumented
+
+make_staged install "$work/stage"
+diff -r "$srcdir/include" "$work/stage$includedir" || fail "the installed headers differ from include/"
+sh "$srcdir/tests/package/consumer.sh" "$work/stage"
+
+make_staged uninstall "$work/stage"
+left=$(find "$work/stage" -mindepth 1 \( ! -type d -o -name '*creel*' \))
+[ -z "$left" ] || fail "uninstall left $left"
