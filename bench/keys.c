@@ -1,0 +1,91 @@
+#include "keys.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <math.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define ZIPF_EXPONENT 0.99
+
+struct keys keys_draw(enum kind kind, enum distribution distribution, size_t distinct, size_t count)
+{
+    struct keys keys = {.count = count, .fixed = allocate(count * sizeof *keys.fixed)};
+    double zipf_area = pow((double)distinct + 1, 1 - ZIPF_EXPONENT) - 1;
+    uint64_t state = 1;
+    for (size_t i = 0; i < count; i++) {
+        state = next_random(state);
+        double fraction = (double)(state >> 11) * 0x1p-53;
+        /* Zipf is drawn by inverting the integral of the continuous power law. */
+        double id = distribution == ZIPF ? pow(1 + fraction * zipf_area, 1 / (1 - ZIPF_EXPONENT))
+                                         : 1 + fraction * (double)distinct;
+        keys.fixed[i] = key_with_id(smaller((size_t)id, distinct));
+    }
+    if (kind == COUNTER) {
+        keys.words = allocate(count * sizeof *keys.words);
+        for (size_t i = 0; i < count; i++)
+            keys.words[i] = key_for(kind, &keys.fixed[i]);
+    }
+    return keys;
+}
+
+/* With -f, gzip passes on unchanged what is not compressed. */
+static pid_t start_gzip(const char *path, int output)
+{
+    char *arguments[] = {"gzip", "-dcf", NULL};
+    posix_spawn_file_actions_t actions;
+    pid_t gzip;
+    CHECK(posix_spawn_file_actions_init(&actions) == 0);
+    CHECK(posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, path, O_RDONLY, 0) == 0);
+    CHECK(posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) == 0);
+    int error = posix_spawnp(&gzip, arguments[0], &actions, NULL, arguments, environ);
+    if (error)
+        fail("cannot read the file of words through gzip: %s", strerror(error));
+    posix_spawn_file_actions_destroy(&actions);
+    return gzip;
+}
+
+static size_t read_text(const char *path, char *text, size_t max_size)
+{
+    int ends[2];
+    CHECK(pipe2(ends, O_CLOEXEC) == 0);
+    pid_t gzip = start_gzip(path, ends[1]);
+    close(ends[1]);
+    FILE *input = fdopen(ends[0], "r");
+    CHECK(input);
+    size_t size = fread(text, 1, max_size, input);
+    CHECK(fclose(input) == 0);
+    int status;
+    CHECK(waitpid(gzip, &status, 0) == gzip);
+    if (size < max_size && status != 0)
+        fail("gzip could not read the file of words");
+    return size;
+}
+
+struct keys keys_read_words(const char *path, size_t max_size)
+{
+    struct keys keys = {.text = allocate(max_size)};
+    size_t size = read_text(path, keys.text, max_size);
+    keys.words = allocate((size / 2 + 1) * sizeof *keys.words);
+    bool in_word = false;
+    for (char *next = keys.text; next < keys.text + size; next++) {
+        unsigned char byte = (unsigned char)*next;
+        bool is_letter = isalpha(byte) || byte >= 128;
+        if (is_letter && !in_word)
+            keys.words[keys.count++] = creel_bytes(next, 0);
+        if (is_letter)
+            keys.words[keys.count - 1].size++;
+        *next = (char)tolower(byte);
+        in_word = is_letter;
+    }
+    return keys;
+}
+
+void keys_free(struct keys *keys)
+{
+    free(keys->fixed);
+    free(keys->words);
+    free(keys->text);
+}
