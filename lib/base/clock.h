@@ -1,0 +1,53 @@
+/* Instants on creel_now's clock. All arithmetic saturates. */
+#ifndef CREEL_LIB_BASE_CLOCK_H
+#define CREEL_LIB_BASE_CLOCK_H
+
+#include <creel/common.h>
+#include <time.h>
+
+#define CREEL_NEVER INT64_MAX
+/* A deadline that is known to have passed, without reading the clock. */
+#define CREEL_PAST INT64_C(0)
+
+static inline int64_t creel_time_add(int64_t time, int64_t span)
+{
+    int64_t sum;
+    if (__builtin_add_overflow(time, span, &sum))
+        return span > 0 ? INT64_MAX : INT64_MIN;
+    return sum;
+}
+
+static inline int64_t creel_earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Where `timeout` ends if it starts at `now`. */
+static inline int64_t creel_timeout_end(creel_timeout timeout, int64_t now)
+{
+    if (timeout.absolute || timeout.ns == CREEL_NEVER)
+        return timeout.ns;
+    return creel_time_add(now, timeout.ns);
+}
+
+/* Reads the clock only for a relative timeout that allows a wait. */
+static inline int64_t creel_deadline(creel_timeout timeout)
+{
+    if (timeout.ns <= 0)
+        return CREEL_PAST;
+    return timeout.absolute ? timeout.ns : creel_time_add(creel_now(), timeout.ns);
+}
+
+static inline bool creel_has_passed(int64_t deadline)
+{
+    return deadline <= CREEL_PAST || (deadline != CREEL_NEVER && creel_now() >= deadline);
+}
+
+/* The seconds stop where a 32-bit time_t does, 68 years after boot. */
+static inline struct timespec creel_timespec(int64_t time)
+{
+    return (struct timespec){.tv_sec = (time_t)creel_earlier(time / CREEL_SECOND, INT32_MAX),
+                             .tv_nsec = (long)(time % CREEL_SECOND)};
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* Hints that keep the fast paths short. */
+#ifndef CREEL_LIB_BASE_COMPILER_H
+#define CREEL_LIB_BASE_COMPILER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define CREEL_INLINE inline __attribute__((always_inline))
+#define CREEL_NOINLINE __attribute__((noinline))
+#define CREEL_COLD __attribute__((cold, noinline))
+#define CREEL_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define CREEL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Two lines of 64 bytes: x86 prefetches them in pairs, and some Arm cores have lines of 128. */
+#define CREEL_CACHE_LINE 128
+
+/* One load instead of a call. Only glibc keeps room for such variables in a library opened by dlopen. */
+#ifdef __GLIBC__
+#define CREEL_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
+#else
+#define CREEL_THREAD_LOCAL _Thread_local
+#endif
+
+#define CREEL_CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+static inline size_t creel_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+#endif

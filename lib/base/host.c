@@ -1,0 +1,36 @@
+#include "config.h"
+
+#include "base/host.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#ifdef HAVE_VALGRIND_HELGRIND_H
+#include <valgrind/valgrind.h>
+#else
+#define RUNNING_ON_VALGRIND 0
+#endif
+
+/* Defined only in a program that was built with -fsanitize=thread. */
+__attribute__((weak)) void creel_tsan_probe(void *address) __asm__("__tsan_acquire");
+
+struct creel_host creel_host = {.cpus = 1};
+
+static unsigned count_cpus(void)
+{
+#ifdef HAVE_SCHED_GETAFFINITY
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return (unsigned)CPU_COUNT(&allowed);
+#endif
+    const long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 1 ? (unsigned)online : 1;
+}
+
+/* The first priority open to us, so that in a static link this runs before the program's constructors. */
+__attribute__((constructor(101))) static void learn_host(void)
+{
+    creel_host.cpus = count_cpus();
+    creel_host.detector = RUNNING_ON_VALGRIND || creel_tsan_probe;
+    creel_host.spins = creel_host.cpus > 1 && !creel_host.detector;
+}

@@ -1,0 +1,15 @@
+/* What the library learns about its process, once, as it is loaded. */
+#ifndef CREEL_LIB_BASE_HOST_H
+#define CREEL_LIB_BASE_HOST_H
+
+#include <stdbool.h>
+
+struct creel_host {
+    unsigned cpus; /* that the process may use, before any thread pins itself */
+    bool detector; /* Valgrind or ThreadSanitizer is watching */
+    bool spins;    /* another CPU can end a spin, and no detector serializes the threads */
+};
+
+extern __attribute__((visibility("hidden"))) struct creel_host creel_host;
+
+#endif

@@ -1,0 +1,3 @@
+#include "base/thread.h"
+
+CREEL_THREAD_LOCAL struct creel_thread creel_self;

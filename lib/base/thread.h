@@ -1,0 +1,27 @@
+/* All that the library keeps for each thread. It starts zeroed, and needs no clean-up. */
+#ifndef CREEL_LIB_BASE_THREAD_H
+#define CREEL_LIB_BASE_THREAD_H
+
+#include "base/compiler.h"
+
+#include <stdbool.h>
+
+struct creel_thread {
+    const void *guarded; /* the container whose locked callback is running */
+    unsigned stripe;     /* which of a counter's stripes to try first; 0 until chosen */
+
+    struct creel_spin_history {
+        int32_t debt_ns;
+        uint16_t skips;   /* waits left before the next spin */
+        uint16_t penalty; /* what `skips` was last set to, less what good spins have forgiven */
+        bool woke_another_cpu;
+        bool is_streaming; /* the last spin found several items at once */
+    } spin;
+
+    size_t loads;                   /* running in this thread, one inside another */
+    struct creel_thread *waits_for; /* whose load it awaits. Shared: see sync/flight.c */
+};
+
+extern CREEL_THREAD_LOCAL struct creel_thread creel_self;
+
+#endif

@@ -1,0 +1,37 @@
+/* The CREEL_ADAPTIVE eviction order. A hit needs only the entry's shard; all else needs the policy's mutex.
+ * It uses an entry's link, `tag` and `uses`. */
+#ifndef CREEL_LIB_CACHE_ADAPTIVE_H
+#define CREEL_LIB_CACHE_ADAPTIVE_H
+
+#include "cache/entry.h"
+#include "sync/atomic.h"
+
+enum { CREEL_MAX_USES = 3 };
+
+typedef struct creel_adaptive {
+    creel_link small, main; /* oldest first */
+    size_t small_weight;
+    size_t count;
+    uint32_t *ghosts; /* hashes of keys that left the small queue unused; NULL until one has */
+    size_t ghost_count;
+} creel_adaptive;
+
+/* Once an entry is hot, its hits write nothing. */
+static inline void creel_adaptive_touch(creel_entry *entry)
+{
+    const uint8_t uses = creel_hint_read(&entry->uses);
+    if (uses < CREEL_MAX_USES)
+        creel_hint_write(&entry->uses, (uint8_t)(uses + 1));
+}
+
+void creel_adaptive_init(creel_adaptive *order);
+/* Frees its memory of past keys. It holds no entries. */
+void creel_adaptive_reset(creel_adaptive *order);
+
+/* A new entry has `tag` 0. One that replaces another has that one's `tag` and `uses`. */
+void creel_adaptive_admit(creel_adaptive *order, creel_entry *entry);
+void creel_adaptive_remove(creel_adaptive *order, creel_entry *entry);
+/* The next entry to evict, which the caller then removes. There is at least one. */
+creel_entry *creel_adaptive_victim(creel_adaptive *order, size_t capacity);
+
+#endif

@@ -1,0 +1,95 @@
+/* A chained hash table. Its owner allocates the entries and hashes the keys.
+ *
+ * An entry is one block: the header, the value, the key's size if the header cannot hold it, and the key.
+ * Entries never move, and linking one cannot fail once the table has buckets. */
+#ifndef CREEL_LIB_STORE_TABLE_H
+#define CREEL_LIB_STORE_TABLE_H
+
+#include "base/bytes.h"
+
+#include <creel/common.h>
+
+enum { CREEL_LONG_KEY = UINT8_MAX };
+
+typedef struct creel_entry {
+    struct creel_entry *next;
+    uint32_t hash;
+    uint8_t short_size; /* the key's, or CREEL_LONG_KEY */
+    /* Three spare bytes for the owner, which start at 0. */
+    uint8_t tag;
+    bool is_extended;
+    _Atomic uint8_t uses;
+    _Alignas(max_align_t) unsigned char value[];
+} creel_entry;
+
+/* Starts zeroed. */
+typedef struct creel_table {
+    creel_entry **buckets;
+    uint32_t mask, count;
+} creel_table;
+
+/* A key with its hash, and where the table's entries keep their keys. */
+typedef struct creel_probe {
+    creel_key key;
+    uint32_t hash;
+    uint32_t value_size;
+} creel_probe;
+
+static inline size_t creel_entry_size(const creel_probe *probe)
+{
+    const size_t long_size = probe->key.size >= CREEL_LONG_KEY ? sizeof(uint32_t) : 0;
+    return sizeof(creel_entry) + probe->value_size + long_size + probe->key.size;
+}
+
+/* Fills in all but the value, and returns the byte after the key. */
+unsigned char *creel_entry_init(creel_entry *entry, const creel_probe *probe);
+/* The same in a new block, or NULL. */
+creel_entry *creel_entry_new(const creel_probe *probe);
+/* Frees a chain of such blocks, dropping each value unless `type` is NULL. */
+void creel_entries_dispose(creel_entry *chain, const creel_type *type);
+
+static CREEL_INLINE creel_key creel_entry_key(const creel_entry *entry, size_t value_size)
+{
+    const unsigned char *bytes = entry->value + value_size;
+    if (CREEL_LIKELY(entry->short_size != CREEL_LONG_KEY))
+        return creel_bytes(bytes, entry->short_size);
+    uint32_t size;
+    memcpy(&size, bytes, sizeof size);
+    return creel_bytes(bytes + sizeof size, size);
+}
+
+static CREEL_INLINE creel_entry *creel_table_find(const creel_table *table, const creel_probe *probe)
+{
+    if (CREEL_UNLIKELY(!table->buckets))
+        return NULL;
+    for (creel_entry *entry = table->buckets[probe->hash & table->mask]; entry; entry = entry->next) {
+        if (entry->hash != probe->hash)
+            continue;
+        const creel_key key = creel_entry_key(entry, probe->value_size);
+        if (CREEL_LIKELY(key.size == probe->key.size &&
+                         creel_bytes_equal(key.data, probe->key.data, key.size)))
+            return entry;
+    }
+    return NULL;
+}
+
+static inline bool creel_table_has_room(const creel_table *table)
+{
+    return table->buckets && table->count < INT32_MAX;
+}
+
+/* Gives it buckets if it has none, and says whether it has room. Removals do not undo it. */
+bool creel_table_reserve(creel_table *table);
+/* The key must be absent. */
+void creel_table_insert(creel_table *table, creel_entry *entry);
+void creel_table_remove(creel_table *table, const creel_entry *entry);
+/* Puts `entry`, which has the same key, in the place of `old`. */
+void creel_table_replace(creel_table *table, const creel_entry *old, creel_entry *entry);
+
+/* The entry after `entry`, the first for NULL, and NULL after the last. */
+creel_entry *creel_table_next(const creel_table *table, const creel_entry *entry);
+
+/* Empties the table and frees its buckets. Returns its entries, linked by `next`, in front of `chain`. */
+creel_entry *creel_table_take(creel_table *table, creel_entry *chain);
+
+#endif

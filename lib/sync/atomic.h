@@ -1,0 +1,99 @@
+/* Every atomic in the library, each with the reason that its ordering is enough.
+ *
+ * Valgrind takes an atomic store for a plain write, but a read-modify-write for a read. So under a detector
+ * stores are exchanges, and no memory has to be hidden from it. */
+#ifndef CREEL_LIB_SYNC_ATOMIC_H
+#define CREEL_LIB_SYNC_ATOMIC_H
+
+#include "sync/detector.h"
+
+#include <stdatomic.h>
+
+/* The schedule explorer's build switches threads here. */
+#ifndef CREEL_BEFORE_ATOMIC
+#define CREEL_BEFORE_ATOMIC() (void)0
+#endif
+
+/* An index only grows, and its writers share a mutex. Release and acquire hand over the slots below it: their
+ * contents to a getter, and their vacancy to a putter. No wake-up depends on it, for a thread decides to
+ * sleep only under the writers' mutex. So no store needs ordering before a later load, and there is no fence.
+ */
+typedef _Atomic uint64_t creel_index;
+
+static CREEL_INLINE void creel_index_publish(creel_index *index, uint64_t value)
+{
+    CREEL_BEFORE_ATOMIC();
+    if (CREEL_UNLIKELY(creel_host.detector)) {
+        creel_detector_release_atomic((const void *)index);
+        atomic_exchange_explicit(index, value, memory_order_release);
+    } else {
+        atomic_store_explicit(index, value, memory_order_release);
+    }
+}
+
+static CREEL_INLINE uint64_t creel_index_read(creel_index *index)
+{
+    CREEL_BEFORE_ATOMIC();
+    const uint64_t value = atomic_load_explicit(index, memory_order_acquire);
+    if (CREEL_UNLIKELY(creel_host.detector))
+        creel_detector_acquire_atomic((const void *)index);
+    return value;
+}
+
+/* Relaxed: for deciding only when to look properly. */
+static CREEL_INLINE uint64_t creel_index_glance(creel_index *index)
+{
+    CREEL_BEFORE_ATOMIC();
+    return atomic_load_explicit(index, memory_order_relaxed);
+}
+
+typedef atomic_size_t creel_refcount;
+
+/* Relaxed: the caller already holds a reference, so the count cannot reach 0 meanwhile. */
+static inline void creel_refcount_retain(creel_refcount *count)
+{
+    CREEL_BEFORE_ATOMIC();
+    atomic_fetch_add_explicit(count, 1, memory_order_relaxed);
+}
+
+/* True for the last reference. Each holder releases its uses of the block, and the last acquires them all. */
+static inline bool creel_refcount_release(creel_refcount *count)
+{
+    CREEL_BEFORE_ATOMIC();
+    if (creel_host.detector)
+        creel_detector_release_atomic((const void *)count);
+    if (atomic_fetch_sub_explicit(count, 1, memory_order_acq_rel) != 1)
+        return false;
+    if (creel_host.detector) {
+        creel_detector_acquire_atomic((const void *)count);
+        creel_detector_forget((const void *)count);
+    }
+    return true;
+}
+
+/* A hint guards no other memory, and any value in it is safe. So it is relaxed, and an update may be lost. */
+typedef _Atomic uint8_t creel_hint;
+
+static CREEL_INLINE uint8_t creel_hint_read(creel_hint *hint)
+{
+    CREEL_BEFORE_ATOMIC();
+    return atomic_load_explicit(hint, memory_order_relaxed);
+}
+
+static CREEL_INLINE void creel_hint_write(creel_hint *hint, uint8_t value)
+{
+    CREEL_BEFORE_ATOMIC();
+    if (CREEL_UNLIKELY(creel_host.detector))
+        atomic_exchange_explicit(hint, value, memory_order_relaxed);
+    else
+        atomic_store_explicit(hint, value, memory_order_relaxed);
+}
+
+/* Returns the value before. */
+static inline uint8_t creel_hint_increment(creel_hint *hint)
+{
+    CREEL_BEFORE_ATOMIC();
+    return atomic_fetch_add_explicit(hint, 1, memory_order_relaxed);
+}
+
+#endif

@@ -1,0 +1,63 @@
+#include "config.h"
+
+#include "sync/detector.h"
+
+/* DRD answers Helgrind's requests too. */
+#ifdef HAVE_VALGRIND_HELGRIND_H
+#include <valgrind/helgrind.h>
+#else
+#define ANNOTATE_HAPPENS_BEFORE(tag) (void)(tag)
+#define ANNOTATE_HAPPENS_AFTER(tag) (void)(tag)
+#define ANNOTATE_HAPPENS_BEFORE_FORGET_ALL(tag) (void)(tag)
+#define VALGRIND_HG_DISABLE_CHECKING(start, size) (void)(start), (void)(size)
+#endif
+
+/* GCC defines the macro, and Clang has the feature. */
+#if defined __SANITIZE_THREAD__
+#define INSTRUMENTED true
+#elif defined __has_feature
+#define INSTRUMENTED __has_feature(thread_sanitizer)
+#else
+#define INSTRUMENTED false
+#endif
+
+__attribute__((weak)) void creel_tsan_release(const void *tag) __asm__("__tsan_release");
+__attribute__((weak)) void creel_tsan_acquire(const void *tag) __asm__("__tsan_acquire");
+
+void creel_detector_release(const void *tag)
+{
+    ANNOTATE_HAPPENS_BEFORE(tag);
+    if (creel_tsan_release)
+        creel_tsan_release(tag);
+}
+
+void creel_detector_acquire(const void *tag)
+{
+    ANNOTATE_HAPPENS_AFTER(tag);
+    if (creel_tsan_acquire)
+        creel_tsan_acquire(tag);
+}
+
+void creel_detector_release_atomic(const void *tag)
+{
+    if (!INSTRUMENTED)
+        creel_detector_release(tag);
+}
+
+void creel_detector_acquire_atomic(const void *tag)
+{
+    if (!INSTRUMENTED)
+        creel_detector_acquire(tag);
+}
+
+void creel_detector_forget(const void *tag)
+{
+    if (creel_host.detector)
+        ANNOTATE_HAPPENS_BEFORE_FORGET_ALL(tag);
+}
+
+void creel_detector_retire(const void *mutex, size_t size)
+{
+    if (creel_host.detector)
+        VALGRIND_HG_DISABLE_CHECKING(mutex, size);
+}

@@ -1,0 +1,28 @@
+/* A counting semaphore on the monotonic clock, private to one sleeping thread. */
+#ifndef CREEL_LIB_SYNC_PARKER_H
+#define CREEL_LIB_SYNC_PARKER_H
+
+#include "config.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct creel_parker {
+#ifdef HAVE_SEM_CLOCKWAIT
+    sem_t posts;
+#else
+    pthread_mutex_t mutex; /* guards `posts` */
+    pthread_cond_t posted;
+    unsigned posts;
+#endif
+} creel_parker;
+
+void creel_parker_init(creel_parker *parker);
+void creel_parker_destroy(creel_parker *parker);
+void creel_parker_post(creel_parker *parker);
+/* True if it consumed a post, and false at the deadline. A cancellation here consumes none. */
+bool creel_parker_wait(creel_parker *parker, int64_t deadline);
+
+#endif

@@ -1,0 +1,99 @@
+/* A spin pays when it is shorter than the sleep and wake-up that it saves. Each thread runs up a debt for
+ * spins longer than that. A spin in vain, or too much debt, makes it sleep at once for a number of waits, and
+ * the number doubles each time. So a busy pipeline never sleeps, and a trickle almost never spins. */
+#include "config.h"
+
+#include "sync/spin.h"
+
+#include "base/clock.h"
+#include "base/thread.h"
+
+#include <sched.h>
+
+enum {
+    GATHER_NS = 1000,   /* how long to let a stream's items gather before looking */
+    FREE_NS = 1500,     /* a spin this short is cheaper than any sleep */
+    LIMIT_NS = 4000,    /* the longest ordinary spin */
+    WAKE_UP_NS = 50000, /* enough for a sleeping CPU to start and answer */
+    MAX_DEBT_NS = 8000,
+    MAX_PENALTY = 255
+};
+
+static void relax(void)
+{
+#if defined __x86_64__ || defined __i386__
+    __builtin_ia32_pause();
+#elif defined __aarch64__
+    __asm__ volatile("yield");
+#endif
+}
+
+void creel_spin_pause(int64_t ns)
+{
+    const int64_t end = creel_now() + ns;
+    do
+        relax();
+    while (creel_now() < end);
+}
+
+static void penalize(void)
+{
+    creel_self.spin.penalty = (uint16_t)creel_min(2U * creel_self.spin.penalty + 1, MAX_PENALTY);
+    creel_self.spin.skips = creel_self.spin.penalty;
+    creel_self.spin.debt_ns = 0;
+}
+
+static void account(int64_t spent_ns)
+{
+    const int64_t debt = creel_self.spin.debt_ns + creel_earlier(spent_ns, LIMIT_NS) - FREE_NS;
+    creel_self.spin.debt_ns = debt > 0 ? (int32_t)debt : 0;
+    if (debt > MAX_DEBT_NS)
+        penalize();
+    else if (debt <= 0)
+        creel_self.spin.penalty = (uint16_t)(creel_self.spin.penalty * 7 / 8);
+}
+
+bool creel_spin_until_moved(creel_index *index, uint64_t seen, int64_t deadline)
+{
+    const bool expects_answer = creel_self.spin.woke_another_cpu;
+    creel_self.spin.woke_another_cpu = false;
+    if (!creel_host.spins)
+        return false;
+    if (creel_self.spin.skips > 0) {
+        creel_self.spin.skips--;
+        return false;
+    }
+
+    const int64_t start = creel_now();
+    const int64_t end = creel_earlier(deadline, start + (expects_answer ? WAKE_UP_NS : LIMIT_NS));
+    int64_t now = start;
+    if (creel_self.spin.is_streaming)
+        creel_spin_pause(GATHER_NS);
+    uint64_t moved;
+    while ((moved = creel_index_glance(index) - seen) == 0) {
+        now = creel_now();
+        if (now >= end) {
+            penalize();
+            return false;
+        }
+        relax();
+    }
+    creel_self.spin.is_streaming = moved > 1;
+    account(now - start);
+    return true;
+}
+
+int creel_spin_cpu(void)
+{
+#ifdef HAVE_SCHED_GETCPU
+    if (creel_host.spins)
+        return sched_getcpu();
+#endif
+    return -1;
+}
+
+void creel_spin_note_wakeup(int cpu)
+{
+    if (cpu != creel_spin_cpu())
+        creel_self.spin.woke_another_cpu = true;
+}

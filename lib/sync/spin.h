@@ -1,0 +1,17 @@
+/* Busy waiting: by the clock, and only while it has been paying this thread. */
+#ifndef CREEL_LIB_SYNC_SPIN_H
+#define CREEL_LIB_SYNC_SPIN_H
+
+#include "sync/atomic.h"
+
+/* Waits without touching shared memory. */
+void creel_spin_pause(int64_t ns);
+/* True if `index` moved on from `seen`. False if the caller should sleep instead. */
+bool creel_spin_until_moved(creel_index *index, uint64_t seen, int64_t deadline);
+
+/* The CPU that the caller is on, or -1. */
+int creel_spin_cpu(void);
+/* The caller has woken a thread that slept on `cpu`, and may soon wait for its answer. */
+void creel_spin_note_wakeup(int cpu);
+
+#endif
