@@ -1,0 +1,34 @@
+#include "support/clock.h"
+
+#include <time.h>
+
+static int64_t stopped_at;
+static int wall_skew;
+
+void test_clock_stop_at(int64_t now)
+{
+    stopped_at = now;
+}
+
+void test_clock_skew_wall(int seconds)
+{
+    wall_skew = seconds;
+}
+
+int64_t real_now(void) __asm__("__real_creel_now");
+int64_t wrapped_now(void) __asm__("__wrap_creel_now");
+int real_gettime(clockid_t clock, struct timespec *now) __asm__("__real_clock_gettime");
+int wrapped_gettime(clockid_t clock, struct timespec *now) __asm__("__wrap_clock_gettime");
+
+int64_t wrapped_now(void)
+{
+    return stopped_at ? stopped_at : real_now();
+}
+
+int wrapped_gettime(clockid_t clock, struct timespec *now)
+{
+    const int result = real_gettime(clock, now);
+    if (clock == CLOCK_REALTIME)
+        now->tv_sec += wall_skew;
+    return result;
+}

@@ -1,0 +1,24 @@
+/* Small things that tests of the containers share. */
+#ifndef TESTS_ITEMS_H
+#define TESTS_ITEMS_H
+
+#include "support/harness.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define INT(value) (&(int){value})
+#define OWNED(value) (&(int *){test_owned_new(value)})
+
+#define REQUIRE_INVALID(call) REQUIRE_STATUS(call, CREEL_INVALID)
+
+/* Requires a snapshot of ints to print as `text`, and destroys it. */
+#define REQUIRE_PRINTS(snapshot, text) test_prints(__FILE__, __LINE__, snapshot, text)
+void test_prints(const char *file, int line, creel_snapshot *snapshot, const char *text);
+
+/* Predicates on an int. */
+bool test_is_even(const void *item, void *ctx);
+bool test_always(const void *item, void *ctx);
+
+/* Whether `fd` polls readable within `milliseconds`; -1 waits for good. */
+bool test_is_readable(int fd, int milliseconds);
+
+#endif

@@ -1,0 +1,143 @@
+/* What every descriptor promises, whichever object owns it. */
+#include "queue/fixture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { FIFO_GET, FIFO_PUT, LIFO_GET, DELAYED_GET, DELAYED_PUT, EVENT, SUBSCRIPTION, OWNERS };
+
+struct owner {
+    int kind;
+    creel_queue *queue;
+    creel_event *event;
+    creel_watch *watch;
+    creel_subscription *subscription;
+    int fds[2];
+};
+
+static bool is_for_room(const struct owner *owner)
+{
+    return owner->kind == FIFO_PUT || owner->kind == DELAYED_PUT;
+}
+
+/* An owner that is not ready, and has no descriptor yet. */
+static struct owner owner_of(int kind)
+{
+    struct owner owner = {.kind = kind};
+    if (kind == EVENT) {
+        REQUIRE_OK(creel_event_create(&owner.event));
+    } else if (kind == SUBSCRIPTION) {
+        REQUIRE_OK(creel_watch_create(&owner.watch, &creel_type_int, INT(0)));
+        REQUIRE_OK(creel_watch_subscribe(owner.watch, 0, NULL, &owner.subscription));
+    } else {
+        owner.queue = queue_of_ints(kind >= DELAYED_GET ? CREEL_DELAYED
+                                    : kind == LIFO_GET  ? CREEL_LIFO
+                                                        : CREEL_FIFO,
+                                    1);
+        queue_put_range(owner.queue, 1, is_for_room(&owner));
+    }
+    return owner;
+}
+
+static void destroy_owner(const struct owner *owner)
+{
+    creel_queue_destroy(owner->queue);
+    creel_event_destroy(owner->event);
+    creel_subscription_destroy(owner->subscription);
+    creel_watch_destroy(owner->watch);
+}
+
+static creel_status get_fd(const struct owner *owner, int *fd)
+{
+    if (owner->queue)
+        return creel_queue_fd(owner->queue, is_for_room(owner) ? CREEL_CAN_PUT : CREEL_CAN_GET, fd);
+    return owner->event ? creel_event_fd(owner->event, fd) : creel_subscription_fd(owner->subscription, fd);
+}
+
+static void set_ready(const struct owner *owner, bool ready)
+{
+    if (owner->queue && ready == is_for_room(owner))
+        queue_take(owner->queue);
+    else if (owner->queue)
+        queue_put_range(owner->queue, 1, 1);
+    else if (owner->event)
+        (ready ? creel_event_set : creel_event_clear)(owner->event);
+    else if (ready)
+        REQUIRE_OK(creel_watch_set(owner->watch, INT(1)));
+    else
+        REQUIRE_OK(creel_subscription_next(owner->subscription, NULL, NULL, NULL, CREEL_NOWAIT));
+}
+
+static int lowest_free_fd(void)
+{
+    const int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    REQUIRE(fd >= 0);
+    REQUIRE_EQ(close(fd), 0);
+    return fd;
+}
+
+static void ask_for_fd(size_t index, void *ctx)
+{
+    struct owner *owner = ctx;
+    REQUIRE_OK(get_fd(owner, &owner->fds[index]));
+}
+
+TEST_EACH(descriptor_is_made_once_on_first_use_and_closed_on_exec_and_destroy, OWNERS)
+{
+    const int lowest = lowest_free_fd();
+    struct owner owner = owner_of(_i);
+    REQUIRE_EQ(lowest_free_fd(), lowest);
+    test_run_threads(2, ask_for_fd, &owner);
+    REQUIRE_EQ(owner.fds[0], lowest);
+    REQUIRE_EQ(owner.fds[1], lowest);
+    REQUIRE_EQ(fcntl(lowest, F_GETFD), FD_CLOEXEC);
+    destroy_owner(&owner);
+    REQUIRE_EQ(fcntl(lowest, F_GETFD), -1);
+}
+
+/* Gives the descriptor call's errno, with a limit that leaves this process no descriptor to open. */
+static int errno_with_none_left(const struct owner *owner)
+{
+    struct rlimit usual;
+    REQUIRE_EQ(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    REQUIRE_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)lowest_free_fd(), usual.rlim_max}), 0);
+    int fd = -7;
+    const creel_status status = get_fd(owner, &fd);
+    const int cause = errno;
+    REQUIRE_EQ(setrlimit(RLIMIT_NOFILE, &usual), 0);
+    REQUIRE_STATUS(status, CREEL_SYSTEM);
+    REQUIRE_EQ(fd, -7);
+    return cause;
+}
+
+TEST_EACH(running_out_of_descriptors_is_system_and_loses_nothing, OWNERS)
+{
+    const struct owner owner = owner_of(_i);
+    set_ready(&owner, true);
+    REQUIRE_EQ(errno_with_none_left(&owner), EMFILE);
+    int fd;
+    REQUIRE_OK(get_fd(&owner, &fd));
+    REQUIRE(test_is_readable(fd, -1));
+    set_ready(&owner, false);
+    REQUIRE(!test_is_readable(fd, 0));
+    destroy_owner(&owner);
+}
+
+/* Reading, writing and closing a descriptor are cancellation points unless the library masks them. */
+static creel_status use_with_cancellation_pending(void *owner)
+{
+    REQUIRE_EQ(pthread_cancel(pthread_self()), 0);
+    const creel_status status = get_fd(owner, INT(0));
+    set_ready(owner, true);
+    set_ready(owner, false);
+    destroy_owner(owner);
+    return status;
+}
+
+TEST_EACH(descriptor_adds_no_cancellation_point, OWNERS)
+{
+    struct owner owner = owner_of(_i);
+    REQUIRE_OK(test_elsewhere(use_with_cancellation_pending, &owner));
+}
