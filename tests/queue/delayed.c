@@ -1,5 +1,7 @@
 #include "queue/fixture.h"
 
+#include <errno.h>
+
 static void put_after(creel_queue *queue, int item, creel_timeout delay)
 {
     REQUIRE_OK(creel_queue_put_delayed(queue, &item, delay, CREEL_NOWAIT));
@@ -44,7 +46,7 @@ TEST(extreme_delays_saturate)
     put_after(queue, 4, creel_ns(INT64_MIN));
     REQUIRE_YIELDS(queue, 4);
     REQUIRE_STATUS(creel_queue_get(queue, NULL, creel_ms(1)), CREEL_EMPTY);
-    REQUIRE(!test_is_readable(queue_fd(queue, CREEL_CAN_GET), 0));
+    REQUIRE(!HAS_TIMERFD || !test_is_readable(queue_fd(queue, CREEL_CAN_GET), 0));
     creel_queue_destroy(queue);
 }
 
@@ -144,7 +146,15 @@ TEST_EACH(discarding_the_last_item_of_a_closed_queue_releases_its_getters, 2)
     creel_queue_destroy(queue);
 }
 
-TEST(descriptor_turns_readable_when_an_item_falls_due)
+TEST_EACH(without_timerfd_the_descriptor_is_not_supported, !HAS_TIMERFD)
+{
+    creel_queue *queue = queue_of_ints(CREEL_DELAYED, 0);
+    REQUIRE_STATUS(creel_queue_fd(queue, CREEL_CAN_GET, INT(0)), CREEL_SYSTEM);
+    REQUIRE_EQ(errno, ENOTSUP);
+    creel_queue_destroy(queue);
+}
+
+TEST_EACH(descriptor_turns_readable_when_an_item_falls_due, HAS_TIMERFD)
 {
     creel_queue *queue = queue_of_ints(CREEL_DELAYED, 0);
     put_after(queue, 2, creel_ns(TEST_HOUR));

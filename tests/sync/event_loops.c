@@ -1,6 +1,4 @@
 /* Threads race an event loop. Lost readiness hangs the loop, and stuck readiness shows once all is quiet. */
-#include "config.h"
-
 #include "queue/fixture.h"
 
 #include <sys/epoll.h>
@@ -135,7 +133,9 @@ static bool answer_bell(struct stream *stream)
 static const struct source sources[] = {
     {open_queue_to_get, put_share, get_one, CREEL_FIFO, 1000000},
     {open_queue_to_get, put_share, get_one, CREEL_PRIORITY, 30000},
+#ifdef HAVE_SYS_TIMERFD_H
     {open_queue_to_get, put_share, get_one, CREEL_DELAYED, 30000},
+#endif
     {open_queue_to_put, get_share, put_one, CREEL_FIFO, 30000},
     {open_subscription, set_share, next_change, CREEL_FIFO, 30000},
     {open_event, put_share_and_ring, answer_bell, CREEL_FIFO, 30000},

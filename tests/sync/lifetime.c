@@ -59,7 +59,7 @@ TEST_EACH(queue_may_be_destroyed_once_a_task_done_put_or_close_is_seen, ORDERS)
         const size_t which = round % COUNT_OF(queue_cases);
         creel_queue *queue = queue_of_ints(_i, 0);
         if (round % 4 >= 2)
-            queue_fd(queue, CREEL_CAN_GET);
+            queue_fd(queue, _i != CREEL_DELAYED || HAS_TIMERFD ? CREEL_CAN_GET : CREEL_CAN_PUT);
         queue_put_range(queue, 1, queue_cases[which].items);
         test_call other;
         test_start(&other, queue_cases[which].cause, queue);

@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-enum { FIFO_GET, FIFO_PUT, LIFO_GET, DELAYED_GET, DELAYED_PUT, EVENT, SUBSCRIPTION, OWNERS };
+enum { EVENT, SUBSCRIPTION, FIFO_GET, FIFO_PUT, LIFO_GET, DELAYED_PUT, DELAYED_GET };
+enum { OWNERS = DELAYED_GET + HAS_TIMERFD };
 
 struct owner {
     int kind;
@@ -32,7 +32,7 @@ static struct owner owner_of(int kind)
         REQUIRE_OK(creel_watch_create(&owner.watch, &creel_type_int, INT(0)));
         REQUIRE_OK(creel_watch_subscribe(owner.watch, 0, NULL, &owner.subscription));
     } else {
-        owner.queue = queue_of_ints(kind >= DELAYED_GET ? CREEL_DELAYED
+        owner.queue = queue_of_ints(kind >= DELAYED_PUT ? CREEL_DELAYED
                                     : kind == LIFO_GET  ? CREEL_LIFO
                                                         : CREEL_FIFO,
                                     1);
@@ -70,11 +70,11 @@ static void set_ready(const struct owner *owner, bool ready)
         REQUIRE_OK(creel_subscription_next(owner->subscription, NULL, NULL, NULL, CREEL_NOWAIT));
 }
 
-static int lowest_free_fd(void)
+static int first_free_fd(int from)
 {
-    const int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    REQUIRE(fd >= 0);
-    REQUIRE_EQ(close(fd), 0);
+    int fd = from;
+    while (fcntl(fd, F_GETFD) != -1)
+        fd++;
     return fd;
 }
 
@@ -86,15 +86,20 @@ static void ask_for_fd(size_t index, void *ctx)
 
 TEST_EACH(descriptor_is_made_once_on_first_use_and_closed_on_exec_and_destroy, OWNERS)
 {
-    const int lowest = lowest_free_fd();
+    const int lowest = first_free_fd(0);
+    const int spare = first_free_fd(lowest + 1);
     struct owner owner = owner_of(_i);
-    REQUIRE_EQ(lowest_free_fd(), lowest);
+    REQUIRE_EQ(first_free_fd(0), lowest);
     test_run_threads(2, ask_for_fd, &owner);
     REQUIRE_EQ(owner.fds[0], lowest);
     REQUIRE_EQ(owner.fds[1], lowest);
-    REQUIRE_EQ(fcntl(lowest, F_GETFD), FD_CLOEXEC);
+    /* Where the descriptor is a pipe, its other end counts too. */
+    const int opened[] = {lowest, first_free_fd(0) == spare ? lowest : spare};
+    for (size_t i = 0; i < COUNT_OF(opened); i++)
+        REQUIRE_EQ(fcntl(opened[i], F_GETFD), FD_CLOEXEC);
     destroy_owner(&owner);
-    REQUIRE_EQ(fcntl(lowest, F_GETFD), -1);
+    for (size_t i = 0; i < COUNT_OF(opened); i++)
+        REQUIRE_EQ(fcntl(opened[i], F_GETFD), -1);
 }
 
 /* Gives the descriptor call's errno, with a limit that leaves this process no descriptor to open. */
@@ -102,7 +107,7 @@ static int errno_with_none_left(const struct owner *owner)
 {
     struct rlimit usual;
     REQUIRE_EQ(getrlimit(RLIMIT_NOFILE, &usual), 0);
-    REQUIRE_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)lowest_free_fd(), usual.rlim_max}), 0);
+    REQUIRE_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)first_free_fd(0), usual.rlim_max}), 0);
     int fd = -7;
     const creel_status status = get_fd(owner, &fd);
     const int cause = errno;
