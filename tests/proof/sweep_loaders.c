@@ -1,0 +1,179 @@
+#include "proof/sweep.h"
+
+#define HOUR (3600 * CREEL_SECOND)
+
+/* Each policy, with and without a TTL. The clock never moves. */
+static int64_t stopped_clock(void *ctx)
+{
+    (void)ctx;
+    return 1;
+}
+
+static creel_status cache_create(subject *test)
+{
+    const creel_cache_options options = {.capacity = test->count + test->count % 2 + !test->count,
+                                         .policy = (creel_policy)(test->variant % 2),
+                                         .ttl_ns = test->variant / 2 ? HOUR : 0,
+                                         .now = stopped_clock};
+    creel_cache *object = NULL;
+    const creel_status status = creel_cache_create(&object, &fallible_type, &options);
+    test->object = object;
+    return status;
+}
+
+static void cache_add(subject *test, int number)
+{
+    REQUIRE_OK(creel_cache_put(test->object, MIXED_KEY(number), &(int *){test_owned_new(number)}));
+}
+
+static void cache_describe(subject *test)
+{
+    creel_snapshot *snapshot;
+    REQUIRE_OK(creel_cache_snapshot(test->object, &snapshot));
+    note_snapshot(test, snapshot);
+    note(test, (int64_t)creel_cache_size(test->object));
+}
+
+static void cache_destroy(subject *test)
+{
+    creel_cache_destroy(test->object);
+}
+
+static void cache_forget_first(subject *test, size_t done)
+{
+    (void)done;
+    creel_cache_pop(test->object, MIXED_KEY(0), NULL);
+}
+
+static creel_status load_new(creel_key key, void *value, creel_load *load, void *ctx)
+{
+    (void)key, (void)load, (void)ctx;
+    *(int **)value = test_owned_new(NEW);
+    return CREEL_OK;
+}
+
+static creel_status cache_put_new(subject *test)
+{
+    return creel_cache_put(test->object, MIXED_KEY(NEW + test->count), offer(test, 1));
+}
+
+static creel_status cache_replace(subject *test)
+{
+    return creel_cache_put(test->object, MIXED_KEY(0), offer(test, 1));
+}
+
+static creel_status cache_replace_with_ttl(subject *test)
+{
+    return creel_cache_put_ttl(test->object, MIXED_KEY(0), offer(test, 1), creel_ns(HOUR));
+}
+
+static creel_status cache_get(subject *test)
+{
+    return creel_cache_get(test->object, MIXED_KEY(0), test->received);
+}
+
+static creel_status cache_peek(subject *test)
+{
+    return creel_cache_peek(test->object, MIXED_KEY(0), test->received);
+}
+
+static creel_status cache_get_or_load(subject *test)
+{
+    return creel_cache_get_or_load(test->object, MIXED_KEY(1), test->received, load_new, NULL, CREEL_NOWAIT);
+}
+
+static creel_status cache_pop_all(subject *test)
+{
+    for (size_t i = 0; i < test->count; i++)
+        REQUIRE_OK(creel_cache_pop(test->object, MIXED_KEY(i), NULL));
+    return CREEL_OK;
+}
+
+static creel_status cache_evict(subject *test)
+{
+    return creel_cache_evict(test->object, test->count);
+}
+
+static creel_status cache_resize(subject *test)
+{
+    return creel_cache_resize(test->object, 1);
+}
+
+static creel_status cache_clear(subject *test)
+{
+    return creel_cache_clear(test->object);
+}
+
+static creel_status cache_snapshot(subject *test)
+{
+    return creel_cache_snapshot(test->object, &test->snapshot);
+}
+
+static const family cache = {4, cache_create, cache_add, cache_describe, cache_destroy, OWNED_BY_KEY};
+static const call cache_calls[] = {
+    CALL(cache_put_new, CAN_FAIL),
+    CALL(cache_replace, CAN_FAIL, .leftover = cache_forget_first),
+    CALL(cache_replace_with_ttl, CAN_FAIL, .leftover = cache_forget_first),
+    CALL(cache_get, CAN_FAIL),
+    CALL(cache_peek, CAN_FAIL),
+    CALL(cache_get_or_load, CAN_FAIL),
+    CALL(cache_pop_all, NEVER_FAILS),
+    CALL(cache_evict, NEVER_FAILS),
+    CALL(cache_resize, NEVER_FAILS),
+    CALL(cache_clear, NEVER_FAILS),
+    CALL(cache_snapshot, CAN_FAIL),
+};
+SWEEP(cache, cache_calls)
+
+/* Mark -1 never loads, so asking for it shows what is held. */
+static creel_status load_mark(int64_t mark, void *value, void *ctx)
+{
+    (void)ctx;
+    if (mark < 0)
+        return CREEL_FAILED;
+    *(int **)value = test_owned_new((int)mark);
+    return CREEL_OK;
+}
+
+static creel_status lazy_create(subject *test)
+{
+    creel_lazy *object = NULL;
+    const creel_status status = creel_lazy_create(&object, &fallible_type, load_mark, NULL);
+    test->object = object;
+    return status;
+}
+
+static void lazy_add(subject *test, int number)
+{
+    int *item;
+    REQUIRE_OK(creel_lazy_get(test->object, number, &item, NULL, CREEL_NOWAIT));
+    test_owned_take(item);
+}
+
+static void lazy_describe(subject *test)
+{
+    int *item = NULL;
+    note(test, test_outcome(creel_lazy_get(test->object, -1, &item, NULL, CREEL_NOWAIT), &item));
+}
+
+static void lazy_destroy(subject *test)
+{
+    creel_lazy_destroy(test->object);
+}
+
+static creel_status lazy_get(subject *test)
+{
+    return creel_lazy_get(test->object, 1, test->received, NULL, CREEL_NOWAIT);
+}
+
+static creel_status lazy_invalidate(subject *test)
+{
+    return creel_lazy_invalidate(test->object);
+}
+
+static const family lazy = {1, lazy_create, lazy_add, lazy_describe, lazy_destroy, OWNED_IN_ORDER};
+static const call lazy_calls[] = {
+    CALL(lazy_get, CAN_FAIL),
+    CALL(lazy_invalidate, NEVER_FAILS),
+};
+SWEEP(lazy, lazy_calls)
