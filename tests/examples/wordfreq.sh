@@ -1,0 +1,74 @@
+#!/bin/sh
+# wordfreq's rules, its borders, and what it does with bad input.
+# shellcheck source=tests/examples/common.sh
+. "${srcdir:?}/tests/examples/common.sh"
+
+cd "$work"
+
+# letters COUNT: one word of that length.
+letters() {
+    head -c "$1" /dev/zero | tr '\0' x
+}
+
+printf 'The cat, the HAT;\r\n\r\ncaf\303\251 x1y\0the\tcat' >text
+run 0 wordfreq text
+expect_lines '3\tthe' '2\tcat' '1\tcaf\0303\0251' '1\that' '1\tx' '1\ty'
+expect_error '9 words, 6 distinct'
+run 0 wordfreq --top 2 <text
+expect_lines '3\tthe' '2\tcat'
+
+# A file's end ends its last word, and a byte order mark is no part of its first.
+printf '\357\273\277cat' >marked
+run 0 wordfreq --top 1 marked marked - <text
+expect_lines '4\tcat'
+
+run 0 wordfreq /dev/null
+expect_file /dev/null
+
+run 0 wordfreq "$srcdir/LICENSE"
+count_words <"$srcdir/LICENSE" | head -n 20 >expected
+expect_file expected
+
+# Chunks are 65536 bytes. These words end at, cross, and start at the first border.
+for padding in 65530 65531 65533 65535 65536; do
+    { letters $padding | tr x ' ' && printf 'border next'; } >"padded$padding"
+done
+run 0 wordfreq padded*
+expect_lines '5\tborder' '5\tnext'
+
+# A word may span many chunks, up to the size of a key. A longer one is reported, and the rest still counts.
+{ printf 'a ' && letters 200000 && printf ' b ' && letters 200000; } >long
+run 0 wordfreq --threads 2 long
+count_words <long >expected
+expect_file expected
+{ printf 'a ' && letters 16777216 && printf ' b'; } >longest
+run 0 wordfreq longest
+{ printf '1\ta\n1\tb\n1\t' && letters 16777216 && echo; } >expected
+expect_file expected
+{ printf 'a ' && letters 16777217 && printf ' b'; } >too_long
+run 1 wordfreq too_long
+expect_lines '1\ta' '1\tb'
+expect_error 'too_long: left out a word'
+
+mkdir folder
+gzip <text >text.gz
+printf '\377\376c\0a\0t\0' >utf16
+run 1 wordfreq --top 1 "$(printf 'miss\033ing')" folder text.gz utf16 text
+expect_lines '3\tthe'
+expect_error 'miss\x1bing: No such file'
+expect_error 'folder: Is a directory'
+expect_error 'text.gz: is compressed'
+expect_error 'utf16: is UTF-16'
+for bad in missing folder text.gz; do
+    run 1 wordfreq $bad
+done
+
+expect_write_error wordfreq text
+expect_write_error wordfreq long
+
+for option in --threads=0 --threads=1025 --top=-1 --top=2x --top= --top=99999999999999999999; do
+    run 2 wordfreq $option text
+    expect_error "${option%=*} takes a whole number"
+done
+run 2 wordfreq --unknown
+expect_error 'usage: wordfreq'

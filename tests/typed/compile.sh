@@ -1,0 +1,44 @@
+#!/bin/sh
+# Each mistake in misuse.c must fail to compile with no warning flags, and the file without them must be clean.
+# shellcheck source=tests/examples/common.sh
+. "${srcdir:?}/tests/examples/common.sh"
+
+source=$srcdir/tests/typed/misuse.c
+strict='-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wcast-qual -Wundef -Werror'
+
+# compile FILE FLAG...: with $compiler, which holds several words.
+compile() {
+    # shellcheck disable=SC2086
+    $compiler -fsyntax-only -I"$srcdir/include" "$@" 2>"$work/err"
+}
+
+check_compiler() {
+    compiler=$1
+    # shellcheck disable=SC2086
+    compile "$source" $strict || fail "$compiler rejects correct code: $(cat "$work/err")"
+    lines=$(grep -n 'RIGHT(' "$source" | grep -v '#define' | cut -d: -f1)
+    [ -n "$lines" ] || fail "no mistakes to try"
+    for line in $lines; do
+        sed "${line}s/RIGHT(/WRONG(/" "$source" >"$work/wrong.c"
+        if compile "$work/wrong.c"; then
+            fail "$compiler accepts line $line: $(sed -n "${line}p" "$work/wrong.c")"
+        fi
+    done
+}
+
+check_compiler "${CC:?} -std=c99"
+
+sed '/job_queue_close/s/RIGHT(/WRONG(/' "$source" >"$work/wrong.c"
+compile "$work/wrong.c" -DCREEL_TYPED_WARN_ONLY -Wno-error=incompatible-pointer-types ||
+    fail "CREEL_TYPED_WARN_ONLY still gives an error: $(cat "$work/err")"
+
+if ${CXX:-false} --version >/dev/null 2>&1; then
+    check_compiler "$CXX -x c++ -std=c++11"
+    printf '#include <creel.h>\n#include <string>\nCREEL_DEFINE_QUEUE(texts, ITEM);\n' >"$work/class.cc"
+    compile "$work/class.cc" -DITEM='std::string *' || fail "a pointer to a class is refused"
+    if compile "$work/class.cc" -DITEM=std::string; then
+        fail "an item that does not survive memcpy is accepted"
+    fi
+else
+    echo "no C++ compiler: checked C only"
+fi
