@@ -2,19 +2,19 @@ noinst_LTLIBRARIES += examples/libsupport.la
 examples_libsupport_la_SOURCES = examples/support.c examples/support.h
 EXAMPLE_LDADD = examples/libsupport.la lib/libcreel.la
 # Real programs, not libtool's wrapper scripts, so that a debugger or an emulator can run them.
-EXAMPLE_LDFLAGS = $(AM_LDFLAGS) -no-install
+LINK_IN_PLACE = $(AM_LDFLAGS) -no-install
 
 noinst_PROGRAMS += examples/cachesim examples/connection examples/crawler examples/resolver examples/wordfreq
 examples_cachesim_LDADD = $(EXAMPLE_LDADD)
-examples_cachesim_LDFLAGS = $(EXAMPLE_LDFLAGS)
+examples_cachesim_LDFLAGS = $(LINK_IN_PLACE)
 examples_connection_LDADD = $(EXAMPLE_LDADD)
-examples_connection_LDFLAGS = $(EXAMPLE_LDFLAGS)
+examples_connection_LDFLAGS = $(LINK_IN_PLACE)
 examples_crawler_LDADD = $(EXAMPLE_LDADD)
-examples_crawler_LDFLAGS = $(EXAMPLE_LDFLAGS)
+examples_crawler_LDFLAGS = $(LINK_IN_PLACE)
 examples_resolver_LDADD = $(EXAMPLE_LDADD)
-examples_resolver_LDFLAGS = $(EXAMPLE_LDFLAGS)
+examples_resolver_LDFLAGS = $(LINK_IN_PLACE)
 examples_wordfreq_LDADD = $(EXAMPLE_LDADD)
-examples_wordfreq_LDFLAGS = $(EXAMPLE_LDFLAGS)
+examples_wordfreq_LDFLAGS = $(LINK_IN_PLACE)
 
 EXAMPLE_TESTS = tests/examples/cachesim.sh tests/examples/connection.sh tests/examples/crawler.sh \
 	tests/examples/policy_patterns.sh tests/examples/policy_traces.sh tests/examples/resolver.sh \
@@ -26,7 +26,7 @@ EXAMPLE_TESTS += tests/examples/eventloop.sh
 endif
 examples_eventloop_CPPFLAGS = $(AM_CPPFLAGS) $(LIBUV_CFLAGS)
 examples_eventloop_LDADD = $(EXAMPLE_LDADD) $(LIBUV_LIBS)
-examples_eventloop_LDFLAGS = $(EXAMPLE_LDFLAGS)
+examples_eventloop_LDFLAGS = $(LINK_IN_PLACE)
 
 UNIT_TESTS += tests/typed/typed
 tests_typed_typed_SOURCES = tests/typed/keyed.c tests/typed/queue.c tests/typed/sequences.c \

@@ -5,7 +5,7 @@ CONTAINER_TEST_SOURCES = \
 	tests/queue/fixture.c tests/queue/fixture.h \
 	tests/support/clock.c tests/support/clock.h \
 	tests/support/items.c tests/support/items.h
-CONTAINER_TEST_LDFLAGS = $(TEST_LDFLAGS) -Wl,--wrap=creel_now,--wrap=clock_gettime
+WRAP_CLOCK = -Wl,--wrap=creel_now,--wrap=clock_gettime
 
 tests_containers_SOURCES = $(CONTAINER_TEST_SOURCES) \
 	tests/support/holder.c tests/support/holder.h \
@@ -15,7 +15,7 @@ tests_containers_SOURCES = $(CONTAINER_TEST_SOURCES) \
 	tests/costs.c tests/deque.c tests/list.c tests/ownership.c tests/reentry.c tests/sequence_model.c
 tests_containers_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_containers_LDADD = $(TEST_LDADD)
-tests_containers_LDFLAGS = $(CONTAINER_TEST_LDFLAGS) \
+tests_containers_LDFLAGS = $(TEST_LDFLAGS) $(WRAP_CLOCK) \
 	-Wl,--wrap=creel_alloc,--wrap=creel_alloc_zeroed,--wrap=creel_alloc_aligned,--wrap=creel_realloc
 
 tests_coordination_SOURCES = $(CONTAINER_TEST_SOURCES) \
@@ -25,4 +25,4 @@ tests_coordination_SOURCES = $(CONTAINER_TEST_SOURCES) \
 	tests/watch/value.c
 tests_coordination_CPPFLAGS = $(TEST_CPPFLAGS) $(LIBUV_CFLAGS)
 tests_coordination_LDADD = $(TEST_LDADD) $(LIBUV_LIBS)
-tests_coordination_LDFLAGS = $(CONTAINER_TEST_LDFLAGS)
+tests_coordination_LDFLAGS = $(TEST_LDFLAGS) $(WRAP_CLOCK)

@@ -216,8 +216,9 @@ static void *discard_with_cancellation_pending(void *ctx)
 {
     struct doomed *doomed = ctx;
     REQUIRE_EQ(pthread_cancel(pthread_self()), 0);
-    doomed->ways = discard_in_every_way(&doomed->holder) + 1;
+    doomed->ways = discard_in_every_way(&doomed->holder);
     REQUIRE_OK(holder_put(&doomed->holder, INT(1)));
+    doomed->ways += (int)holder_size(&doomed->holder);
     holder_destroy(&doomed->holder);
     pthread_testcancel();
     return NULL;

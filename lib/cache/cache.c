@@ -167,7 +167,9 @@ creel_status creel_cache_clear(creel_cache *cache)
     creel_cache_disown_loads(cache);
     remove_victims(&change, SIZE_MAX, CREEL_REMOVED);
     creel_adaptive_reset(&cache->adaptive);
+    creel_heap expiry = creel_heap_take(&cache->expiry);
     creel_change_commit(&change);
+    creel_heap_dispose(&expiry, NULL);
     return CREEL_OK;
 }
 

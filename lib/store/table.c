@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 /* A container has many tables, so each keeps less than an array does. */
-enum { KEEP_BUCKETS = 256, MAX_BUCKETS = 1 << 30 };
+enum { KEEP_BUCKETS = 64, MAX_BUCKETS = 1 << 30 };
 
 unsigned char *creel_entry_init(creel_entry *entry, const creel_probe *probe)
 {

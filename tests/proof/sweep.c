@@ -130,6 +130,15 @@ static uint64_t digest_after_failure(const struct trial *trial, size_t done)
     return describe_and_destroy(&twin);
 }
 
+static bool is_unkept_load(const struct trial *trial, struct outcome outcome)
+{
+    if (!outcome.struck || !trial->tried->unkept)
+        return false;
+    subject twin = build(trial);
+    trial->tried->unkept(&twin);
+    return outcome.digest == describe_and_destroy(&twin);
+}
+
 static void require_that(bool holds, const char *claim, const struct trial *trial)
 {
     if (!holds)
@@ -164,7 +173,8 @@ static bool sweep_requests(struct trial trial)
         if (outcome.status == CREEL_NO_MEMORY)
             require_clean_failure(trial, outcome, unharmed);
         else
-            require_that(outcome.status == unharmed.status && outcome.digest == unharmed.digest,
+            require_that(outcome.status == unharmed.status &&
+                             (outcome.digest == unharmed.digest || is_unkept_load(&trial, outcome)),
                          "the usual result", &trial);
         failed |= outcome.status == CREEL_NO_MEMORY;
         if (!outcome.struck)

@@ -43,6 +43,8 @@ typedef struct call {
     enum { NEVER_FAILS, CAN_FAIL } promise;
     /* Does by other means what a failure leaves done. NULL: a failure changes nothing. */
     void (*leftover)(subject *test, size_t done);
+    /* A load whose value cannot be kept still gives it to the caller, and changes nothing else. */
+    void (*unkept)(subject *test);
 } call;
 #define CALL(function, ...)                                                                                  \
     {                                                                                                        \

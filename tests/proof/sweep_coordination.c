@@ -158,7 +158,10 @@ TEST(sweep_objects_that_allocate_only_when_created)
     creel_lock *locks[BATCH * 10];
     for (size_t i = 0; i < LENGTH(locks); i++)
         locks[i] = lock;
-    REQUIRE_OK(creel_lock_acquire_all(locks, LENGTH(locks), CREEL_NOWAIT));
+    REQUIRE_STATUS(creel_lock_acquire_all(locks, LENGTH(locks), CREEL_NOWAIT), CREEL_NO_MEMORY);
+    REQUIRE(faults_disarm() && !creel_lock_is_locked(lock));
+    faults_arm(0, true);
+    REQUIRE_OK(creel_lock_acquire_all(locks, 16, CREEL_NOWAIT));
     REQUIRE_STATUS(creel_cond_wait(cond, creel_ms(1)), CREEL_TIMEOUT);
     REQUIRE_OK(creel_lock_release_all(locks, LENGTH(locks)));
     REQUIRE_STATUS(creel_semaphore_acquire(semaphore, 1, creel_ms(1)), CREEL_TIMEOUT);

@@ -82,6 +82,11 @@ static creel_status cache_get_or_load(subject *test)
     return creel_cache_get_or_load(test->object, MIXED_KEY(1), test->received, load_new, NULL, CREEL_NOWAIT);
 }
 
+static void cache_note_load(subject *test)
+{
+    note(test, NEW);
+}
+
 static creel_status cache_pop_all(subject *test)
 {
     for (size_t i = 0; i < test->count; i++)
@@ -116,7 +121,7 @@ static const call cache_calls[] = {
     CALL(cache_replace_with_ttl, CAN_FAIL, .leftover = cache_forget_first),
     CALL(cache_get, CAN_FAIL),
     CALL(cache_peek, CAN_FAIL),
-    CALL(cache_get_or_load, CAN_FAIL),
+    CALL(cache_get_or_load, CAN_FAIL, .unkept = cache_note_load),
     CALL(cache_pop_all, NEVER_FAILS),
     CALL(cache_evict, NEVER_FAILS),
     CALL(cache_resize, NEVER_FAILS),
@@ -166,6 +171,11 @@ static creel_status lazy_get(subject *test)
     return creel_lazy_get(test->object, 1, test->received, NULL, CREEL_NOWAIT);
 }
 
+static void lazy_note_load(subject *test)
+{
+    note(test, 1);
+}
+
 static creel_status lazy_invalidate(subject *test)
 {
     return creel_lazy_invalidate(test->object);
@@ -173,7 +183,7 @@ static creel_status lazy_invalidate(subject *test)
 
 static const family lazy = {1, lazy_create, lazy_add, lazy_describe, lazy_destroy, OWNED_IN_ORDER};
 static const call lazy_calls[] = {
-    CALL(lazy_get, CAN_FAIL),
+    CALL(lazy_get, CAN_FAIL, .unkept = lazy_note_load),
     CALL(lazy_invalidate, NEVER_FAILS),
 };
 SWEEP(lazy, lazy_calls)
