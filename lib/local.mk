@@ -13,7 +13,7 @@ LIB_SOURCES = \
 	lib/queue/transfer.c lib/queue/wait.c \
 	lib/counter/counter.c lib/counter/counter.h lib/counter/main.c lib/counter/stripe.c \
 	lib/cache/adaptive.c lib/cache/adaptive.h lib/cache/cache.c lib/cache/cache.h lib/cache/change.c \
-	lib/cache/entry.h lib/cache/load.c lib/cache/lookup.c \
+	lib/cache/entry.h lib/cache/ghosts.c lib/cache/ghosts.h lib/cache/load.c lib/cache/lookup.c \
 	lib/watch/listener.c lib/watch/subscription.c lib/watch/watch.c lib/watch/watch.h \
 	lib/sync/atomic.h lib/sync/detector.c lib/sync/detector.h lib/sync/flight.c lib/sync/flight.h \
 	lib/sync/mutex.c lib/sync/mutex.h lib/sync/parker.c lib/sync/parker.h lib/sync/readyfd.c \

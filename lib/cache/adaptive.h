@@ -4,16 +4,17 @@
 #define CREEL_LIB_CACHE_ADAPTIVE_H
 
 #include "cache/entry.h"
+#include "cache/ghosts.h"
 #include "sync/atomic.h"
 
 enum { CREEL_MAX_USES = 3 };
 
 typedef struct creel_adaptive {
     creel_link small, main; /* oldest first */
-    size_t small_weight;
     size_t count;
-    uint32_t *ghosts; /* hashes of keys that left the small queue unused; NULL until one has */
-    size_t ghost_count;
+    size_t small_weight;
+    size_t small_bonus; /* the weight that the small queue has won beyond its tenth */
+    creel_ghosts ghosts;
 } creel_adaptive;
 
 /* Once an entry is hot, its hits write nothing. */
@@ -29,7 +30,7 @@ void creel_adaptive_init(creel_adaptive *order);
 void creel_adaptive_reset(creel_adaptive *order);
 
 /* A new entry has `tag` 0. One that replaces another has that one's `tag` and `uses`. */
-void creel_adaptive_admit(creel_adaptive *order, creel_entry *entry);
+void creel_adaptive_admit(creel_adaptive *order, creel_entry *entry, size_t capacity);
 void creel_adaptive_remove(creel_adaptive *order, creel_entry *entry);
 /* The next entry to evict, which the caller then removes. There is at least one. */
 creel_entry *creel_adaptive_victim(creel_adaptive *order, size_t capacity);

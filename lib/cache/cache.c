@@ -4,7 +4,7 @@
 #include "base/sized.h"
 #include "snapshot.h"
 
-enum { SHARDS_PER_CPU = 32 };
+enum { SHARDS_PER_CPU = 32, MIN_SHARDS = 8, MIN_ENTRIES_PER_SHARD = 32 };
 
 static void entry_moved(const void *item, size_t index)
 {
@@ -15,6 +15,14 @@ static bool are_valid(const creel_cache_options *options)
 {
     return options->capacity > 0 && (options->policy == CREEL_LRU || options->policy == CREEL_ADAPTIVE) &&
            options->ttl_ns >= 0 && options->refresh_ns >= 0;
+}
+
+static size_t shard_count(const creel_cache_options *options)
+{
+    size_t count = options->policy == CREEL_ADAPTIVE ? creel_spread(SHARDS_PER_CPU) : 1;
+    while (count > MIN_SHARDS && count > options->capacity / MIN_ENTRIES_PER_SHARD)
+        count /= 2;
+    return count;
 }
 
 /* Every table gets its buckets now, because a change must know that it can insert before it locks a shard. */
@@ -40,15 +48,14 @@ creel_status creel_cache_create_sized(creel_cache **cache, const creel_type *typ
     const creel_status status = creel_check_type(type, 0);
     if (status != CREEL_OK)
         return status;
-    const bool is_adaptive = chosen.policy == CREEL_ADAPTIVE;
     creel_cache *made = creel_alloc_aligned(sizeof *made);
-    if (!made || !make_shards(&made->shards, is_adaptive ? creel_spread(SHARDS_PER_CPU) : 1, type->size)) {
+    if (!made || !make_shards(&made->shards, shard_count(&chosen), type->size)) {
         creel_free(made);
         return CREEL_NO_MEMORY;
     }
     made->type = *type;
     made->options = chosen;
-    made->mutex = is_adaptive ? &made->adaptive_mutex : &made->shards.array[0].mutex;
+    made->mutex = chosen.policy == CREEL_ADAPTIVE ? &made->adaptive_mutex : &made->shards.array[0].mutex;
     made->capacity = chosen.capacity;
     made->expiry = (creel_heap){.item_size = sizeof(creel_entry *), .moved = entry_moved};
     creel_mutex_init(&made->adaptive_mutex);

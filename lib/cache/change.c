@@ -162,7 +162,7 @@ static void admit(creel_change *change, creel_entry *entry)
     creel_change_expire(change, EXPIRIES_PER_STORE);
     creel_change_make_room(change, creel_entry_weight(entry));
     if (cache->options.policy == CREEL_ADAPTIVE)
-        creel_adaptive_admit(&cache->adaptive, entry);
+        creel_adaptive_admit(&cache->adaptive, entry, cache->capacity);
     else
         creel_link_append(&cache->lru, creel_entry_link(entry));
     if (has_ttl(entry))
