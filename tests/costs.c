@@ -139,7 +139,7 @@ enum verdict { MADE_NO_SYSTEM_CALL = 10, MADE_A_SYSTEM_CALL, HAS_NO_SECCOMP };
 static void report_system_call(int signal_number)
 {
     (void)signal_number;
-    _exit(MADE_A_SYSTEM_CALL);
+    syscall(SYS_exit_group, MADE_A_SYSTEM_CALL); /* ASan would make a call of its own before _exit */
 }
 
 /* Traps every system call but exit. A delayed queue reads the clock, which is a call where there is no vDSO.

@@ -5,7 +5,9 @@
 
 detector=$1
 shift
-export ASAN_OPTIONS=use_sigaltstack=0 # or cancelling a thread upsets it
+# A cancellation skips the frames whose guard zones ASan would clear on return. These options keep such zones
+# off the real stack, where ASan would later trip over them itself.
+export ASAN_OPTIONS=use_sigaltstack=0:detect_stack_use_after_return=1
 export UBSAN_OPTIONS=print_stacktrace=1
 
 case $detector in
