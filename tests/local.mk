@@ -4,6 +4,14 @@ TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib -I$(srcdir)/tests $(CHECK_CFLAGS)
 include tests/containers.mk
 include tests/keyed.mk
 
+# What the public calls cannot reach of lib/base, lib/store and the cache's ghosts.
+UNIT_TESTS += tests/internals
+tests_internals_SOURCES = tests/base/arithmetic.c tests/base/random.c tests/base/siphash.c \
+	tests/cache/ghosts.c tests/store/heap.c tests/store/ring.c tests/store/table.c
+tests_internals_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_internals_LDADD = $(TEST_LDADD)
+tests_internals_LDFLAGS = $(TEST_LDFLAGS) -Wl,--wrap=getrandom
+
 if HAVE_CHECK
 check_LTLIBRARIES += tests/libharness.la
 CHECK_BASED = $(UNIT_TESTS) tests/detectors/canary

@@ -12,8 +12,8 @@
 static void derive_bytes(unsigned char *bytes, size_t size)
 {
     creel_seed secret;
-    memcpy(&secret, (const void *)getauxval(AT_RANDOM),
-           sizeof secret); /* NOLINT(performance-no-int-to-ptr) */
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number */
+    memcpy(&secret, (const void *)getauxval(AT_RANDOM), sizeof secret);
     for (size_t i = 0; i < size; i++) {
         const uint64_t unique[] = {(uintptr_t)&bytes[i], (uint64_t)creel_now()};
         bytes[i] = (unsigned char)creel_siphash(&secret, unique, sizeof unique);

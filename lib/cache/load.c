@@ -112,6 +112,7 @@ static CREEL_NOINLINE creel_status load_and_unlock(creel_cache *cache, const cre
     load.is_disowned = false;
     load.settings = (creel_load){.ttl = creel_cache_default_ttl(cache)};
     load.entry = NULL;
+    load.flight.error = 0;
 
     creel_change change;
     creel_change_init(&change, cache);

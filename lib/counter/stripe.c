@@ -73,7 +73,7 @@ static void grow(creel_stripe *stripe)
         return;
     stripe->slots = slots;
     stripe->slot_count = count;
-    for (size_t i = 0; i < old.slot_count; i++)
+    for (size_t i = 0; old.slots && i < old.slot_count; i++)
         if (old.slots[i].entry)
             *slot_for(stripe, old.slots[i].summary) = old.slots[i];
     creel_free(old.slots);

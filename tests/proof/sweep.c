@@ -185,9 +185,9 @@ static bool sweep_requests(struct trial trial)
 
 static size_t count_to_try(size_t index)
 {
-    if (test_scale(false, true))
+    if (test_scale(false, true) && index < LENGTH(detector_counts))
         return detector_counts[index];
-    return index < SMALL_COUNTS ? index : large_counts[index - SMALL_COUNTS];
+    return index < SMALL_COUNTS ? index : large_counts[(index - SMALL_COUNTS) % LENGTH(large_counts)];
 }
 
 void sweep_call(const family *kind, const call *tried)
