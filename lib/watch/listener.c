@@ -23,7 +23,8 @@ static void deliver_locked(creel_watch *watch, const creel_revision *before, cre
         watch->next_listener = link->next;
         if (listener.since >= after->serial)
             continue;
-        watch->running = link;
+        watch->running = listener.function;
+        watch->running_ctx = listener.ctx;
         creel_unlock_and_wake(&watch->mutex, &chores->wakeups);
         chores->wakeups = (creel_wakeups){0};
         listener.function(before->value, after->value, listener.ctx);
@@ -92,12 +93,16 @@ static void remove_locked(creel_watch *watch, creel_link *link)
     if (watch->next_listener == link)
         watch->next_listener = link->next;
     creel_link_remove(link);
-    if (watch->running == link && watch->deliverer == &creel_self)
-        watch->running = NULL;
+}
+
+/* Even if it is no longer listed, for the caller may be about to free `ctx`. */
+static void await_return_locked(creel_watch *watch, creel_listener_fn function, const void *ctx)
+{
+    if (watch->running != function || watch->running_ctx != ctx || watch->deliverer == &creel_self)
+        return;
     const int state = creel_cancel_defer();
     creel_waiter waiter;
-    while (watch->running == link)
-        creel_waitq_wait(&watch->unlisteners, &watch->mutex, &waiter, CREEL_NEVER, NULL);
+    creel_waitq_wait(&watch->unlisteners, &watch->mutex, &waiter, CREEL_NEVER, NULL);
     creel_cancel_restore(state);
 }
 
@@ -109,6 +114,7 @@ creel_status creel_watch_unlisten(creel_watch *watch, creel_listener_fn listener
     struct listener *found = find_locked(watch, listener, ctx);
     if (found)
         remove_locked(watch, &found->link);
+    await_return_locked(watch, listener, ctx);
     creel_mutex_unlock(&watch->mutex);
     if (!found)
         return CREEL_NOT_FOUND;

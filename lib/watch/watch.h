@@ -29,7 +29,8 @@ struct creel_watch {
     creel_link listeners;
     const struct creel_thread *deliverer; /* NULL unless changes are being delivered */
     creel_link *next_listener;            /* the deliverer's place in the list */
-    const creel_link *running;
+    creel_listener_fn running;            /* or NULL. It may have left the list since it was called */
+    const void *running_ctx;
     creel_waitq unlisteners; /* wait for `running` to return */
 };
 

@@ -135,10 +135,10 @@ struct stall {
     test_call setter;
 };
 
-static void begin_stall(struct stall *stall)
+static void begin_stall(struct stall *stall, void (*react)(struct log *log, int value))
 {
     REQUIRE_OK(creel_event_create(&stall->gate));
-    stall->log = (struct log){.watch = watch_of(0), .react = await_gate, .ctx = stall->gate};
+    stall->log = (struct log){.watch = watch_of(0), .react = react, .ctx = stall->gate};
     start_log(&stall->log);
     test_park(&stall->setter, set_to_one, stall->log.watch);
 }
@@ -158,7 +158,7 @@ static void destroy_stall(const struct stall *stall)
 TEST(set_during_a_delivery_leaves_its_change_to_the_delivering_thread)
 {
     struct stall stall;
-    begin_stall(&stall);
+    begin_stall(&stall, await_gate);
     watch_set(stall.log.watch, 2);
     watch_set(stall.log.watch, 3);
     REQUIRE_EQ(watch_get(stall.log.watch), 3);
@@ -178,7 +178,7 @@ static creel_status stop_log_and_read_it(void *ctx)
 TEST(unlisten_waits_for_a_running_listener_and_neither_can_be_cancelled)
 {
     struct stall stall;
-    begin_stall(&stall);
+    begin_stall(&stall, await_gate);
     watch_set(stall.log.watch, 2);
     test_call remover;
     test_park(&remover, stop_log_and_read_it, &stall.log);
@@ -187,5 +187,34 @@ TEST(unlisten_waits_for_a_running_listener_and_neither_can_be_cancelled)
     open_gate(&stall);
     REQUIRE_OK(test_finish(&remover));
     REQUIRE_EQ(stall.log.digits, 1);
+    destroy_stall(&stall);
+}
+
+static void remove_self_and_await_gate(struct log *log, int value)
+{
+    REQUIRE_OK(stop_log(log));
+    await_gate(log, value);
+}
+
+static void register_afresh_and_await_gate(struct log *log, int value)
+{
+    REQUIRE_OK(stop_log(log));
+    REQUIRE_OK(creel_watch_listen(log->watch, record, log, NULL));
+    await_gate(log, value);
+}
+
+TEST_EACH(unlisten_waits_for_a_running_listener_that_was_already_removed, 3)
+{
+    void (*const reactions[])(struct log *, int) = {await_gate, remove_self_and_await_gate,
+                                                    register_afresh_and_await_gate};
+    struct stall stall;
+    begin_stall(&stall, reactions[_i]);
+    test_call removers[2];
+    for (size_t i = 0; i < COUNT_OF(removers); i++)
+        test_park(&removers[i], stop_log_and_read_it, &stall.log);
+    open_gate(&stall);
+    REQUIRE_STATUS(test_finish(&removers[0]),
+                   reactions[_i] == remove_self_and_await_gate ? CREEL_NOT_FOUND : CREEL_OK);
+    REQUIRE_STATUS(test_finish(&removers[1]), CREEL_NOT_FOUND);
     destroy_stall(&stall);
 }
