@@ -44,7 +44,7 @@ static creel_status enter_as_owner(creel_cond *cond)
     if (status != CREEL_OK)
         return status;
     creel_mutex_lock(&cond->lock->mutex);
-    if (cond->lock->owner == &creel_self)
+    if (creel_lock_is_mine_locked(cond->lock))
         return CREEL_OK;
     creel_mutex_unlock(&cond->lock->mutex);
     return CREEL_NOT_OWNER;
@@ -67,7 +67,7 @@ static bool notify_one_locked(creel_cond *cond, uint64_t notified_at, creel_wake
 static void take_back_and_unlock(creel_lock *lock, size_t depth)
 {
     creel_lock_await_locked(lock, CREEL_NEVER);
-    lock->owner = &creel_self;
+    lock->owner = creel_self.name;
     lock->depth = depth;
     creel_mutex_unlock(&lock->mutex);
 }

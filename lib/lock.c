@@ -3,10 +3,20 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/item.h"
+#include "sync/atomic.h"
 
 #include <stdlib.h>
 
 enum { LOCKS_ON_STACK = 16 };
+
+/* Not the address of `creel_self`: a new thread may be given that of one that ended holding a lock. */
+static uint64_t own_name(void)
+{
+    static creel_serial names;
+    if (CREEL_UNLIKELY(!creel_self.name))
+        creel_self.name = creel_serial_draw(&names);
+    return creel_self.name;
+}
 
 static void init(creel_lock *lock, bool is_recursive, bool is_embedded)
 {
@@ -59,7 +69,7 @@ bool creel_lock_await_locked(creel_lock *lock, int64_t deadline)
 /* One wake-up in flight is enough: that thread takes the lock, or finds an owner who will vacate it. */
 void creel_lock_vacate_locked(creel_lock *lock, creel_wakeups *wakeups)
 {
-    lock->owner = NULL;
+    lock->owner = 0;
     lock->depth = 0;
     if (lock->waiters.in_flight == 0)
         creel_waitq_claim(&lock->waiters, 1, wakeups);
@@ -80,12 +90,12 @@ creel_status creel_lock_acquire(creel_lock *lock, creel_timeout timeout)
     if (status != CREEL_OK)
         return status;
     creel_mutex_lock(&lock->mutex);
-    if (lock->owner == &creel_self)
+    if (creel_lock_is_mine_locked(lock))
         status = lock->is_recursive ? CREEL_OK : CREEL_DEADLOCK;
     else if (lock->owner && !creel_lock_await_locked(lock, creel_deadline(timeout)))
         status = CREEL_TIMEOUT;
     if (status == CREEL_OK) {
-        lock->owner = &creel_self;
+        lock->owner = own_name();
         lock->depth++;
     }
     creel_mutex_unlock(&lock->mutex);
@@ -99,7 +109,7 @@ creel_status creel_lock_release(creel_lock *lock)
         return status;
     creel_wakeups wakeups = {0};
     creel_mutex_lock(&lock->mutex);
-    if (lock->owner != &creel_self)
+    if (!creel_lock_is_mine_locked(lock))
         status = CREEL_NOT_OWNER;
     else if (--lock->depth == 0)
         creel_lock_vacate_locked(lock, &wakeups);
@@ -107,10 +117,10 @@ creel_status creel_lock_release(creel_lock *lock)
     return status;
 }
 
-static const struct creel_thread *owner_of(creel_lock *lock)
+static uint64_t owner_of(creel_lock *lock)
 {
     creel_mutex_lock(&lock->mutex);
-    const struct creel_thread *owner = lock->owner;
+    const uint64_t owner = lock->owner;
     creel_mutex_unlock(&lock->mutex);
     return owner;
 }
@@ -173,7 +183,7 @@ creel_status creel_lock_release_all(creel_lock *const *locks, size_t count)
     if (status != CREEL_OK)
         return status;
     for (size_t i = 0; i < count; i++)
-        if (owner_of(locks[i]) != &creel_self)
+        if (owner_of(locks[i]) != own_name())
             return CREEL_NOT_OWNER;
     for (size_t i = 0; i < count; i++)
         locks[i]->mentions++;

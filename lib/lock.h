@@ -10,7 +10,7 @@
 
 struct creel_lock {
     creel_mutex mutex; /* guards the next three */
-    const struct creel_thread *owner;
+    uint64_t owner;    /* a thread's name, or 0 */
     size_t depth;
     creel_waitq waiters;
     size_t mentions;                /* the owner's scratch space in release_all */
@@ -19,6 +19,11 @@ struct creel_lock {
 
 void creel_lock_init_embedded(creel_lock *lock);
 void creel_lock_finish(creel_lock *lock);
+
+static inline bool creel_lock_is_mine_locked(const creel_lock *lock)
+{
+    return lock->owner && lock->owner == creel_self.name;
+}
 
 /* Waits until nobody owns it; false at the deadline. Not a cancellation point. */
 bool creel_lock_await_locked(creel_lock *lock, int64_t deadline);
@@ -31,7 +36,7 @@ CREEL_COLD void creel_lock_await_entry_locked(creel_lock *lock);
 static CREEL_INLINE void creel_lock_enter(creel_lock *lock)
 {
     creel_mutex_lock(&lock->mutex);
-    if (CREEL_UNLIKELY(lock->owner) && lock->owner != &creel_self)
+    if (CREEL_UNLIKELY(lock->owner) && lock->owner != creel_self.name)
         creel_lock_await_entry_locked(lock);
 }
 

@@ -54,6 +54,22 @@ TEST_EACH(only_the_holder_may_release, 2)
     creel_lock_destroy(lock);
 }
 
+static creel_status take_and_keep(void *lock)
+{
+    return creel_lock_acquire(lock, CREEL_NOWAIT);
+}
+
+/* glibc gives a new thread the stack and thread-local storage of the one that was last joined. */
+TEST_EACH(new_thread_does_not_inherit_the_lock_of_one_that_ended, 2)
+{
+    static creel_lock *volatile kept[2]; /* a held lock may not be destroyed, and this is no leak */
+    creel_lock *lock = kept[_i] = lock_of((creel_lock_kind)_i);
+    REQUIRE_OK(test_elsewhere(take_and_keep, lock));
+    REQUIRE_STATUS(test_elsewhere(try_lock, lock), CREEL_TIMEOUT);
+    REQUIRE_STATUS(test_elsewhere(release, lock), CREEL_NOT_OWNER);
+    REQUIRE(creel_lock_is_locked(kept[_i]));
+}
+
 /* More locks than a caller would sort on its stack. */
 enum { MANY = 40 };
 

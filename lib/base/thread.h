@@ -8,6 +8,7 @@
 
 struct creel_thread {
     const void *guarded; /* the container whose locked callback is running */
+    uint64_t name;       /* as a lock's owner; 0 until chosen */
     unsigned stripe;     /* which of a counter's stripes to try first; 0 until chosen */
 
     struct creel_spin_history {

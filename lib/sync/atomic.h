@@ -71,6 +71,15 @@ static inline bool creel_refcount_release(creel_refcount *count)
     return true;
 }
 
+/* Relaxed: each number need only differ from the others, so the order of the draws does not matter. */
+typedef _Atomic uint64_t creel_serial;
+
+/* Never 0. */
+static inline uint64_t creel_serial_draw(creel_serial *serial)
+{
+    return atomic_fetch_add_explicit(serial, 1, memory_order_relaxed) + 1;
+}
+
 /* A hint guards no other memory, and any value in it is safe. So it is relaxed, and an update may be lost. */
 typedef _Atomic uint8_t creel_hint;
 
