@@ -137,7 +137,7 @@ creel_status creel_lazy_get(creel_lazy *lazy, int64_t mark, void *value, int64_t
     struct aftermath aftermath = {0};
     creel_mutex_lock(&lazy->mutex);
     status = get_locked(lazy, &ticket, timeout, &aftermath);
-    if (status != CREEL_OK && ticket.status != CREEL_DEADLOCK && value_mark && lazy->value)
+    if (status != CREEL_OK && !ticket.is_refused && value_mark && lazy->value)
         status = read_locked(lazy, &ticket);
     unlock(lazy, &aftermath);
     if (status == CREEL_OK && value_mark)

@@ -157,18 +157,19 @@ TEST(lazy_times_out_when_there_is_no_older_value_or_it_is_not_wanted)
     creel_lazy_destroy(test.lazy);
 }
 
-TEST(lazy_shares_a_failure_with_callers_that_take_no_older_value)
+TEST_EACH(lazy_shares_a_failure_with_callers_that_take_no_older_value, 2)
 {
+    const int failure = _i ? -CREEL_DEADLOCK : -CREEL_SYSTEM;
     struct fixture test;
     struct caller loader, strict, lenient;
     int64_t mark = 0;
     open_loaded(&test);
-    test_source_set(&test.source, -CREEL_SYSTEM);
+    test_source_set(&test.source, failure);
     start_loader(&loader, &test, 20);
     park_waiter(&strict, &test, 20, false);
     park_waiter(&lenient, &test, 20, true);
     allow_loads(&test, 2);
-    REQUIRE(outcome_of(&loader) == -CREEL_SYSTEM && outcome_of(&strict) == -CREEL_SYSTEM);
+    REQUIRE(outcome_of(&loader) == failure && outcome_of(&strict) == failure);
     REQUIRE(outcome_of(&lenient) == 1 && lenient.value_mark == 10);
     REQUIRE(get(test.lazy, 20, &mark, CREEL_NOWAIT) == 1 && mark == 10);
     REQUIRE_EQ(loads(&test), 3);
@@ -291,6 +292,22 @@ TEST_EACH(lazy_reports_a_cycle_through_a_cache, 4)
     test_run_threads((size_t)cycle.threads, enter_cycle, &cycle);
     creel_cache_destroy(cycle.cache);
     creel_lazy_destroy(cycle.lazy);
+}
+
+static creel_status load_and_ask_for_own_mark(int64_t mark, void *value, void *lazy)
+{
+    REQUIRE_EQ(get(*(creel_lazy **)lazy, mark, &(int64_t){0}, CREEL_FOREVER), -CREEL_DEADLOCK);
+    *(int **)value = test_owned_new((int)mark);
+    return CREEL_OK;
+}
+
+TEST(lazy_reports_a_cycle_even_to_a_caller_that_takes_an_older_value)
+{
+    creel_lazy *lazy;
+    REQUIRE_OK(creel_lazy_create(&lazy, &test_type_owned, load_and_ask_for_own_mark, &lazy));
+    for (int mark = 1; mark <= 2; mark++)
+        REQUIRE_EQ(get(lazy, mark, NULL, CREEL_NOWAIT), mark);
+    creel_lazy_destroy(lazy);
 }
 
 static creel_status load_owned_mark(int64_t mark, void *value, void *ctx)

@@ -151,6 +151,7 @@ bool creel_flight_await(creel_flight *flight, creel_ticket *ticket, int64_t dead
         .flights = flights, .ticket = ticket, .loader = creel_self.loads > 0 ? &creel_self : NULL};
     if (passenger.loader && !add_edge(flight->loader)) {
         ticket->status = CREEL_DEADLOCK;
+        ticket->is_refused = true;
         return true;
     }
     creel_link_append(&flight->passengers, &passenger.link);

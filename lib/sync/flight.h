@@ -28,6 +28,7 @@ typedef struct creel_ticket {
     void *value;
     int64_t mark; /* becomes the flight's, if that gives a value */
     creel_status status;
+    bool is_refused; /* its own wait would have closed a cycle; a loader too may fail with CREEL_DEADLOCK */
 } creel_ticket;
 
 void creel_flights_init(creel_flights *flights, const void *owner, const creel_type *type,
