@@ -229,13 +229,15 @@ creel_status creel_cache_get_stats_sized(creel_cache *cache, creel_cache_stats *
     const creel_status status = enter(cache, stats, &change);
     if (status != CREEL_OK)
         return status;
-    creel_cache_stats now = {.loads = cache->loads,
-                             .load_failures = cache->load_failures,
-                             .evictions = cache->evictions,
-                             .expirations = cache->expirations,
-                             .size = size_locked(&change),
-                             .weight = cache->weight,
-                             .capacity = cache->capacity};
+    creel_cache_stats now;
+    memset(&now, 0, sizeof now); /* the padding too, where a later version may put a field */
+    now.loads = cache->loads;
+    now.load_failures = cache->load_failures;
+    now.evictions = cache->evictions;
+    now.expirations = cache->expirations;
+    now.size = size_locked(&change);
+    now.weight = cache->weight;
+    now.capacity = cache->capacity;
     const creel_shard_set shards = creel_cache_unheld(cache, creel_shards_all(&cache->shards));
     creel_shards_lock(&cache->shards, shards);
     for (size_t i = 0; i < cache->shards.count; i++) {
