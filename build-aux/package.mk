@@ -16,6 +16,6 @@ $(nodist_cmake_DATA): Makefile $(CMAKE_TEMPLATES)
 
 uninstall-hook: uninstall-directories
 uninstall-directories:
-	rmdir '$(DESTDIR)$(cmakedir)' '$(DESTDIR)$(includedir)/creel' 2>/dev/null || true
+	rmdir '$(DESTDIR)$(cmakedir)' '$(DESTDIR)$(typedincludedir)' '$(DESTDIR)$(pkgincludedir)' 2>/dev/null || true
 
 .PHONY: uninstall-directories

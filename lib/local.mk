@@ -4,6 +4,10 @@ pkginclude_HEADERS = \
 	include/creel/dict.h include/creel/event.h include/creel/lazy.h include/creel/limiter.h \
 	include/creel/list.h include/creel/lock.h include/creel/queue.h include/creel/semaphore.h \
 	include/creel/typed.h include/creel/watch.h
+typedincludedir = $(pkgincludedir)/typed
+typedinclude_HEADERS = \
+	include/creel/typed/keyed.h include/creel/typed/parts.h include/creel/typed/queue.h \
+	include/creel/typed/sequences.h include/creel/typed/watch.h
 
 LIB_SOURCES = \
 	lib/box.c lib/cond.c lib/deque.c lib/dict.c lib/event.c lib/lazy.c lib/limiter.c lib/list.c lib/lock.c \

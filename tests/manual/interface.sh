@@ -21,7 +21,7 @@ within() {
     done
 }
 
-code "$srcdir/include/creel.h" "$srcdir"/include/creel/*.h >headers
+code "$srcdir/include/creel.h" "$srcdir"/include/creel/*.h "$srcdir"/include/creel/typed/*.h >headers
 names <headers >declared
 grep -Eo 'enum creel_[a-z_]+ \{[^}]*' headers | names | grep '^CREEL' >enumerators
 grep -Eo 'creel_[a-z0-9_]+\(' headers | names >functions
@@ -48,7 +48,8 @@ within mentioned known "is in a page, but in no header"
 
 for page in "$srcdir"/man/*.3; do
     header=$(sed -n 's/^\.In //p' "$page" | head -n 1)
-    code "$srcdir/include/$header" | tr -d ' ' >squeezed
+    # A header may keep its parts in a folder of the same name.
+    code "$srcdir/include/$header" "$srcdir/include/${header%.h}"/*.h 2>/dev/null | tr -d ' ' >squeezed
     awk -f "$srcdir/tests/manual/declarations.awk" "$page" | tee -a shown >declarations
     while read -r declaration; do
         grep -Fq "$(printf %s "$declaration" | tr -d ' ')" squeezed ||

@@ -1,5 +1,5 @@
-/* Compiles cleanly as C99 and as C++11. compile.sh turns each RIGHT into WRONG in turn, and expects an error.
- */
+/* Compiles cleanly as C99 and as C++11. compile.sh turns each RIGHT into WRONG in turn, and expects
+ * an error. */
 #include <creel/typed.h>
 
 #define RIGHT(right, wrong) right
@@ -14,6 +14,10 @@ struct reply {
 struct largest {
     char bytes[RIGHT(CREEL_ITEM_MAX, CREEL_ITEM_MAX + 1)];
 };
+struct aligned {
+    __attribute__((aligned(RIGHT(8, 64)))) char byte;
+};
+CREEL_DEFINE_LIST(aligned_list, struct aligned);
 typedef int pair[2];
 
 bool copy_job(struct job *job);

@@ -103,6 +103,18 @@ TEST_EACH(compare_orders_only_a_priority_queue_without_its_own, 3)
     owned_queue_destroy(queue);
 }
 
+TEST(compare_orders_equal_due_times)
+{
+    owned_queue *queue = NULL;
+    REQUIRE_OK(owned_queue_create(&queue, &(creel_queue_options){.order = CREEL_DELAYED}));
+    REQUIRE_OK(owned_queue_put_delayed(queue, test_owned_new(2), creel_until(1), CREEL_NOWAIT));
+    REQUIRE_OK(owned_queue_put_delayed(queue, test_owned_new(1), creel_until(1), CREEL_NOWAIT));
+    int *first;
+    REQUIRE_OK(owned_queue_get(queue, &first, CREEL_NOWAIT));
+    REQUIRE_EQ(test_owned_take(first), 1);
+    owned_queue_destroy(queue);
+}
+
 TEST(an_item_with_no_copy_can_only_move)
 {
     unique_queue *queue = NULL;
