@@ -186,6 +186,8 @@ creel_status creel_limiter_reserve(creel_limiter *limiter, size_t permits, int64
     creel_mutex_lock(&limiter->mutex);
     if (limiter->closed) {
         status = CREEL_CLOSED;
+    } else if (permits == 0) {
+        *when = creel_now();
     } else if (book_locked(limiter, &booking, creel_now(), CREEL_NEVER)) {
         hand_out_locked(limiter, &booking);
         *when = booking.when > booking.arrival ? booking.when : booking.arrival;

@@ -264,3 +264,15 @@ TEST(bad_limiter_arguments_are_invalid)
     REQUIRE_EQ(take_all(limiter), 2);
     creel_limiter_destroy(limiter);
 }
+
+TEST(reserving_no_permits_needs_no_wait_behind_others)
+{
+    creel_limiter *limiter;
+    int64_t when;
+    REQUIRE_OK(creel_limiter_create(&limiter, 1, creel_ms(3600000), 0));
+    REQUIRE_OK(creel_limiter_reserve(limiter, 1, &when));
+    REQUIRE_OK(creel_limiter_reserve(limiter, 1, &when));
+    REQUIRE_OK(creel_limiter_reserve(limiter, 0, &when));
+    REQUIRE(when <= creel_now());
+    creel_limiter_destroy(limiter);
+}
