@@ -10,6 +10,7 @@
 
 static const char help[] = "cachesim --capacity N [--policy lru|adaptive] [FILE]\n"
                            "Looks up one key a line, from the file or standard input, and stores each miss.\n"
+                           "Blank lines are skipped.\n"
                            "  --capacity N  entries in the cache\n"
                            "  --policy P    which entries to evict (default lru)";
 

@@ -47,7 +47,7 @@ static bool handle(state_watch *state, const char *event)
     struct step step = {event, false};
     check(state_watch_update(state, take_step, &step));
     if (!step.taken)
-        complain(event, "not an event of the current state");
+        complain(event, "no such event in the current state");
     return step.taken;
 }
 

@@ -121,7 +121,7 @@ static void attempt(const struct crawl *crawl, struct visit visit)
     if (directory && fstat(dirfd(directory), &info) == 0) {
         if (is_first_visit(crawl, &info))
             list(crawl, visit.path, directory);
-    } else if (visit.failures < crawl->retries) {
+    } else if (errno != ENOTDIR && visit.failures < crawl->retries) {
         complain(visit.path, "cannot be opened; will try again");
         schedule(crawl, visit.path, visit.failures + 1);
     } else {

@@ -129,8 +129,8 @@ int main(int argc, char **argv)
     start_poll(&receiver, result_queue_untyped(service.results), CREEL_CAN_GET, receive_results);
     const struct threads workers = start_threads(threads, work, &service);
 
-    /* The loop ends when both polls have closed, which they must before the queues close their descriptors.
-     */
+    /* The loop ends when both polls have closed, which they must before the queues close
+     * their descriptors. */
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     check_uv(uv_loop_close(uv_default_loop()));
     check(job_queue_close(service.jobs));

@@ -1,5 +1,5 @@
-/* Counts words. A reader feeds chunks of text to a bounded queue, workers share a counter, and join ends it.
- */
+/* Counts words. A reader feeds chunks of text to a bounded queue, workers share a counter, and join
+ * ends it. */
 #include "support.h"
 
 #include <creel.h>

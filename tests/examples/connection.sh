@@ -10,7 +10,7 @@ expect_lines 'idle -> connecting' 'connecting -> idle' 'idle -> connecting' 'con
 
 run 1 connection dial hangup answer
 expect_lines 'idle -> connecting' 'connecting -> connected' 'sessions: 1; never closed'
-expect_error 'hangup: not an event of the current state'
+expect_error 'hangup: no such event in the current state'
 
 # shellcheck disable=SC2046 # one argument for each word
 run 0 connection $(yes 'dial answer drop' | head -n 1000)

@@ -56,6 +56,9 @@ expect_error 'missing: No such file'
 expect_error 'finished: directories 1, files 1, errors 2'
 [ "$(grep -c 'missing: cannot be opened' err)" = 2 ] || fail "not two retries: $(cat err)"
 
+run 1 crawler err
+if grep -q 'try again' "$work/err"; then fail "a file was tried again as a directory"; fi
+
 # Twenty retries take half a day, and the tree at this rate two minutes: only the signal ends these.
 for signal in INT TERM; do
     start --retries 20 --rate 1 late tree
