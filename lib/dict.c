@@ -184,8 +184,8 @@ creel_status creel_dict_update(creel_dict *dict, creel_key key, creel_update_fn 
     return leave(&place, CREEL_INVALID);
 }
 
-/* What update_many sets up before it locks: a new entry for every key, so that storing cannot fail halfway.
- */
+/* What update_many sets up before it locks: a new entry for every key, so that storing cannot
+ * fail halfway. */
 struct batch {
     size_t count;
     unsigned char *next;

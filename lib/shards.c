@@ -5,8 +5,8 @@
 #include "base/random.h"
 #include "snapshot.h"
 
-/* A set has 64 bits. ThreadSanitizer follows 64 locks held at once, and the caller may hold some of its own.
- */
+/* A set has 64 bits. ThreadSanitizer follows 64 locks held at once, and the caller may hold some of
+ * its own. */
 enum { MAX_SPREAD = 64, MAX_DETECTED_SPREAD = 16 };
 
 size_t creel_spread(size_t per_cpu)

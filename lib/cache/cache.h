@@ -4,10 +4,9 @@
  * the policy's.
  *
  * An entry is
- *   live:    in a table, in the eviction order, and in the expiry heap if it has a TTL. Its value never
- * changes; expired: the same, but its time has come. Look-ups miss it, and changes remove it before any live
- * entry; leaving: on one change's list, with its fate in `tag`. It is reported and dropped once that has
- * unlocked. */
+ *   - live: in a table, in the eviction order, and in the expiry heap if it has a TTL. Its value is constant.
+ *   - expired: the same, but its time has come. Look-ups miss it, and it goes before any live entry.
+ *   - leaving: on one change's list, with its fate in `tag`. It is reported and dropped after the unlock. */
 #ifndef CREEL_LIB_CACHE_CACHE_H
 #define CREEL_LIB_CACHE_CACHE_H
 
@@ -98,8 +97,8 @@ void creel_change_commit(creel_change *change);
 
 /* The clock is read at most once for a change. */
 int64_t creel_change_now(creel_change *change);
-/* The key's live entry, or NULL. An expired one leaves. At most once for a change, before any other removal.
- */
+/* The key's live entry, or NULL. An expired one leaves. At most once for a change, before any
+ * other removal. */
 creel_entry *creel_change_find(creel_change *change, const creel_probe *probe);
 void creel_change_remove(creel_change *change, creel_entry *entry, int fate);
 /* Removes up to `most` expired entries, and returns how many. */

@@ -32,11 +32,11 @@ struct creel_queue {
     creel_order order;
     bool drop_oldest;
 
-    /* Written with the whole queue held, so either mutex is enough to read them. */
-    _Alignas(CREEL_CACHE_LINE)
-        creel_ring ring; /* a FIFO's `head` and `count` are right only while it is held */
-    size_t skew;         /* FIFO: a side's count plus this is its position in the ring */
-    size_t capacity;     /* SIZE_MAX if unbounded */
+    /* Written with the whole queue held, so either mutex is enough to read them. A FIFO's `ring.head` and
+     * `ring.count` are right only while it is held. */
+    _Alignas(CREEL_CACHE_LINE) creel_ring ring;
+    size_t skew;     /* FIFO: a side's count plus this is its position in the ring */
+    size_t capacity; /* SIZE_MAX if unbounded */
     bool closed;
     bool has_fd;
     creel_heap heap;
@@ -82,8 +82,8 @@ static inline creel_status creel_queue_lack_held(const creel_queue *queue)
     return queue->closed && creel_queue_size_held(queue) == 0 ? CREEL_CLOSED : CREEL_EMPTY;
 }
 
-/* With the consumer side held. The producer's count is read afresh: a cached one would release joiners early.
- */
+/* With the consumer side held. The producer's count is read afresh: a cached one would release
+ * joiners early. */
 static inline uint64_t creel_queue_unfinished_locked(creel_queue *queue)
 {
     return creel_index_read(&queue->producer.published) - queue->done - queue->discarded;

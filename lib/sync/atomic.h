@@ -16,8 +16,8 @@
 
 /* An index only grows, and its writers share a mutex. Release and acquire hand over the slots below it: their
  * contents to a getter, and their vacancy to a putter. No wake-up depends on it, for a thread decides to
- * sleep only under the writers' mutex. So no store needs ordering before a later load, and there is no fence.
- */
+ * sleep only under the writers' mutex. So no store needs ordering before a later load, and there is
+ * no fence. */
 typedef _Atomic uint64_t creel_index;
 
 static CREEL_INLINE void creel_index_publish(creel_index *index, uint64_t value)

@@ -15,8 +15,8 @@ CREEL_COLD void creel_detector_acquire_atomic(const void *tag);
 
 /* Before a tag's memory is freed, so that its next owner inherits no edges. */
 void creel_detector_forget(const void *tag);
-/* Before a mutex is destroyed. Helgrind places an unlock's last write after the edge that the unlock makes.
- */
+/* Before a mutex is destroyed. Helgrind places an unlock's last write after the edge that the
+ * unlock makes. */
 void creel_detector_retire(const void *mutex, size_t size);
 
 #endif

@@ -18,8 +18,8 @@ struct passenger {
     int error;
 };
 
-static creel_mutex graph = {
-    PTHREAD_MUTEX_INITIALIZER}; /* guards each `waits_for`; taken after an owner's mutex */
+/* Guards each `waits_for`. Taken after an owner's mutex. */
+static creel_mutex graph = {PTHREAD_MUTEX_INITIALIZER};
 
 /* At a fork, the holder may be a thread that the child does not have. */
 static void reset_graph(void)

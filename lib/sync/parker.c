@@ -29,8 +29,8 @@ bool creel_parker_wait(creel_parker *parker, int64_t deadline)
     /* sem_wait saves arming a timer, but DRD loses track of a thread that is cancelled in it. */
     const bool is_timed = deadline != CREEL_NEVER || creel_host.detector;
     const struct timespec until = creel_timespec(deadline);
-    while ((is_timed ? sem_clockwait(&parker->posts, CLOCK_MONOTONIC, &until) : sem_wait(&parker->posts)) !=
-           0)
+    sem_t *posts = &parker->posts;
+    while ((is_timed ? sem_clockwait(posts, CLOCK_MONOTONIC, &until) : sem_wait(posts)) != 0)
         if (errno != EINTR)
             return false;
     return true;

@@ -1,10 +1,12 @@
 /* The wait queue: the only code that sleeps, times out or is cancelled in a wait.
  *
  * A waiter lives on its thread's stack, and the owner's mutex guards it and the queue. It is either
- *   listed:  in the queue; or
- *   claimed: a waker has taken it out, and will post once, after unlocking. The waiter may not return before
- * it has consumed that post, even if it has timed out or been cancelled meanwhile. A waker touches nothing
- * but waiters after its unlock, so the owner may be destroyed once they have returned. */
+ *   - listed: in the queue; or
+ *   - claimed: a waker has taken it out, and will post once, after unlocking.
+ *
+ * A claimed waiter may not return before it has consumed that post, even if it has timed out or been
+ * cancelled meanwhile. A waker touches nothing but waiters after its unlock, so the owner may be destroyed
+ * once they have returned. */
 #ifndef CREEL_LIB_SYNC_WAITQ_H
 #define CREEL_LIB_SYNC_WAITQ_H
 

@@ -42,8 +42,8 @@ typedef struct creel_watch_chores {
 
 /* watch.c */
 
-/* Checks the call, and holds the mutex if it returns CREEL_OK. `out` is where it will copy a value, or NULL.
- */
+/* Checks the call, and holds the mutex if it returns CREEL_OK. `out` is where it will copy a value,
+ * or NULL. */
 creel_status creel_watch_enter(creel_watch *watch, bool valid, const void *out);
 /* Leaves `chores` zeroed. Unless there is a revision to drop, it touches nothing of the watch after
  * unlocking. */
