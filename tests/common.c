@@ -80,10 +80,10 @@ TEST(built_in_types_order_their_extremes)
     const int64_t wide[] = {INT64_MIN, -1, 0, INT64_C(1) << 32, INT64_MAX};
     const double doubles[] = {-INFINITY, -0.25, 0, 0.25, INFINITY, NAN};
     const char *const strings[] = {NULL, "", "a", "ab", "b", "\xff"};
-    require_ascending(&creel_type_int, ints, LENGTH(ints));
-    require_ascending(&creel_type_int64, wide, LENGTH(wide));
-    require_ascending(&creel_type_double, doubles, LENGTH(doubles));
-    require_ascending(&creel_type_string, strings, LENGTH(strings));
+    require_ascending(&creel_type_int, ints, COUNT_OF(ints));
+    require_ascending(&creel_type_int64, wide, COUNT_OF(wide));
+    require_ascending(&creel_type_double, doubles, COUNT_OF(doubles));
+    require_ascending(&creel_type_string, strings, COUNT_OF(strings));
 }
 
 /* The snapshot outlives its list. */
@@ -125,7 +125,7 @@ TEST(items_with_no_printer_print_as_hex)
 TEST(strings_are_copied_and_escaped)
 {
     char *const strings[] = {strdup("a \"b\" \\"), strdup("\n\r\t\x1b\x7f\xc3"), strdup(""), NULL};
-    REQUIRE_PRINTS(snapshot_of(&creel_type_string, strings, LENGTH(strings)),
+    REQUIRE_PRINTS(snapshot_of(&creel_type_string, strings, COUNT_OF(strings)),
                    "[\"a \\\"b\\\" \\\\\", \"\\n\\r\\t\\x1b\\x7f\\xc3\", \"\", NULL]");
 }
 
@@ -314,7 +314,7 @@ TEST(a_bad_type_is_refused_and_the_output_left_alone)
         {&(creel_type){.size = CREEL_ITEM_MAX + 1}, CREEL_TOO_BIG},
         {&(creel_type){.size = SIZE_MAX}, CREEL_TOO_BIG},
     };
-    for (size_t i = 0; i < LENGTH(cases); i++) {
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
         creel_dict *dict = (void *)&marker;
         creel_cache *cache = (void *)&marker;
         creel_lazy *lazy = (void *)&marker;

@@ -3,8 +3,7 @@ UNIT_TESTS += tests/containers tests/coordination
 
 CONTAINER_TEST_SOURCES = \
 	tests/queue/fixture.c tests/queue/fixture.h \
-	tests/support/clock.c tests/support/clock.h \
-	tests/support/items.c tests/support/items.h
+	tests/support/clock.c tests/support/clock.h
 WRAP_CLOCK = -Wl,--wrap=creel_now,--wrap=clock_gettime
 
 tests_containers_SOURCES = $(CONTAINER_TEST_SOURCES) \

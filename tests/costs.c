@@ -142,8 +142,8 @@ static void report_system_call(int signal_number)
     syscall(SYS_exit_group, MADE_A_SYSTEM_CALL); /* ASan would make a call of its own before _exit */
 }
 
-/* Traps every system call but exit. A delayed queue reads the clock, which is a call where there is no vDSO.
- */
+/* Traps every system call but exit. A delayed queue reads the clock, which is a call where there is
+ * no vDSO. */
 static void forbid_system_calls(bool allow_clock)
 {
     struct sock_filter program[] = {
@@ -180,8 +180,8 @@ static enum verdict swing_in_a_child(int kind, bool with_descriptor)
 
 TEST(uncontended_puts_and_gets_make_no_system_call)
 {
-    /* A descriptor has to be written to, which shows that the trap works. Detectors make calls of their own.
-     */
+    /* A descriptor has to be written to, which shows that the trap works. Detectors make calls of
+     * their own. */
     const enum verdict canary = test_scale(true, false) ? swing_in_a_child(CREEL_FIFO, true) : HAS_NO_SECCOMP;
     if (canary == HAS_NO_SECCOMP) {
         puts("skipped: system calls cannot be trapped here");

@@ -96,7 +96,7 @@ TEST(lazy_reloads_only_when_the_mark_moves_past_its_own)
     creel_lazy *lazy;
     int count = 0;
     REQUIRE_OK(creel_lazy_create(&lazy, &creel_type_int64, load_mark, &count));
-    for (size_t i = 0; i < LENGTH(steps); i++) {
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
         int64_t value, mark;
         REQUIRE_OK(creel_lazy_get(lazy, steps[i].asked, &value, &mark, CREEL_NOWAIT));
         REQUIRE(value == steps[i].given && mark == steps[i].given && count == steps[i].loads);
@@ -124,7 +124,7 @@ TEST(lazy_loads_once_for_fifty_callers_and_serves_the_impatient_the_old_value)
 {
     struct fixture test;
     struct caller callers[50];
-    const size_t count = test_scale(LENGTH(callers), 8);
+    const size_t count = test_scale(COUNT_OF(callers), 8);
     int64_t mark = 0;
     open_loaded(&test);
     start_loader(&callers[0], &test, 20);
@@ -218,11 +218,11 @@ TEST(lazy_waiter_takes_over_from_a_cancelled_loader)
     struct caller loader, waiters[3];
     open_lazy(&test, true);
     start_loader(&loader, &test, 1);
-    for (size_t i = 0; i < LENGTH(waiters); i++)
+    for (size_t i = 0; i < COUNT_OF(waiters); i++)
         park_waiter(&waiters[i], &test, 1, false);
     test_cancel(&loader.call);
     allow_loads(&test, 2);
-    for (size_t i = 0; i < LENGTH(waiters); i++)
+    for (size_t i = 0; i < COUNT_OF(waiters); i++)
         REQUIRE_EQ(outcome_of(&waiters[i]), 1);
     REQUIRE_EQ(loads(&test), 2);
     creel_lazy_destroy(test.lazy);

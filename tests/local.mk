@@ -17,7 +17,8 @@ check_LTLIBRARIES += tests/libharness.la
 CHECK_BASED = $(UNIT_TESTS) tests/detectors/canary
 check_PROGRAMS += $(CHECK_BASED)
 endif
-tests_libharness_la_SOURCES = tests/support/harness.c tests/support/harness.h
+tests_libharness_la_SOURCES = tests/support/harness.c tests/support/harness.h tests/support/items.c \
+	tests/support/items.h
 tests_libharness_la_CPPFLAGS = $(TEST_CPPFLAGS)
 TEST_LDADD = tests/libharness.la lib/libcore.la $(CHECK_LIBS)
 TEST_LDFLAGS = $(AM_LDFLAGS) -no-install -Wl,--wrap=creel_parker_wait,--wrap=creel_parker_post

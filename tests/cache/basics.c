@@ -232,7 +232,7 @@ TEST(cache_refuses_bad_options)
         {.capacity = 1, .refresh_ns = -1},
     };
     creel_cache *cache = NULL;
-    for (size_t i = 0; i < LENGTH(bad); i++)
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
         REQUIRE_STATUS(creel_cache_create(&cache, &creel_type_int, &bad[i]), CREEL_INVALID);
     REQUIRE_STATUS(creel_cache_create(&cache, &creel_type_int, NULL), CREEL_INVALID);
     REQUIRE_STATUS(creel_cache_create(NULL, &creel_type_int, &(creel_cache_options){.capacity = 1}),

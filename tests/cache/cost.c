@@ -28,7 +28,7 @@ static void require_bytes_for_each_entry(size_t bytes, size_t entries)
 
 TEST_POLICIES(cache_entry_with_a_16_byte_key_and_an_8_byte_value_takes_at_most_96_bytes)
 {
-    for (size_t i = 0; i < (test_heap_is_visible() ? LENGTH(capacities) : 1); i++) {
+    for (size_t i = 0; i < (test_heap_is_visible() ? COUNT_OF(capacities) : 1); i++) {
         const creel_cache_options options = {.capacity = capacities[i], .policy = POLICY};
         const size_t before = test_heap_bytes();
         creel_cache *cache;

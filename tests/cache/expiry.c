@@ -52,7 +52,7 @@ TEST_POLICIES(cache_put_that_is_expired_at_once_replaces_but_evicts_nothing)
     const creel_timeout spent[] = {CREEL_NOWAIT, creel_ns(INT64_MIN), creel_until(START_TIME)};
     fixture test;
     fixture_open(&test, POLICY, (creel_cache_options){.capacity = 1});
-    for (size_t i = 0; i < LENGTH(spent); i++) {
+    for (size_t i = 0; i < COUNT_OF(spent); i++) {
         REQUIRE_OK(put(&test, "a", 1));
         REQUIRE_OK(put_ttl(&test, "b", 2, spent[i]));
         REQUIRE_PRINTS(snapshot_of(test.cache), "{\"a\": 1}");
@@ -114,14 +114,14 @@ TEST_POLICIES(cache_treats_an_expired_entry_as_gone_whichever_call_comes_first)
     static void (*const observers[])(fixture *) = {observe_size, observe_stats,       observe_snapshot,
                                                    observe_pop,  observe_replacement, observe_put,
                                                    observe_load, observe_resize,      observe_clear};
-    for (size_t i = 0; i <= LENGTH(observers); i++) {
+    for (size_t i = 0; i <= COUNT_OF(observers); i++) {
         fixture test;
         fixture_open(&test, POLICY, (creel_cache_options){.capacity = 2});
         REQUIRE_OK(put(&test, "live", 1));
         REQUIRE_OK(put_ttl(&test, "brief", 2, creel_ns(1)));
         REQUIRE_EQ(get(&test, "brief"), 2);
         set_time(&test, START_TIME + 1);
-        if (i < LENGTH(observers))
+        if (i < COUNT_OF(observers))
             observers[i](&test);
         fixture_close(&test);
         REQUIRE_EQ(removed(&test, CREEL_EXPIRED), 1);

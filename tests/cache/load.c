@@ -68,7 +68,7 @@ TEST_POLICIES(cache_loads_a_cold_key_once_while_others_load_too)
 {
     fixture test;
     struct caller callers[32];
-    const size_t count = test_scale(LENGTH(callers), 8);
+    const size_t count = test_scale(COUNT_OF(callers), 8);
     open_gated(&test, POLICY, (creel_cache_options){.capacity = 20});
     start_loader(&callers[0], &test);
     park_waiters(&callers[1], count - 1, &test);
@@ -214,7 +214,7 @@ static void win_by_refused_put(fixture *test)
 
 static void (*const winners[])(fixture *) = {win_by_pop, win_by_clear, win_by_put, win_by_refused_put};
 
-TEST_EACH(cache_does_not_store_a_load_that_was_overtaken, 2 * LENGTH(winners))
+TEST_EACH(cache_does_not_store_a_load_that_was_overtaken, 2 * COUNT_OF(winners))
 {
     fixture test;
     struct caller callers[2];
@@ -228,7 +228,7 @@ TEST_EACH(cache_does_not_store_a_load_that_was_overtaken, 2 * LENGTH(winners))
     fixture_close(&test);
 }
 
-TEST_EACH(cache_lets_no_later_call_join_a_load_that_was_overtaken, 2 * LENGTH(winners))
+TEST_EACH(cache_lets_no_later_call_join_a_load_that_was_overtaken, 2 * COUNT_OF(winners))
 {
     fixture test;
     struct caller loader;
@@ -290,7 +290,7 @@ TEST_EACH(cache_loader_may_change_the_preset_ttl, 4)
     const bool has_ttl = _i >= 2;
     fixture test;
     fixture_open(&test, POLICY, (creel_cache_options){.capacity = 4, .ttl_ns = has_ttl ? 50 : 0});
-    for (size_t i = 0; i < LENGTH(ttls); i++) {
+    for (size_t i = 0; i < COUNT_OF(ttls); i++) {
         REQUIRE_EQ(load_with(test.cache, KEY(i), load_with_ttl, &ttls[i]), 7);
         REQUIRE(ttls[i].ns == (has_ttl ? 50 : INT64_MAX) && ttls[i].absolute == !has_ttl);
     }

@@ -266,7 +266,7 @@ static void run_step(struct model *model)
                                     step_stats, step_stats, step_snapshot, step_snapshot};
     step_fn *const *steps = test_random(&model->seed, 16) ? common : rare;
     const size_t number = test_random(&model->seed, KEYS);
-    steps[test_random(&model->seed, LENGTH(common))](model, number);
+    steps[test_random(&model->seed, COUNT_OF(common))](model, number);
 }
 
 TEST_EACH(cache_agrees_with_a_model, 6)

@@ -124,7 +124,7 @@ TEST_EACH(counter_ranks_by_count_then_by_key_bytes, 2)
     creel_counter *counter = new_counter();
     creel_snapshot *snapshot;
     add_as(_i, counter, creel_str("c"), -1);
-    for (size_t i = 0; i < LENGTH(tied); i++)
+    for (size_t i = 0; i < COUNT_OF(tied); i++)
         add_as(_i, counter, creel_str(tied[i]), 2);
     add_as(_i, counter, creel_str("z"), 9);
     REQUIRE_PRINTS(most_common(counter, 1), "{\"z\": 9}");

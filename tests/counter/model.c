@@ -132,7 +132,7 @@ TEST_EACH(counter_agrees_with_a_model, 3)
     struct model model = {.counter = new_counter(), .seed = (uint64_t)_i};
     for (size_t i = 1; i <= test_scale(30000, 300); i++) {
         const size_t number = test_random(&model.seed, KEYS);
-        steps[test_random(&model.seed, LENGTH(steps))](&model, number);
+        steps[test_random(&model.seed, COUNT_OF(steps))](&model, number);
         if (i % 50 == 0)
             step_whole(&model, i % 150 == 0);
     }

@@ -39,7 +39,7 @@ static void add_in_proportion(size_t index, void *counter)
     (void)index;
     const creel_key keys[] = {creel_str("a"), creel_str("b"), creel_str("a"), creel_str("c")};
     for (size_t i = 0; i < ROUNDS; i++) {
-        REQUIRE_OK(creel_counter_add_many(counter, keys, LENGTH(keys), NULL));
+        REQUIRE_OK(creel_counter_add_many(counter, keys, COUNT_OF(keys), NULL));
         REQUIRE_OK(creel_counter_add(counter, creel_str("d"), 3));
     }
 }

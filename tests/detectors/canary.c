@@ -1,5 +1,5 @@
-/* Wrong on purpose. It is built and run as the unit tests are, so a detector that passes it is blind to them.
- */
+/* Wrong on purpose. It is built and run as the unit tests are, so a detector that passes it is blind
+ * to them. */
 #include "support/harness.h"
 
 #include <limits.h>

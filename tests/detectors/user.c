@@ -1,6 +1,6 @@
 /* A user's program. Only the library orders its threads' reads and writes of heap memory, so a race detector
- * stays quiet only if it sees each hand-over. With an argument it makes that mistake, which must be reported.
- */
+ * stays quiet only if it sees each hand-over. With an argument it makes that mistake, which must
+ * be reported. */
 #include <creel.h>
 #include <pthread.h>
 #include <sched.h>

@@ -135,7 +135,7 @@ TEST_EACH(dict_agrees_with_a_model, 3)
     REQUIRE_OK(creel_dict_create(&model.dict, &test_type_owned));
     for (size_t i = 1; i <= test_scale(50000, 1000); i++) {
         model.number = test_random(&model.seed, KEYS);
-        steps[test_random(&model.seed, LENGTH(steps))](&model);
+        steps[test_random(&model.seed, COUNT_OF(steps))](&model);
         if (i % 128 == 0)
             step_whole(&model);
         REQUIRE_EQ(creel_dict_size(model.dict), model_size(&model));

@@ -125,7 +125,7 @@ static void *work(void *arg)
     worker *self = arg;
     while (!tally_read(&stopping)) {
         choose_timeout(self);
-        areas[choose(self, LENGTH(areas))]->step(self);
+        areas[choose(self, COUNT_OF(areas))]->step(self);
         tally_add(&steps, 1);
     }
     return NULL;
@@ -174,7 +174,7 @@ static void harass(worker *workers, long seconds)
 static void soak(long seconds)
 {
     static worker workers[WORKERS];
-    for (size_t i = 0; i < LENGTH(areas); i++)
+    for (size_t i = 0; i < COUNT_OF(areas); i++)
         areas[i]->open();
     for (size_t i = 0; i < WORKERS; i++) {
         workers[i].seed = (uint64_t)creel_now() * WORKERS + i;
@@ -182,12 +182,12 @@ static void soak(long seconds)
     }
     harass(workers, seconds);
     tally_add(&stopping, 1);
-    for (size_t i = 0; i < LENGTH(areas); i++)
+    for (size_t i = 0; i < COUNT_OF(areas); i++)
         if (areas[i]->stop)
             areas[i]->stop();
     for (size_t i = 0; i < WORKERS; i++)
         EXPECT(pthread_join(workers[i].thread, NULL) == 0);
-    for (size_t i = 0; i < LENGTH(areas); i++)
+    for (size_t i = 0; i < COUNT_OF(areas); i++)
         areas[i]->audit();
     EXPECT(tally_read(&retired.count) == tally_read(&made.count));
     EXPECT(tally_read(&retired.serials) == tally_read(&made.serials));

@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#define LENGTH(array) (sizeof(array) / sizeof *(array))
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define EXPECT(condition) ((condition) ? (void)0 : soak_fail(__FILE__, __LINE__, #condition))
 #define EXPECT_OK(call) EXPECT((call) == CREEL_OK)
 _Noreturn void soak_fail(const char *file, int line, const char *condition);

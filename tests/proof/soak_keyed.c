@@ -148,7 +148,7 @@ static void check_removed(creel_key key, const void *value, creel_cause cause, v
 
 static void open_caches(void)
 {
-    for (size_t i = 0; i < LENGTH(caches); i++) {
+    for (size_t i = 0; i < COUNT_OF(caches); i++) {
         const creel_cache_options options = {.capacity = CAPACITY,
                                              .policy = (creel_policy)i,
                                              .ttl_ns = 4 * CREEL_MILLISECOND,
@@ -213,7 +213,7 @@ static void step_caches(worker *self)
 
 static void audit_caches(void)
 {
-    for (size_t i = 0; i < LENGTH(caches); i++) {
+    for (size_t i = 0; i < COUNT_OF(caches); i++) {
         creel_cache_stats stats;
         EXPECT_OK(creel_cache_clear(caches[i]));
         EXPECT_OK(creel_cache_get_stats(caches[i], &stats));

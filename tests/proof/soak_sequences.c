@@ -11,7 +11,7 @@ static const creel_queue_options queue_options[] = {
     {.capacity = CAPACITY, .order = CREEL_PRIORITY},
     {.capacity = CAPACITY, .order = CREEL_DELAYED},
 };
-enum { QUEUES = LENGTH(queue_options) };
+enum { QUEUES = COUNT_OF(queue_options) };
 
 static creel_queue *queues[QUEUES];
 static tally put[QUEUES], taken[QUEUES];
@@ -139,7 +139,7 @@ static void step_queues(worker *self)
     static void (*const calls[])(worker *, size_t) = {put_some, put_some, put_some, put_some,
                                                       get_one,  get_many, get_any,  manage};
     const size_t which = choose(self, QUEUES);
-    calls[choose(self, LENGTH(calls))](self, which);
+    calls[choose(self, COUNT_OF(calls))](self, which);
 }
 
 /* Clearing lets joiners go. */

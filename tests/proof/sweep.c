@@ -1,7 +1,7 @@
 /* Each trial builds a fresh object, makes one call under a fault, and compares the result with a twin's.
  * After NO_MEMORY the object must match a twin that was left alone, and then, once the call is repeated, a
- * twin on which it succeeded. Any other status, and the contents, must be those of a call that met no fault.
- */
+ * twin on which it succeeded. Any other status, and the contents, must be those of a call that met
+ * no fault. */
 #include "proof/sweep.h"
 
 /* Every small size is tried, to meet each first growth. The largest are where storage shrinks. */
@@ -77,7 +77,7 @@ static void settle(subject *test, creel_status status)
         test_owned_take(test->offered[i]);
     test->offered_count = 0;
     REQUIRE(status == CREEL_OK || !(test->received[0] || test->received[1] || test->snapshot));
-    for (size_t i = 0; i < LENGTH(test->received); i++)
+    for (size_t i = 0; i < COUNT_OF(test->received); i++)
         if (test->received[i])
             note(test, test_owned_take(test->received[i]));
     if (test->snapshot)
@@ -185,14 +185,14 @@ static bool sweep_requests(struct trial trial)
 
 static size_t count_to_try(size_t index)
 {
-    if (test_scale(false, true) && index < LENGTH(detector_counts))
+    if (test_scale(false, true) && index < COUNT_OF(detector_counts))
         return detector_counts[index];
-    return index < SMALL_COUNTS ? index : large_counts[(index - SMALL_COUNTS) % LENGTH(large_counts)];
+    return index < SMALL_COUNTS ? index : large_counts[(index - SMALL_COUNTS) % COUNT_OF(large_counts)];
 }
 
 void sweep_call(const family *kind, const call *tried)
 {
-    const size_t counts = test_scale(SMALL_COUNTS + LENGTH(large_counts), LENGTH(detector_counts));
+    const size_t counts = test_scale(SMALL_COUNTS + COUNT_OF(large_counts), COUNT_OF(detector_counts));
     struct trial trial = {.tried = tried};
     bool failed = false;
     swept = kind;

@@ -67,7 +67,7 @@ typedef struct family {
     {                                                                                                        \
         sweep_create(&(family));                                                                             \
     }                                                                                                        \
-    TEST_EACH(sweep_##family, LENGTH(calls))                                                                 \
+    TEST_EACH(sweep_##family, COUNT_OF(calls))                                                               \
     {                                                                                                        \
         sweep_call(&(family), &(calls)[_i]);                                                                 \
     }

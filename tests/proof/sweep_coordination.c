@@ -156,14 +156,14 @@ TEST(sweep_objects_that_allocate_only_when_created)
     REQUIRE_OK(creel_event_create(&event));
     REQUIRE_OK(creel_limiter_create(&limiter, 1, creel_ms(3600000), 0));
     creel_lock *locks[BATCH * 10];
-    for (size_t i = 0; i < LENGTH(locks); i++)
+    for (size_t i = 0; i < COUNT_OF(locks); i++)
         locks[i] = lock;
-    REQUIRE_STATUS(creel_lock_acquire_all(locks, LENGTH(locks), CREEL_NOWAIT), CREEL_NO_MEMORY);
+    REQUIRE_STATUS(creel_lock_acquire_all(locks, COUNT_OF(locks), CREEL_NOWAIT), CREEL_NO_MEMORY);
     REQUIRE(faults_disarm() && !creel_lock_is_locked(lock));
     faults_arm(0, true);
     REQUIRE_OK(creel_lock_acquire_all(locks, 16, CREEL_NOWAIT));
     REQUIRE_STATUS(creel_cond_wait(cond, creel_ms(1)), CREEL_TIMEOUT);
-    REQUIRE_OK(creel_lock_release_all(locks, LENGTH(locks)));
+    REQUIRE_OK(creel_lock_release_all(locks, COUNT_OF(locks)));
     REQUIRE_STATUS(creel_semaphore_acquire(semaphore, 1, creel_ms(1)), CREEL_TIMEOUT);
     REQUIRE_OK(creel_semaphore_release(semaphore, 1));
     REQUIRE_OK(creel_event_fd(event, &(int){0}));

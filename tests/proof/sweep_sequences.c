@@ -85,9 +85,9 @@ static creel_status queue_get_many(subject *test)
 static creel_status queue_get_any(subject *test)
 {
     creel_queue *queues[BATCH * 10];
-    for (size_t i = 0; i < LENGTH(queues); i++)
+    for (size_t i = 0; i < COUNT_OF(queues); i++)
         queues[i] = test->object;
-    return creel_queue_get_any(queues, LENGTH(queues), test->received, NULL, creel_ms(1));
+    return creel_queue_get_any(queues, COUNT_OF(queues), test->received, NULL, creel_ms(1));
 }
 
 static creel_status queue_remove_if(subject *test)
@@ -111,8 +111,8 @@ static creel_status queue_close_and_clear(subject *test)
     return creel_queue_clear(test->object);
 }
 
-static const family queue = {LENGTH(queue_options), queue_create,  queue_add,
-                             queue_describe,        queue_destroy, OWNED_IN_ORDER};
+static const family queue = {COUNT_OF(queue_options), queue_create,  queue_add,
+                             queue_describe,          queue_destroy, OWNED_IN_ORDER};
 static const call queue_calls[] = {
     CALL(queue_put, CAN_FAIL),         CALL(queue_put_priority, CAN_FAIL),
     CALL(queue_put_delayed, CAN_FAIL), CALL(queue_put_many, CAN_FAIL, .leftover = queue_put_first),

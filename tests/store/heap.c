@@ -1,5 +1,5 @@
 #include "store/heap.h"
-#include "support/harness.h"
+#include "support/items.h"
 
 enum { TICKETS = 300 };
 
@@ -31,7 +31,7 @@ static void fill(creel_heap *heap, int64_t *ranks, uint64_t seed)
 {
     static const int64_t choices[] = {INT64_MIN, INT64_MIN + 1, -1, 0, 1, 2, INT64_MAX - 1, INT64_MAX};
     for (int ticket = 0; ticket < TICKETS; ticket++) {
-        ranks[ticket] = choices[test_random(&seed, sizeof choices / sizeof *choices)];
+        ranks[ticket] = choices[test_random(&seed, COUNT_OF(choices))];
         REQUIRE(creel_heap_reserve(heap, 1));
         creel_heap_push(heap, ranks[ticket], &ticket);
     }

@@ -6,8 +6,8 @@
 
 #define TEST_HOUR (3600 * CREEL_SECOND)
 
-/* Stops creel_now at `now`, which is positive. For one thread that never waits: the kernel's clock runs on.
- */
+/* Stops creel_now at `now`, which is positive. For one thread that never waits: the kernel's clock
+ * runs on. */
 void test_clock_stop_at(int64_t now);
 /* Makes CLOCK_REALTIME read `seconds` away from the true time. */
 void test_clock_skew_wall(int seconds);

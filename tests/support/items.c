@@ -2,18 +2,26 @@
 
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-void test_prints(const char *file, int line, creel_snapshot *snapshot, const char *text)
+void test_same_text(const char *file, int line, const char *actual, const char *expected)
 {
-    char printed[256] = "";
-    FILE *out = fmemopen(printed, sizeof printed, "w");
+    if (strcmp(actual, expected) != 0)
+        _ck_assert_failed(file, line, expected, "got '%s', not '%s'", actual, expected);
+}
+
+void test_prints(const char *file, int line, creel_snapshot *snapshot, const char *expected)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
     REQUIRE(out);
     REQUIRE_OK(creel_snapshot_print(snapshot, out));
     REQUIRE_EQ(fclose(out), 0);
+    test_same_text(file, line, text, expected);
+    free(text);
     creel_snapshot_destroy(snapshot);
-    if (strcmp(printed, text) != 0)
-        test_fail(file, line, printed);
 }
 
 bool test_is_even(const void *item, void *ctx)

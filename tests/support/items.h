@@ -10,9 +10,12 @@
 
 #define REQUIRE_INVALID(call) REQUIRE_STATUS(call, CREEL_INVALID)
 
-/* Requires a snapshot of ints to print as `text`, and destroys it. */
-#define REQUIRE_PRINTS(snapshot, text) test_prints(__FILE__, __LINE__, snapshot, text)
-void test_prints(const char *file, int line, creel_snapshot *snapshot, const char *text);
+#define REQUIRE_TEXT(actual, expected) test_same_text(__FILE__, __LINE__, actual, expected)
+void test_same_text(const char *file, int line, const char *actual, const char *expected);
+
+/* Requires a snapshot to print as `expected`, and destroys it. */
+#define REQUIRE_PRINTS(snapshot, expected) test_prints(__FILE__, __LINE__, snapshot, expected)
+void test_prints(const char *file, int line, creel_snapshot *snapshot, const char *expected);
 
 /* Predicates on an int. */
 bool test_is_even(const void *item, void *ctx);

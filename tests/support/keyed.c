@@ -15,12 +15,6 @@ const struct test_bad_key test_bad_keys[BAD_KEY_COUNT] = {
     {{"", SIZE_MAX - 1}, CREEL_TOO_BIG},
 };
 
-void test_same_text(const char *file, int line, const char *actual, const char *expected)
-{
-    if (strcmp(actual, expected) != 0)
-        _ck_assert_failed(file, line, expected, "got '%s', not '%s'", actual, expected);
-}
-
 creel_key test_key(unsigned char *buffer, size_t number, size_t size)
 {
     memset(buffer, 'k', size);
@@ -77,19 +71,6 @@ int test_outcome(creel_status status, int *const *item)
 {
     REQUIRE_EQ(*item != NULL, status == CREEL_OK);
     return status == CREEL_OK ? test_owned_take(*item) : -(int)status;
-}
-
-void test_prints(const char *file, int line, creel_snapshot *snapshot, const char *expected)
-{
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    REQUIRE(out);
-    REQUIRE_OK(creel_snapshot_print(snapshot, out));
-    REQUIRE_EQ(fclose(out), 0);
-    test_same_text(file, line, text, expected);
-    free(text);
-    creel_snapshot_destroy(snapshot);
 }
 
 static int print_owned(FILE *out, const void *item, void *ctx)

@@ -2,13 +2,9 @@
 #ifndef TESTS_KEYED_H
 #define TESTS_KEYED_H
 
-#include "support/harness.h"
+#include "support/items.h"
 
 #include <stdatomic.h>
-
-#define LENGTH(array) (sizeof(array) / sizeof *(array))
-#define REQUIRE_TEXT(actual, expected) test_same_text(__FILE__, __LINE__, actual, expected)
-void test_same_text(const char *file, int line, const char *actual, const char *expected);
 
 /* Sizes on both sides of each border at which keys are stored differently. */
 enum { KEY_SIZE_COUNT = 8, KEY_SIZE_LONGEST = 300 };
@@ -45,10 +41,6 @@ void test_source_set(test_source *source, int value);
 
 /* Takes the owned item that a call handed out and gives its value, or else the negated status. */
 int test_outcome(creel_status status, int *const *item);
-
-/* Requires that a snapshot prints as `expected`, and destroys it. */
-#define REQUIRE_PRINTS(snapshot, expected) test_prints(__FILE__, __LINE__, snapshot, expected)
-void test_prints(const char *file, int line, creel_snapshot *snapshot, const char *expected);
 
 /* test_type_owned, printing the value pointed to; and the same without `copy`. */
 creel_type test_type_printable(void);

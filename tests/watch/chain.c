@@ -71,8 +71,8 @@ TEST(every_subscriber_and_listener_sees_the_same_unbroken_chain)
     creel_watch_destroy(watch);
 }
 
-/* Subscribes in mid-stream, again and again. The first change must start from the value read on subscribing.
- */
+/* Subscribes in mid-stream, again and again. The first change must start from the value read
+ * on subscribing. */
 static creel_status join_late(void *watch)
 {
     int *current;
