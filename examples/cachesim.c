@@ -28,7 +28,7 @@ static const char *request(creel_cache *cache, const char *line, size_t size)
 {
     while (size > 0 && (line[size - 1] == '\n' || line[size - 1] == '\r'))
         size--;
-    if (size == 0)
+    if (strspn(line, " \t") >= size)
         return NULL;
     if (size > CREEL_KEY_MAX)
         return "a key of more than 16 MiB";

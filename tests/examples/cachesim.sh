@@ -7,7 +7,7 @@ cd "$work"
 
 # d evicts b, the least recently used; a and c stay.
 printf '%s\n' a b c a d c a b >trace
-printf '\357\273\277a\r\nb\r\n\r\nc\n\na\nd\nc\r\na\nb' >untidy
+printf '\357\273\277a\r\nb\r\n\r\nc\n\n \t\na\nd\nc\r\na\nb' >untidy
 for file in trace untidy -; do
     run 0 cachesim --capacity 3 $file <trace
     expect_lines 'hits\t3' 'misses\t5' 'ratio\t37.50%'
