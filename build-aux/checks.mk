@@ -72,8 +72,8 @@ coverage:
 report-coverage: run-unit-tests $(PROOF_TESTS)
 	@for program in $(PROOF_TESTS); do ./$$program || exit; done
 	$(AM_V_at)mkdir -p html
-	$(AM_V_at)gcovr --root '$(abs_srcdir)' --filter '$(abs_srcdir)/lib/' --txt - --print-summary \
-		--html-details html/index.html --fail-under-line 95 --fail-under-branch 90 .
+	$(AM_V_at)root=$$(cd $(srcdir) && pwd -P) && gcovr --root "$$root" --filter "$$root/lib/" --txt - \
+		--print-summary --html-details html/index.html --fail-under-line 95 --fail-under-branch 90 lib
 
 .PHONY: coverage report-coverage
 
