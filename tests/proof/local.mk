@@ -1,0 +1,62 @@
+# The schedule explorer has a copy of the library to itself, with a switch point before each atomic access.
+PROOF_TESTS = tests/proof/explore
+check_PROGRAMS += tests/proof/explore
+
+tests_proof_explore_SOURCES = $(LIB_SOURCES) \
+	tests/proof/explorer/before_atomic.h \
+	tests/proof/explorer/choice.c \
+	tests/proof/explorer/choice.h \
+	tests/proof/explorer/explorer.h \
+	tests/proof/explorer/heap.c \
+	tests/proof/explorer/heap.h \
+	tests/proof/explorer/history.c \
+	tests/proof/explorer/history.h \
+	tests/proof/explorer/items.c \
+	tests/proof/explorer/items.h \
+	tests/proof/explorer/main.c \
+	tests/proof/explorer/runner.c \
+	tests/proof/explorer/runner.h \
+	tests/proof/explorer/scheduler.c \
+	tests/proof/explorer/scheduler.h \
+	tests/proof/explorer/seams.c \
+	tests/proof/explorer/seams.h \
+	tests/proof/explorer/histories/cache.c \
+	tests/proof/explorer/histories/counter.c \
+	tests/proof/explorer/histories/deque.c \
+	tests/proof/explorer/histories/dict.c \
+	tests/proof/explorer/histories/event.c \
+	tests/proof/explorer/histories/list.c \
+	tests/proof/explorer/histories/model.c \
+	tests/proof/explorer/histories/model.h \
+	tests/proof/explorer/histories/queue.c \
+	tests/proof/explorer/histories/semaphore.c \
+	tests/proof/explorer/histories/watch.c \
+	tests/proof/explorer/scenarios/descriptors.c \
+	tests/proof/explorer/scenarios/fixtures.h \
+	tests/proof/explorer/scenarios/lazy.c \
+	tests/proof/explorer/scenarios/lifetime.c \
+	tests/proof/explorer/scenarios/loads.c \
+	tests/proof/explorer/scenarios/lock.c \
+	tests/proof/explorer/scenarios/permits.c \
+	tests/proof/explorer/scenarios/queue.c \
+	tests/proof/explorer/scenarios/quitting.c \
+	tests/proof/explorer/scenarios/watch.c
+tests_proof_explore_CPPFLAGS = $(LIB_CPPFLAGS) -include $(srcdir)/tests/proof/explorer/before_atomic.h
+tests_proof_explore_LDFLAGS = $(AM_LDFLAGS) -no-install \
+	-Wl,--wrap=creel_alloc,--wrap=creel_alloc_aligned,--wrap=creel_alloc_zeroed \
+	-Wl,--wrap=creel_realloc,--wrap=creel_free,--wrap=creel_now,--wrap=creel_random_bytes \
+	-Wl,--wrap=creel_parker_init,--wrap=creel_parker_destroy,--wrap=creel_parker_post,--wrap=creel_parker_wait \
+	-Wl,--wrap=pthread_mutex_init,--wrap=pthread_mutex_destroy,--wrap=sched_getcpu \
+	-Wl,--wrap=pthread_mutex_lock,--wrap=pthread_mutex_trylock,--wrap=pthread_mutex_unlock
+
+SCRIPT_TESTS += tests/proof/explore.sh
+EXTRA_DIST += tests/proof/explore.sh tests/proof/seeds.txt
+
+# JOBS = 0 means one for each CPU.
+SCHEDULES = 200000
+SEED = 0
+JOBS = 0
+check-explore: tests/proof/explore$(EXEEXT)
+	$(AM_V_at)tests/proof/explore --schedules $(SCHEDULES) --seed $(SEED) --jobs $(JOBS)
+
+.PHONY: check-explore

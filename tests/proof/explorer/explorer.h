@@ -1,0 +1,67 @@
+/* What a scenario sees of the explorer.
+ *
+ * A scenario is a small concurrent program that is run many times, each time under the schedule that one
+ * seed gives. Only one thread runs at a time, so a scenario's own variables need no locks. After each run
+ * the explorer itself checks that nothing leaked, no lock is held and no freed memory was written. */
+#ifndef PROOF_EXPLORER_H
+#define PROOF_EXPLORER_H
+
+#include <creel.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#define SCENARIO(name)                                                                                       \
+    static void name(void);                                                                                  \
+    __attribute__((constructor)) static void name##_register(void)                                           \
+    {                                                                                                        \
+        scenario_register(#name, name);                                                                      \
+    }                                                                                                        \
+    static void name(void)
+void scenario_register(const char *name, void (*run)(void));
+
+/* Ends the process, saying why and how to replay this schedule. */
+__attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ...);
+
+#define REQUIRE(condition) ((condition) ? (void)0 : fail("%s:%d: %s", __FILE__, __LINE__, #condition))
+#define REQUIRE_EQ(actual, expected)                                                                         \
+    require_equal(__FILE__, __LINE__, #actual, (int64_t)(actual), (int64_t)(expected))
+#define REQUIRE_STATUS(call, expected) require_status(__FILE__, __LINE__, #call, call, expected)
+#define REQUIRE_OK(call) REQUIRE_STATUS(call, CREEL_OK)
+void require_equal(const char *file, int line, const char *text, int64_t actual, int64_t expected);
+void require_status(const char *file, int line, const char *text, creel_status actual, creel_status expected);
+
+/* Choices follow from the seed. `choose` gives 0 to count - 1. */
+unsigned choose(unsigned count);
+bool one_in(unsigned count);
+
+/* Threads, besides the scenario's own. Any that it has not joined are joined when it returns. */
+typedef struct actor actor;
+actor *spawn(void (*run)(void *ctx), void *ctx);
+/* True if the thread was cancelled before `run` returned. */
+bool join(actor *other);
+void join_all(void);
+/* A real pthread_cancel. */
+void cancel(actor *other);
+
+/* Lets the scheduler switch threads here. */
+void yield(void);
+/* Blocks until `flag` is set. */
+void await_flag(const bool *flag);
+/* Blocks until every other thread is blocked or finished. */
+void await_quiet(void);
+/* Blocks until creel_now() reaches `when`. */
+void sleep_until(int64_t when);
+
+/* A patient clock jumps only when every thread is blocked, so under it a late return is the library's doing.
+ * Otherwise a deadline may pass at any step. */
+bool clock_is_patient(void);
+/* More than reading the clock can add up to in one schedule, and less than any timeout that scenarios use. */
+#define CLOCK_SLACK (50 * CREEL_MILLISECOND)
+/* Under a patient clock, requires that it is now `when`. Under any, that it is no earlier. */
+void require_punctual(int64_t when);
+
+bool is_readable(int fd);
+/* Blocks until `fd` polls readable, as an event loop would. */
+void await_readable(int fd);
+
+#endif

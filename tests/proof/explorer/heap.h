@@ -1,0 +1,8 @@
+/* The library's allocator under the explorer. */
+#ifndef PROOF_HEAP_H
+#define PROOF_HEAP_H
+
+/* Fails on a leak, or on a write to freed memory or past a block; then empties the heap. */
+void heap_end(void);
+
+#endif
