@@ -223,28 +223,32 @@ creel_status creel_cache_snapshot(creel_cache *cache, creel_snapshot **snapshot)
     return creel_snapshot_finish(built, status, snapshot);
 }
 
+/* Look-ups are held off while the clock is read, or a miss could be counted with the entry that it found
+ * expired. */
 creel_status creel_cache_get_stats_sized(creel_cache *cache, creel_cache_stats *stats, size_t stats_size)
 {
-    creel_change change;
-    const creel_status status = enter(cache, stats, &change);
+    const creel_status status = creel_check_call(cache, stats);
     if (status != CREEL_OK)
         return status;
+    creel_change change;
+    creel_change_begin(&change, cache);
+    const creel_shard_set shards = creel_cache_unheld(cache, creel_shards_all(&cache->shards));
+    creel_shards_lock(&cache->shards, shards);
+    creel_change_expire(&change, SIZE_MAX);
     creel_cache_stats now;
     memset(&now, 0, sizeof now); /* the padding too, where a later version may put a field */
     now.loads = cache->loads;
     now.load_failures = cache->load_failures;
     now.evictions = cache->evictions;
     now.expirations = cache->expirations;
-    now.size = size_locked(&change);
     now.weight = cache->weight;
     now.capacity = cache->capacity;
-    const creel_shard_set shards = creel_cache_unheld(cache, creel_shards_all(&cache->shards));
-    creel_shards_lock(&cache->shards, shards);
     for (size_t i = 0; i < cache->shards.count; i++) {
         now.hits += cache->shards.array[i].tallies[CREEL_HITS];
         now.misses += cache->shards.array[i].tallies[CREEL_MISSES];
     }
     creel_shards_unlock(&cache->shards, shards);
+    now.size = size_locked(&change);
     creel_change_commit(&change);
     creel_sized_write(stats, stats_size, &now, sizeof now);
     return CREEL_OK;
