@@ -23,6 +23,8 @@ typedef struct {
     outcome seen;
     unsigned char victims[KEY_LIMIT]; /* the keys that a cache chose to evict */
     size_t victim_count;
+    bool has_read_ticks; /* a cache's own clock */
+    unsigned ticks;
     unsigned invoked, returned; /* places in the history */
     int64_t earliest, latest;   /* the times between which it took effect */
 } call;

@@ -1,5 +1,9 @@
 /* Both policies, with weights and expiry. The model of an ADAPTIVE cache takes the victims that the real one
- * chose, and checks that each was there and that its going was needed. */
+ * chose, and checks that each was there and that its going was needed.
+ *
+ * An ADAPTIVE cache's look-ups go on while a put, evict or resize decides what to do. So such a call goes by
+ * its one reading of the clock, made during the call but perhaps before the instant at which it takes effect.
+ * Every other call, and every call on an LRU cache, must go by the time at that instant. */
 #include "model.h"
 
 enum { GET, PEEK, PUT, PUT_TTL, POP, EVICT, RESIZE, CLEAR, TICK, SIZE, STATS, SNAPSHOT };
@@ -24,7 +28,7 @@ typedef struct {
 
 static creel_cache *cache;
 static creel_cache_options options;
-static int64_t ticks;
+static unsigned ticks;
 
 static size_t weight_of(int64_t value)
 {
@@ -51,6 +55,11 @@ static void note_removal(creel_key key, const void *value, creel_cause cause, vo
 static int64_t read_ticks(void *ctx)
 {
     (void)ctx;
+    call *request = history_current_call();
+    if (request != NULL) {
+        request->has_read_ticks = true;
+        request->ticks = ticks;
+    }
     return ticks;
 }
 
@@ -147,24 +156,25 @@ static outcome predict_evictions(model *state, const call *request, size_t at_le
     return result;
 }
 
-static outcome predict_put(model *state, const call *request)
+static outcome predict_put(model *state, const call *request, unsigned now)
 {
     forget(state, request->key);
     if (weight_of(request->value) > state->capacity)
         return gave(CREEL_TOO_BIG);
-    const unsigned default_ttl = options.ttl_ns != 0 ? (unsigned)options.ttl_ns : NEVER - state->now;
+    const unsigned default_ttl = options.ttl_ns != 0 ? (unsigned)options.ttl_ns : NEVER - now;
     const unsigned ttl = request->kind == PUT ? default_ttl : request->amount;
     if (ttl == 0)
         return gave(CREEL_OK);
     row_insert(&state->keys, state->keys.count, request->key);
     state->values[request->key] = (unsigned char)request->value;
-    state->expiries[request->key] = (unsigned char)(state->now + ttl);
+    state->expiries[request->key] = (unsigned char)(now + ttl);
     return predict_evictions(state, request, 0);
 }
 
 static outcome predict_lookup(model *state, const call *request)
 {
-    const bool found = row_find(&state->keys, request->key) < state->keys.count;
+    const bool found = row_find(&state->keys, request->key) < state->keys.count &&
+                       state->now < state->expiries[request->key];
     if (request->kind == GET)
         ++*(found ? &state->hits : &state->misses);
     if (!found)
@@ -176,11 +186,18 @@ static outcome predict_lookup(model *state, const call *request)
     return gave_value(state->values[request->key]);
 }
 
-static void tick(model *state)
+static unsigned time_of(const model *state, const call *request)
 {
-    state->now++;
+    const unsigned kind = request->kind;
+    const bool may_evict = kind == PUT || kind == PUT_TTL || kind == EVICT || kind == RESIZE;
+    return options.policy == CREEL_ADAPTIVE && may_evict && request->has_read_ticks ? request->ticks
+                                                                                    : state->now;
+}
+
+static void expire(model *state, unsigned now)
+{
     for (size_t i = state->keys.count; i-- > 0;) {
-        if (state->expiries[state->keys.values[i]] <= state->now)
+        if (state->expiries[state->keys.values[i]] <= now)
             row_remove(&state->keys, i);
     }
 }
@@ -198,10 +215,13 @@ static outcome predict_snapshot(const model *state)
 static outcome predict(void *ctx, const call *request)
 {
     model *state = ctx;
+    const unsigned now = time_of(state, request);
+    if (request->kind != GET && request->kind != PEEK && request->kind != TICK)
+        expire(state, now);
     switch (request->kind) {
     case PUT:
     case PUT_TTL:
-        return predict_put(state, request);
+        return predict_put(state, request, now);
     case EVICT:
         return predict_evictions(state, request, request->amount);
     case RESIZE:
@@ -211,7 +231,7 @@ static outcome predict(void *ctx, const call *request)
         state->keys.count = 0;
         return gave(CREEL_OK);
     case TICK:
-        tick(state);
+        state->now++;
         return gave(CREEL_OK);
     case SIZE:
         return gave_value((int64_t)state->keys.count);
