@@ -29,6 +29,7 @@ typedef struct {
 static creel_queue *queue;
 static creel_queue_options options;
 static int64_t ranks[ITEM_LIMIT]; /* each item's priority or due time */
+static unsigned put_returned[ITEM_LIMIT];
 
 static creel_status put(const call *request)
 {
@@ -157,12 +158,21 @@ static outcome predict_get(model *state, const call *request)
                                            : state->items.values[next_index(&state->items)]);
 }
 
+/* A FIFO's producers go on while a batch is taken, so it may end at an item that was put during the call. */
+static bool may_end_batch(const model *state, const call *request)
+{
+    return options.order == CREEL_FIFO && put_returned[state->items.values[0]] > request->invoked;
+}
+
 static outcome predict_get_many(model *state, const call *request, size_t max)
 {
     outcome got = gave(predict_next(state, request, request->seen.count > 0));
     for (; got.count < max && predict_next(state, request, request->seen.count > got.count) == CREEL_OK;
-         got.count++)
+         got.count++) {
+        if (got.count > 0 && got.count == request->seen.count && may_end_batch(state, request))
+            break;
         got.value = digest(got.value, take_next(state));
+    }
     return got;
 }
 
@@ -196,6 +206,7 @@ static outcome predict(void *ctx, const call *request)
     outcome result = {0};
     switch (request->kind) {
     case PUT:
+        put_returned[request->value] = request->returned;
         return gave(predict_put(state, request->value));
     case GET:
     case PEEK:
