@@ -15,7 +15,7 @@ static const operation operations[] = {
     [DRAIN] = {"drain", 1, false},
 };
 
-enum { RACED_KEYS = 3, BOUND = 2, WARMING_ADDS = 16 };
+enum { RACED_KEYS = 3, BOUND = 2, WARMING_ADDS = 40 };
 
 typedef struct {
     int64_t counts[KEY_LIMIT];
@@ -132,9 +132,23 @@ static outcome predict(void *ctx, const call *request)
     }
 }
 
+/* A stripe holds adds back only once it has seen many. These come to nothing, so the model need not know. */
+static void warm_stripe(void *ctx)
+{
+    (void)ctx;
+    const creel_key key = key_of(choose(RACED_KEYS));
+    for (unsigned i = 0; i < WARMING_ADDS; i++)
+        REQUIRE_OK(creel_counter_add(counter, key, 1));
+    REQUIRE_OK(creel_counter_add(counter, key, -WARMING_ADDS));
+}
+
 SCENARIO(history_counter)
 {
     REQUIRE_OK(creel_counter_create(&counter));
+    if (!one_in(4))
+        warm_stripe(NULL);
+    if (one_in(2))
+        join(spawn(warm_stripe, NULL));
     model state = {0};
     const subject tested = {operations, COUNT_OF(operations), RACED_KEYS, DRAIN, perform, predict,
                             &state,     sizeof state};
