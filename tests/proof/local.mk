@@ -59,4 +59,22 @@ JOBS = 0
 check-explore: tests/proof/explore$(EXEEXT)
 	$(AM_V_at)tests/proof/explore --schedules $(SCHEDULES) --seed $(SEED) --jobs $(JOBS)
 
-.PHONY: check-explore
+# Only this build notices every read of freed memory.
+check-explore-asan:
+	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CXX=no CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+	$(AM_V_at)$(MAKE) $(IN_VARIANT) check-explore
+
+SCRIPT_TESTS += tests/proof/planted/applies.sh
+EXTRA_DIST += tests/proof/planted/applies.sh tests/proof/planted/bugs.txt tests/proof/planted/plant.awk \
+	tests/proof/planted/run.sh
+
+# BUGS names some of the planted bugs; PLANTED_FLAGS = --all-layers tries every layer on each.
+BUGS =
+PLANTED_FLAGS =
+check-planted: require-check
+	$(AM_V_at)rm -rf variants/planted && mkdir -p variants/planted
+	$(AM_V_at)$(MAKE) -s distdir distdir=variants/planted/source
+	$(AM_V_at)CC='$(CC)' MAKE='$(MAKE)' UNIT_TESTS='$(UNIT_TESTS)' \
+		sh $(srcdir)/tests/proof/planted/run.sh $(PLANTED_FLAGS) variants/planted $(BUGS)
+
+.PHONY: check-explore check-explore-asan check-planted

@@ -1,6 +1,6 @@
 /* Blocks are cut from one arena and never reused within a schedule. So addresses, which order some locks,
  * are the same in every replay, and a freed block keeps its poison until the end, when it is checked. A read
- * of poison usually crashes; built with AddressSanitizer, every one is reported. */
+ * of poison may go unnoticed, unless the explorer is built with AddressSanitizer. */
 #include "heap.h"
 
 #include "base/memory.h"
@@ -10,7 +10,15 @@
 #include <stdalign.h>
 #include <string.h>
 
-#ifdef __SANITIZE_ADDRESS__
+#if defined __has_feature && !defined __SANITIZE_ADDRESS__
+#define HAS_ASAN __has_feature(address_sanitizer)
+#elif defined __SANITIZE_ADDRESS__
+#define HAS_ASAN 1
+#else
+#define HAS_ASAN 0
+#endif
+
+#if HAS_ASAN
 #include <sanitizer/asan_interface.h>
 #else
 #define ASAN_POISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))

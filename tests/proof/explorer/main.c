@@ -18,13 +18,15 @@
 enum { EXIT_USAGE = 2, DEFAULT_SCHEDULES = 10000, MAX_JOBS = CPU_SETSIZE };
 
 static const char usage[] =
-    "usage: explore [--scenario PATTERN] [--seed FIRST] [--schedules N] [--jobs N] [--trace] [--list]\n"
+    "usage: explore [--scenario PATTERN] [--except PATTERN] [--seed FIRST] [--schedules N] [--jobs N]\n"
+    "               [--trace] [--list]\n"
     "Runs N schedules (default 10000, or 1 after --seed) with consecutive seeds, taking in turn the\n"
-    "scenarios that match the shell pattern. --jobs 0 uses every CPU. --trace prints each step.\n";
+    "scenarios that the shell patterns leave. --jobs 0 uses every CPU. --trace prints each step.\n";
 
 typedef struct {
     const char *program;
     const char *pattern;
+    const char *exception;
     uint64_t first_seed;
     uint64_t schedules;
     uint64_t jobs;
@@ -54,6 +56,7 @@ static plan parse_options(int argc, char **argv)
 {
     static const struct option options[] = {
         {"scenario", required_argument, NULL, 'c'},
+        {"except", required_argument, NULL, 'x'},
         {"seed", required_argument, NULL, 's'},
         {"schedules", required_argument, NULL, 'n'},
         {"jobs", required_argument, NULL, 'j'},
@@ -62,12 +65,15 @@ static plan parse_options(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    plan work = {.program = argv[0], .pattern = "*", .jobs = 1};
+    plan work = {.program = argv[0], .pattern = "*", .exception = "", .jobs = 1};
     uint64_t default_schedules = DEFAULT_SCHEDULES;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         switch (option) {
         case 'c':
             work.pattern = optarg;
+            break;
+        case 'x':
+            work.exception = optarg;
             break;
         case 's':
             work.first_seed = parse_number(optarg, 0, UINT64_MAX, "--seed takes a whole number");
@@ -107,7 +113,7 @@ static void choose_scenarios(plan *work)
     if (work->chosen == NULL)
         abort();
     for (size_t i = 0; i < count; i++) {
-        if (fnmatch(work->pattern, all[i].name, 0) == 0)
+        if (fnmatch(work->pattern, all[i].name, 0) == 0 && fnmatch(work->exception, all[i].name, 0) != 0)
             work->chosen[work->chosen_count++] = all[i];
     }
     if (work->chosen_count == 0)

@@ -70,6 +70,13 @@ void require_status(const char *file, int line, const char *text, creel_status a
              creel_strerror(expected));
 }
 
+/* AddressSanitizer's reports end in an abort, and so name the seed. Its signal stack upsets cancellation. */
+const char *sanitizer_options(void) __asm__("__asan_default_options");
+const char *sanitizer_options(void)
+{
+    return "abort_on_error=1:use_sigaltstack=0";
+}
+
 /* These handlers print, which is safe enough: the library that they interrupt does not. */
 static void on_crash(int number)
 {

@@ -1,5 +1,6 @@
 /* An object may be destroyed as soon as the effect of a put, task_done, set, release or close is seen, while
- * that call has yet to return. The explorer reports any later touch of the object. */
+ * that call has yet to return. The explorer reports any later lock or write, and under AddressSanitizer any
+ * read. */
 #include "fixtures.h"
 
 static void put_one(void *queue)

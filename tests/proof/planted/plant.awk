@@ -1,0 +1,76 @@
+# Reads bugs.txt, whose first lines describe its format.
+#
+#   awk -v action=list -f plant.awk bugs.txt                        prints "NAME FILE LAYER..." for each bug
+#   awk -v action=check -v tree=DIR -f plant.awk bugs.txt           fails unless each bug still applies
+#   awk -v action=plant -v tree=DIR -v bug=NAME -f plant.awk bugs.txt    prints that bug's file, with the bug
+
+function complain(message) {
+    print FILENAME ": " message > "/dev/stderr"
+    failed = 1
+}
+
+function read_file(path,    line, text) {
+    while ((getline line < path) > 0)
+        text = text line "\n"
+    close(path)
+    return text
+}
+
+function append_line(text, count) {
+    return (count ? text "\n" : "") substr($0, 3)
+}
+
+function edit(text, number,    start, rest, at) {
+    start = anchor[number] == "" ? 1 : index(text, anchor[number])
+    rest = substr(text, start)
+    at = start && old_lines[number] ? index(rest, old[number]) : 0
+    if (!at)
+        complain(owner[number] " no longer applies to " file[owner[number]] ": not found: " old[number])
+    else if (anchor[number] == "" && index(substr(rest, at + 1), old[number]))
+        complain(owner[number] " needs an \"after:\" line: found twice: " old[number])
+    return substr(text, 1, start + at - 2) new[number] substr(rest, at + length(old[number]))
+}
+
+function planted(name,    text, number) {
+    text = read_file(tree "/" file[name])
+    for (number = 1; number <= edits; number++) {
+        if (owner[number] == name)
+            text = edit(text, number)
+    }
+    return text
+}
+
+function begin_edit() {
+    owner[++edits] = names[count]
+    has_edit[names[count]] = 1
+}
+
+{ sub(/\r$/, "") }
+/^(#|[ \t]*$)/ { next }
+
+$1 == "bug:" { names[++count] = $2 }
+$1 == "file:" { file[names[count]] = $2 }
+$1 == "first:" { first[names[count]] = substr($0, 8) }
+$1 == "after:" { begin_edit(); anchor[edits] = substr($0, 8) }
+$1 == "-" && previous != "-" && previous != "after:" { begin_edit() }
+$1 == "-" { old[edits] = append_line(old[edits], old_lines[edits]++) }
+$1 == "+" { new[edits] = append_line(new[edits], new_lines[edits]++) }
+$1 !~ /^(bug:|file:|first:|after:|-|\+)$/ { complain("line " FNR " makes no sense") }
+{ previous = $1 }
+
+END {
+    if (!count)
+        complain("no bugs")
+    for (i = 1; i <= count; i++) {
+        name = names[i]
+        if (!(name in file) || !(name in first) || !(name in has_edit))
+            complain(name " needs a file, a first layer and an edit")
+        else if (action == "list")
+            print name, file[name], first[name]
+        else if (action == "check")
+            planted(name)
+        else if (name == bug)
+            printf "%s", planted(name)
+    }
+    exit failed
+}
