@@ -70,11 +70,12 @@ void require_status(const char *file, int line, const char *text, creel_status a
              creel_strerror(expected));
 }
 
-/* AddressSanitizer's reports end in an abort, and so name the seed. Its signal stack upsets cancellation. */
+/* AddressSanitizer's reports end in an abort, and so name the seed. A cancellation skips the frames
+ * whose guard zones it would clear on return, so those are kept off the real stack. */
 const char *sanitizer_options(void) __asm__("__asan_default_options");
 const char *sanitizer_options(void)
 {
-    return "abort_on_error=1:use_sigaltstack=0";
+    return "abort_on_error=1:use_sigaltstack=0:detect_stack_use_after_return=1";
 }
 
 /* These handlers print, which is safe enough: the library that they interrupt does not. */
