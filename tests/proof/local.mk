@@ -31,6 +31,7 @@ tests_proof_explore_SOURCES = $(LIB_SOURCES) \
 	tests/proof/explorer/histories/queue.c \
 	tests/proof/explorer/histories/semaphore.c \
 	tests/proof/explorer/histories/watch.c \
+	tests/proof/explorer/scenarios/counter.c \
 	tests/proof/explorer/scenarios/descriptors.c \
 	tests/proof/explorer/scenarios/fixtures.h \
 	tests/proof/explorer/scenarios/lazy.c \
