@@ -62,7 +62,8 @@ check-explore: tests/proof/explore$(EXEEXT)
 
 # Only this build notices every read of freed memory.
 check-explore-asan:
-	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CXX=no CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CXX=no \
+		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 	$(AM_V_at)$(MAKE) $(IN_VARIANT) check-explore
 
 SCRIPT_TESTS += tests/proof/planted/applies.sh

@@ -104,7 +104,7 @@ static bool must_follow_another(const call *candidate)
 }
 
 /* Wing and Gong's search: try as the next call each one that may come next, and back up on a mismatch. */
-static bool can_order_the_rest(const void *model)
+static bool can_order_the_rest(const void *model) /* NOLINT(misc-no-recursion): one level for each call */
 {
     bool all_placed = true;
     for (size_t i = 0; i < history.lane_count; i++) {

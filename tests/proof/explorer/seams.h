@@ -3,7 +3,7 @@
 #define PROOF_SEAMS_H
 
 /* Declares `replacement` as what every call of `original` reaches. */
-#define REPLACES(original, replacement) __typeof__(original) replacement __asm__("__wrap_" #original)
+#define REPLACES(original, replacement) __typeof__(original)(replacement) __asm__("__wrap_" #original)
 
 /* Chooses the machine that the library believes it runs on. */
 void seams_begin(void);

@@ -40,7 +40,8 @@ build() {
         (cd "$directory" && ../source/configure --disable-shared CC="${CC:-cc}" CXX=no CFLAGS="$flags") \
             >logs/build.log 2>&1 || die "cannot configure: $(tail -n 20 logs/build.log)"
     fi
-    "${MAKE:-make}" -C "$directory" "$@" >logs/build.log 2>&1 || die "cannot build: $(tail -n 20 logs/build.log)"
+    "${MAKE:-make}" -C "$directory" "$@" >logs/build.log 2>&1 ||
+        die "cannot build: $(tail -n 20 logs/build.log)"
 }
 
 # explore BUILD OPTION...

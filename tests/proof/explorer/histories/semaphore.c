@@ -1,5 +1,4 @@
-/* Only requests for one permit wait: a larger one holds up those behind it, which no sequential model does.
- */
+/* Only requests for one permit wait: a larger one holds up those behind it, unlike any sequential model. */
 #include "model.h"
 
 enum { ACQUIRE_ONE, TRY_TWO, RELEASE, AVAILABLE, CLOSE };

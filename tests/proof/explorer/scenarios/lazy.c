@@ -44,8 +44,7 @@ static void get_marks(void *ctx)
     }
 }
 
-/* Each mark loads at most once, values never go back, and only a caller that would not wait gets an old one.
- */
+/* Each mark loads at most once, values never go back, and only an impatient caller gets an old one. */
 SCENARIO(lazy_follows_marks)
 {
     world = (__typeof__(world)){0};

@@ -182,7 +182,7 @@ SCENARIO(load_is_taken_over)
     for (size_t i = 0; i < COUNT_OF(callers); i++)
         callers[i] = spawn(fetch_one, cold);
     maybe_await_quiet();
-    const unsigned cancellations = 1 + choose(2);
+    const unsigned cancellations = one_in(2) ? 1 : 2;
     for (unsigned i = 0; i < cancellations; i++) {
         cancel(callers[i]);
         world.let_go = world.let_go || one_in(2);
@@ -289,9 +289,10 @@ SCENARIO(load_cycles)
     slot *slots = set_up(true, SLOTS);
     const unsigned length = 1 + choose(SLOTS);
     const bool ring = one_in(2);
-    for (unsigned i = 0; i + !ring < length; i++)
-        slots[i].needs = &slots[(i + 1) % length];
+    for (unsigned i = 1; i < length; i++)
+        slots[i - 1].needs = &slots[i];
+    slots[length - 1].needs = ring ? slots : NULL;
     for (unsigned i = 0; i < SLOTS; i++)
-        spawn(ring ? fetch_deadlock : fetch_one, &slots[i % length]);
+        spawn(ring ? fetch_deadlock : fetch_one, &slots[i < length ? i : choose(length)]);
     tear_down();
 }
