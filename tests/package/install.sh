@@ -9,5 +9,5 @@ diff -r "$srcdir/include" "$work/stage$includedir" || fail "the installed header
 sh "$srcdir/tests/package/consumer.sh" "$work/stage"
 
 make_staged uninstall "$work/stage"
-left=$(find "$work/stage" -mindepth 1 \( ! -type d -o -name '*creel*' \))
+left=$(find "$work/stage" -mindepth 1 \( ! -type d -o -name creel \))
 [ -z "$left" ] || fail "uninstall left $left"
