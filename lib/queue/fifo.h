@@ -24,7 +24,7 @@ static CREEL_INLINE creel_status creel_fifo_put(creel_queue *queue, const void *
     size_t count = transfer->count;
     creel_mutex_lock(&side->mutex);
     if (CREEL_UNLIKELY(side->limit - side->count < count)) {
-        transfer->seen = creel_index_read(&queue->consumer.published);
+        creel_transfer_note(transfer, queue, creel_index_read(&queue->consumer.published));
         const size_t size = (size_t)(side->count - transfer->seen);
         const size_t most = creel_min(queue->capacity, queue->ring.capacity);
         const bool is_ordinary = !queue->closed && !queue->has_fd;
@@ -48,7 +48,7 @@ static CREEL_INLINE creel_status creel_fifo_get(creel_queue *queue, void *items,
     size_t count = transfer->count;
     creel_mutex_lock(&side->mutex);
     if (CREEL_UNLIKELY(side->limit - side->count < count + queue->ring.shrink_below)) {
-        transfer->seen = creel_index_read(&queue->producer.published);
+        creel_transfer_note(transfer, queue, creel_index_read(&queue->producer.published));
         const size_t size = (size_t)(transfer->seen - side->count);
         count = creel_min(count, size);
         if (size == 0) {

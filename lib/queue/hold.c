@@ -123,7 +123,7 @@ creel_status creel_queue_put_whole(creel_queue *queue, const void *items, int64_
         return CREEL_OK;
     } else {
         status = CREEL_FULL;
-        transfer->seen = queue->consumer.count;
+        creel_transfer_note(transfer, queue, queue->consumer.count);
     }
     release(queue);
     return status;
@@ -186,7 +186,7 @@ creel_status creel_queue_get_whole(creel_queue *queue, void *items, creel_transf
         return CREEL_OK;
     }
     const creel_status status = creel_queue_lack_held(queue);
-    transfer->seen = queue->producer.count;
+    creel_transfer_note(transfer, queue, queue->producer.count);
     release(queue);
     return status;
 }

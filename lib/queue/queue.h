@@ -55,10 +55,18 @@ struct creel_queue {
 
 /* The state of one put or get. */
 typedef struct creel_transfer {
-    size_t count;  /* items wanted */
-    size_t moved;  /* by the last attempt */
-    uint64_t seen; /* the other side's count, when the last attempt found the queue full or empty */
+    size_t count;    /* items wanted */
+    size_t moved;    /* by the last attempt */
+    uint64_t seen;   /* the other side's count, when the last attempt found the queue full or empty */
+    bool may_gather; /* there is room for many such calls, so a short pause will not hold up the other side */
 } creel_transfer;
+
+/* With either side held. */
+static inline void creel_transfer_note(creel_transfer *transfer, const creel_queue *queue, uint64_t seen)
+{
+    transfer->seen = seen;
+    transfer->may_gather = transfer->count < queue->capacity / 64;
+}
 
 static inline bool creel_queue_has_heap(const creel_queue *queue)
 {
@@ -120,8 +128,8 @@ static CREEL_INLINE bool creel_side_needs_waking(const creel_side *side)
 
 /* Returns CREEL_OK when another attempt is worth making. `*has_slept` is set if it slept: the caller then
  * owes creel_queue_pass_on to each queue that it does not move an item in. */
-creel_status creel_queue_await(creel_queue *const *queues, size_t count, creel_role role, uint64_t seen,
-                               int64_t deadline, bool *has_slept);
+creel_status creel_queue_await(creel_queue *const *queues, size_t count, creel_role role,
+                               const creel_transfer *transfer, int64_t deadline, bool *has_slept);
 void creel_queue_pass_on(creel_queue *queue, creel_role role);
 
 #endif

@@ -24,7 +24,7 @@ static CREEL_NOINLINE creel_status wait_and_put(creel_queue *queue, const void *
     creel_status status = CREEL_FULL;
     bool has_slept = false;
     while (status == CREEL_FULL && !creel_has_passed(deadline)) {
-        status = creel_queue_await(&queue, 1, CREEL_PUTTER, transfer->seen, deadline, &has_slept);
+        status = creel_queue_await(&queue, 1, CREEL_PUTTER, transfer, deadline, &has_slept);
         if (status == CREEL_OK)
             status = try_put(queue, items, rank, transfer);
     }
@@ -130,7 +130,7 @@ static CREEL_NOINLINE creel_status wait_and_get(creel_queue *const *queues, size
     bool has_slept = false;
     size_t source = count;
     while (status == CREEL_EMPTY && !creel_has_passed(deadline)) {
-        status = creel_queue_await(queues, count, CREEL_GETTER, transfer->seen, deadline, &has_slept);
+        status = creel_queue_await(queues, count, CREEL_GETTER, transfer, deadline, &has_slept);
         if (status == CREEL_OK)
             status = try_each(queues, count, items, transfer, &source);
     }

@@ -154,12 +154,12 @@ static void sleep_cancelled(void *sitting)
     rise(sitting, 0);
 }
 
-creel_status creel_queue_await(creel_queue *const *queues, size_t count, creel_role role, uint64_t seen,
-                               int64_t deadline, bool *has_slept)
+creel_status creel_queue_await(creel_queue *const *queues, size_t count, creel_role role,
+                               const creel_transfer *transfer, int64_t deadline, bool *has_slept)
 {
     creel_side *first = side_awaited(queues[0], role);
     if (count == 1 && queues[0]->order != CREEL_DELAYED &&
-        creel_spin_until_moved(&first->published, seen, deadline))
+        creel_spin_until_moved(&first->published, transfer->seen, transfer->may_gather, deadline))
         return CREEL_OK;
 
     creel_waiter few[SEATS_ON_STACK];

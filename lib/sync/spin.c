@@ -53,7 +53,7 @@ static void account(int64_t spent_ns)
         creel_self.spin.penalty = (uint16_t)(creel_self.spin.penalty * 7 / 8);
 }
 
-bool creel_spin_until_moved(creel_index *index, uint64_t seen, int64_t deadline)
+bool creel_spin_until_moved(creel_index *index, uint64_t seen, bool may_gather, int64_t deadline)
 {
     const bool expects_answer = creel_self.spin.woke_another_cpu;
     creel_self.spin.woke_another_cpu = false;
@@ -67,7 +67,7 @@ bool creel_spin_until_moved(creel_index *index, uint64_t seen, int64_t deadline)
     const int64_t start = creel_now();
     const int64_t end = creel_earlier(deadline, start + (expects_answer ? WAKE_UP_NS : LIMIT_NS));
     int64_t now = start;
-    if (creel_self.spin.is_streaming)
+    if (may_gather && creel_self.spin.is_streaming)
         creel_spin_pause(GATHER_NS);
     uint64_t moved;
     while ((moved = creel_index_glance(index) - seen) == 0) {

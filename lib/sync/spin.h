@@ -7,7 +7,7 @@
 /* Waits without touching shared memory. */
 void creel_spin_pause(int64_t ns);
 /* True if `index` moved on from `seen`. False if the caller should sleep instead. */
-bool creel_spin_until_moved(creel_index *index, uint64_t seen, int64_t deadline);
+bool creel_spin_until_moved(creel_index *index, uint64_t seen, bool may_gather, int64_t deadline);
 
 /* The CPU that the caller is on, or -1. */
 int creel_spin_cpu(void);
