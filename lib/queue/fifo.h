@@ -6,17 +6,6 @@
 
 #include "queue/queue.h"
 
-static CREEL_INLINE void creel_fifo_advance_and_unlock(creel_queue *queue, creel_side *side,
-                                                       creel_role waiting, size_t moved)
-{
-    side->count += moved;
-    creel_index_publish(&side->published, side->count);
-    creel_wakeups wakeups = {0};
-    if (creel_side_needs_waking(side))
-        creel_queue_claim_locked(queue, waiting, &wakeups);
-    creel_unlock_and_wake(&side->mutex, &wakeups);
-}
-
 static CREEL_INLINE creel_status creel_fifo_put(creel_queue *queue, const void *items,
                                                 creel_transfer *transfer)
 {
@@ -38,7 +27,7 @@ static CREEL_INLINE creel_status creel_fifo_put(creel_queue *queue, const void *
     }
     creel_ring_write(&queue->ring, (size_t)side->count + queue->skew, items, count);
     transfer->moved = count;
-    creel_fifo_advance_and_unlock(queue, side, CREEL_GETTER, count);
+    creel_side_advance_and_unlock(queue, side, &side->mutex, CREEL_GETTER, count);
     return CREEL_OK;
 }
 
@@ -64,7 +53,7 @@ static CREEL_INLINE creel_status creel_fifo_get(creel_queue *queue, void *items,
     }
     creel_ring_read(&queue->ring, (size_t)side->count + queue->skew, items, count);
     transfer->moved = count;
-    creel_fifo_advance_and_unlock(queue, side, CREEL_PUTTER, count);
+    creel_side_advance_and_unlock(queue, side, &side->mutex, CREEL_PUTTER, count);
     return CREEL_OK;
 }
 

@@ -31,7 +31,7 @@ static CREEL_NOINLINE void update_descriptors(creel_queue *queue)
     creel_readyfd_update(&queue->can_put, size < queue->capacity || queue->drop_oldest || queue->closed);
 }
 
-static CREEL_INLINE void settle(creel_queue *queue)
+void creel_queue_settle(creel_queue *queue)
 {
     creel_ring_trim(&queue->ring);
     if (queue->order == CREEL_FIFO) {
@@ -66,9 +66,16 @@ void creel_queue_release(creel_queue *queue)
     release(queue);
 }
 
-void creel_queue_settle(creel_queue *queue)
+/* Descriptors, a FIFO's limits and a delayed queue's timekeeper need all of settling. */
+static CREEL_INLINE void advance_and_release(creel_queue *queue, creel_side *side, creel_role waiting,
+                                             size_t moved)
 {
-    settle(queue);
+    if (CREEL_LIKELY(!queue->has_fd && (queue->order == CREEL_LIFO || queue->order == CREEL_PRIORITY))) {
+        creel_side_advance_and_unlock(queue, side, &queue->producer.mutex, waiting, moved);
+    } else {
+        side->count += moved;
+        creel_queue_settle(queue);
+    }
 }
 
 static CREEL_INLINE bool store(creel_queue *queue, const unsigned char *items, size_t count, int64_t rank)
@@ -112,8 +119,7 @@ creel_status creel_queue_put_whole(creel_queue *queue, const void *items, int64_
         const size_t count = creel_min(transfer->count, queue->capacity - size);
         if (store(queue, items, count, rank)) {
             transfer->moved = count;
-            queue->producer.count += count;
-            settle(queue);
+            advance_and_release(queue, &queue->producer, CREEL_GETTER, count);
             return CREEL_OK;
         }
         status = CREEL_NO_MEMORY;
@@ -172,6 +178,8 @@ static CREEL_INLINE size_t take_from_ring(creel_queue *queue, unsigned char *ite
         ring->head += count;
     }
     ring->count -= count;
+    if (count > 0)
+        creel_ring_trim(ring);
     return count;
 }
 
@@ -181,8 +189,7 @@ creel_status creel_queue_get_whole(creel_queue *queue, void *items, creel_transf
     transfer->moved = creel_queue_has_heap(queue) ? take_from_heap(queue, items, transfer->count)
                                                   : take_from_ring(queue, items, transfer->count);
     if (CREEL_LIKELY(transfer->moved > 0)) {
-        queue->consumer.count += transfer->moved;
-        settle(queue);
+        advance_and_release(queue, &queue->consumer, CREEL_PUTTER, transfer->moved);
         return CREEL_OK;
     }
     const creel_status status = creel_queue_lack_held(queue);

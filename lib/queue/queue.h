@@ -126,6 +126,18 @@ static CREEL_INLINE bool creel_side_needs_waking(const creel_side *side)
     return CREEL_UNLIKELY(side->waiters.count > 0) && side->waiters.in_flight == 0;
 }
 
+/* Ends a put or get that concerns nobody but this side's waiters, who have the role `waiting`. */
+static CREEL_INLINE void creel_side_advance_and_unlock(creel_queue *queue, creel_side *side,
+                                                       creel_mutex *mutex, creel_role waiting, size_t moved)
+{
+    side->count += moved;
+    creel_index_publish(&side->published, side->count);
+    creel_wakeups wakeups = {0};
+    if (creel_side_needs_waking(side))
+        creel_queue_claim_locked(queue, waiting, &wakeups);
+    creel_unlock_and_wake(mutex, &wakeups);
+}
+
 /* Returns CREEL_OK when another attempt is worth making. `*has_slept` is set if it slept: the caller then
  * owes creel_queue_pass_on to each queue that it does not move an item in. */
 creel_status creel_queue_await(creel_queue *const *queues, size_t count, creel_role role,

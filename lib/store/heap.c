@@ -3,7 +3,7 @@
 #include "base/item.h"
 #include "store/growth.h"
 
-enum { WORD_STRIDE = sizeof(creel_heap_node) + 8 };
+enum { CHILDREN = 4, WORD_STRIDE = sizeof(creel_heap_node) + 8 };
 
 /* What sifting needs. The common heap, of words with no callbacks, gets a copy of the code in which all of
  * this but `nodes` is constant. */
@@ -54,28 +54,47 @@ static CREEL_INLINE void place(struct shape shape, size_t index, const creel_hea
         shape.moved(node->item, index);
 }
 
-/* Places `node` at `hole` or above it, but no higher than `top`. */
-static CREEL_INLINE void sift_up(struct shape shape, size_t hole, size_t top, const creel_heap_node *node)
+/* Moves `hole` up to where `node` belongs, but no higher than `top`. */
+static CREEL_INLINE size_t sift_up(struct shape shape, size_t hole, size_t top, const creel_heap_node *node)
 {
-    while (hole > top && precedes(shape, node, node_at(shape, (hole - 1) / 2))) {
-        place(shape, hole, node_at(shape, (hole - 1) / 2));
-        hole = (hole - 1) / 2;
+    while (hole > top && precedes(shape, node, node_at(shape, (hole - 1) / CHILDREN))) {
+        place(shape, hole, node_at(shape, (hole - 1) / CHILDREN));
+        hole = (hole - 1) / CHILDREN;
     }
-    place(shape, hole, node);
+    return hole;
 }
 
-/* Sinks the hole to a leaf, and lets `node` rise from there. It seldom rises far, so this takes half the
- * comparisons of sinking the node, and none of them needs a branch. */
+/* The first to come out of the children that start at `first`. Distinct ranks decide it with no branch. */
+static CREEL_INLINE size_t best_child(struct shape shape, size_t first, size_t count)
+{
+    if (CREEL_LIKELY(first + CHILDREN <= count)) {
+        const int64_t a = node_at(shape, first)->rank;
+        const int64_t b = node_at(shape, first + 1)->rank;
+        const int64_t c = node_at(shape, first + 2)->rank;
+        const int64_t d = node_at(shape, first + 3)->rank;
+        const int64_t left = b < a ? b : a;
+        const int64_t right = d < c ? d : c;
+        const size_t goes_right = right < left;
+        if (CREEL_LIKELY(a != b && c != d && left != right))
+            return first + 2 * goes_right + ((goes_right & (d < c)) | (~goes_right & (b < a)));
+    }
+    size_t best = first;
+    for (size_t child = first + 1; child < creel_min(first + CHILDREN, count); child++)
+        best = precedes(shape, node_at(shape, child), node_at(shape, best)) ? child : best;
+    return best;
+}
+
+/* Sinks the hole to a leaf, and lets `node` rise from there. It seldom rises far, so this takes fewer
+ * comparisons than sinking the node. */
 static CREEL_INLINE void refill(struct shape shape, size_t count, size_t hole, size_t top,
                                 const creel_heap_node *node)
 {
-    for (size_t child = 2 * hole + 1; child < count; child = 2 * hole + 1) {
-        if (child + 1 < count)
-            child += precedes(shape, node_at(shape, child + 1), node_at(shape, child));
+    while (CHILDREN * hole + 1 < count) {
+        const size_t child = best_child(shape, CHILDREN * hole + 1, count);
         place(shape, hole, node_at(shape, child));
         hole = child;
     }
-    sift_up(shape, hole, top, node);
+    place(shape, sift_up(shape, hole, top, node), node);
 }
 
 static bool resize(creel_heap *heap, size_t capacity)
@@ -93,24 +112,44 @@ bool creel_heap_grow(creel_heap *heap, size_t extra)
     return resize(heap, creel_capacity_for(creel_size_add(heap->count, extra)));
 }
 
-static void trim(creel_heap *heap)
+static CREEL_INLINE void trim(creel_heap *heap)
 {
     if (CREEL_UNLIKELY(heap->count < creel_shrink_threshold(heap->capacity, creel_heap_stride(heap))))
         resize(heap, creel_shrunk_capacity(heap->count));
 }
 
-void creel_heap_push(creel_heap *heap, int64_t rank, const void *item)
+static CREEL_NOINLINE void push_full(creel_heap *heap, int64_t rank, const void *item)
 {
+    const struct shape shape = full_shape(heap);
     node_buffer buffer;
     creel_heap_node *node = (creel_heap_node *)(void *)&buffer;
-    node->rank = rank;
-    node->arrival = heap->arrivals++;
+    *node = (creel_heap_node){.rank = rank, .arrival = heap->arrivals++};
     creel_move(node->item, item, heap->item_size);
-    const size_t hole = heap->count++;
+    place(shape, sift_up(shape, heap->count++, 0, node), node);
+}
+
+/* Fills the node in where it lands: reading it straight back from a buffer would stall on those stores. */
+static void push_plain(creel_heap *heap, int64_t rank, const void *item)
+{
+    const struct shape shape = plain_shape(heap);
+    const creel_heap_node header = {.rank = rank, .arrival = heap->arrivals++};
+    creel_heap_node *node = node_at(shape, sift_up(shape, heap->count++, 0, &header));
+    *node = header;
+    creel_move(node->item, item, heap->item_size);
+}
+
+void creel_heap_push(creel_heap *heap, int64_t rank, const void *item)
+{
     if (is_plain(heap))
-        sift_up(plain_shape(heap), hole, 0, node);
+        push_plain(heap, rank, item);
     else
-        sift_up(full_shape(heap), hole, 0, node);
+        push_full(heap, rank, item);
+}
+
+static CREEL_NOINLINE void refill_full(const creel_heap *heap, size_t hole, size_t top,
+                                       const creel_heap_node *node)
+{
+    refill(full_shape(heap), heap->count, hole, top, node);
 }
 
 void creel_heap_remove(creel_heap *heap, size_t index, void *item)
@@ -122,7 +161,7 @@ void creel_heap_remove(creel_heap *heap, size_t index, void *item)
         if (is_plain(heap))
             refill(plain_shape(heap), count, index, 0, last);
         else
-            refill(full_shape(heap), count, index, 0, last);
+            refill_full(heap, index, 0, last);
     }
     trim(heap);
 }
@@ -146,9 +185,9 @@ size_t creel_heap_filter(creel_heap *heap, creel_predicate_fn match, void *ctx, 
 
     heap->count -= matches;
     node_buffer held;
-    for (size_t parent = heap->count / 2; parent-- > 0;) {
+    for (size_t parent = (heap->count + CHILDREN - 2) / CHILDREN; parent-- > 0;) {
         memcpy(&held, node_at(shape, parent), shape.stride);
-        refill(shape, heap->count, parent, parent, (const creel_heap_node *)(void *)&held);
+        refill_full(heap, parent, parent, (const creel_heap_node *)(void *)&held);
     }
     trim(heap);
     return matches;

@@ -1,4 +1,5 @@
-/* A binary heap of items: lowest rank first, then by `compare`, then in order of arrival. */
+/* A heap of items, four children to a node: lowest rank first, then by `compare`, then in order of arrival.
+ */
 #ifndef CREEL_LIB_STORE_HEAP_H
 #define CREEL_LIB_STORE_HEAP_H
 
