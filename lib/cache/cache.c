@@ -4,7 +4,7 @@
 #include "base/sized.h"
 #include "snapshot.h"
 
-enum { SHARDS_PER_CPU = 32, MIN_SHARDS = 8, MIN_ENTRIES_PER_SHARD = 32 };
+enum { SHARDS_PER_CPU = 32, MIN_SHARDS = 8, MIN_ENTRIES_PER_SHARD = 128 };
 
 static void entry_moved(const void *item, size_t index)
 {

@@ -1,4 +1,7 @@
-/* A chained hash table. Its owner allocates the entries and hashes the keys.
+/* A hash table whose buckets are cache lines. Its owner allocates the entries and hashes the keys.
+ *
+ * A bucket has seven slots, each with a byte of its entry's hash, so a search seldom touches any entry but
+ * the one that it wants. What does not fit in a full bucket is chained to the entry in its last slot.
  *
  * An entry is one block: the header, the value, the key's size if the header cannot hold it, and the key.
  * Entries never move, and linking one cannot fail once the table has buckets. */
@@ -9,7 +12,7 @@
 
 #include <creel/common.h>
 
-enum { CREEL_LONG_KEY = UINT8_MAX };
+enum { CREEL_LONG_KEY = UINT8_MAX, CREEL_BUCKET_SLOTS = 7 };
 
 typedef struct creel_entry {
     struct creel_entry *next;
@@ -22,10 +25,17 @@ typedef struct creel_entry {
     _Alignas(max_align_t) unsigned char value[];
 } creel_entry;
 
+typedef struct creel_bucket {
+    uint8_t marks[CREEL_BUCKET_SLOTS]; /* 0 for a free slot */
+    bool overflows;
+    creel_entry *slots[CREEL_BUCKET_SLOTS];
+} creel_bucket;
+
 /* Starts zeroed. */
 typedef struct creel_table {
-    creel_entry **buckets;
-    uint32_t mask, count;
+    size_t count;
+    creel_bucket *buckets;
+    size_t mask;
 } creel_table;
 
 /* A key with its hash, and where the table's entries keep their keys. */
@@ -58,19 +68,46 @@ static CREEL_INLINE creel_key creel_entry_key(const creel_entry *entry, size_t v
     return creel_bytes(bytes + sizeof size, size);
 }
 
+static CREEL_INLINE bool creel_entry_matches(const creel_entry *entry, const creel_probe *probe)
+{
+    const creel_key key = creel_entry_key(entry, probe->value_size);
+    return key.size == probe->key.size && creel_bytes_equal(key.data, probe->key.data, key.size);
+}
+
+/* Never 0. It mixes the whole hash, whose low bits chose the bucket and whose high bits may have chosen a
+ * shard. */
+static CREEL_INLINE uint8_t creel_mark_of(uint32_t hash)
+{
+    return (uint8_t)(hash * UINT32_C(0x9e3779b1) >> 24 | 0x80);
+}
+
+/* Compares all the marks at once. A slot that has `mark` sets the top bit of its byte in the result. */
+static CREEL_INLINE uint64_t creel_bucket_search(const creel_bucket *bucket, uint8_t mark)
+{
+    const uint64_t ones = UINT64_C(0x01010101010101);
+    const uint64_t differences = creel_load64((const unsigned char *)bucket) ^ ones * mark;
+    return ~(((differences & ones * 0x7f) + ones * 0x7f) | differences) & ones * 0x80;
+}
+
+static CREEL_INLINE size_t creel_first_slot(uint64_t found)
+{
+    return (unsigned)__builtin_ctzll(found) / 8;
+}
+
+creel_entry *creel_bucket_find_overflow(const creel_bucket *bucket, creel_probe probe);
+
 static CREEL_INLINE creel_entry *creel_table_find(const creel_table *table, const creel_probe *probe)
 {
     if (CREEL_UNLIKELY(!table->buckets))
         return NULL;
-    for (creel_entry *entry = table->buckets[probe->hash & table->mask]; entry; entry = entry->next) {
-        if (entry->hash != probe->hash)
-            continue;
-        const creel_key key = creel_entry_key(entry, probe->value_size);
-        if (CREEL_LIKELY(key.size == probe->key.size &&
-                         creel_bytes_equal(key.data, probe->key.data, key.size)))
+    const creel_bucket *bucket = &table->buckets[probe->hash & table->mask];
+    for (uint64_t found = creel_bucket_search(bucket, creel_mark_of(probe->hash)); found;
+         found &= found - 1) {
+        creel_entry *entry = bucket->slots[creel_first_slot(found)];
+        if (CREEL_LIKELY(creel_entry_matches(entry, probe)))
             return entry;
     }
-    return NULL;
+    return CREEL_UNLIKELY(bucket->overflows) ? creel_bucket_find_overflow(bucket, *probe) : NULL;
 }
 
 static inline bool creel_table_has_room(const creel_table *table)

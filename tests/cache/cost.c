@@ -7,7 +7,7 @@
 
 enum { ENTRY_BYTES = 96 };
 
-static const size_t capacities[] = {1000, 1537, 4097, 8192, 12289, 57345, 100000};
+static const size_t capacities[] = {1000, 1537, 1800, 3500, 8192, 12289, 14000, 57345, 100000};
 
 /* Half the keys are asked for twice, so that the adaptive policy fills every structure it has. */
 static void churn(creel_cache *cache, size_t capacity)

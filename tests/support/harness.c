@@ -290,10 +290,26 @@ static int compare_owned(const void *a, const void *b, void *ctx)
 const creel_type test_type_owned = {
     .size = sizeof(int *), .copy = copy_owned, .drop = drop_owned, .compare = compare_owned};
 
+/* glibc keeps up to 7 freed blocks of each small size for the thread, and counts them as in use. With every
+ * such list full, they add the same to each reading. */
+static void fill_thread_cache(void)
+{
+    for (size_t size = 24; size <= 1032; size += 16) {
+        void *volatile blocks[16];
+        for (size_t i = 0; i < 16; i++)
+            blocks[i] = malloc(size);
+        for (size_t i = 0; i < 16; i++)
+            free(blocks[i]);
+    }
+}
+
 size_t test_heap_bytes(void)
 {
+    if (creel_host.detector)
+        return 0;
+    fill_thread_cache();
     const struct mallinfo2 info = mallinfo2();
-    return creel_host.detector ? 0 : info.uordblks + info.hblkhd;
+    return info.uordblks + info.hblkhd;
 }
 
 static void require_nothing_alive(void)
