@@ -51,8 +51,7 @@ static CREEL_INLINE creel_status enter(creel_dict *dict, creel_key key, bool val
     if (status != CREEL_OK)
         return status;
     place->probe = creel_shards_probe(&dict->shards, key);
-    place->shard = creel_shard_of(&dict->shards, place->probe.hash);
-    creel_mutex_lock(&place->shard->mutex);
+    place->shard = creel_shard_lock(&dict->shards, place->probe.hash);
     place->entry = creel_table_find(&place->shard->table, &place->probe);
     return CREEL_OK;
 }

@@ -7,10 +7,12 @@
 #include "store/table.h"
 #include "sync/mutex.h"
 
+/* On x86-64 the first line ends with the table's count, so what finds a bucket is in a line that stays
+ * shared. */
 typedef struct creel_shard {
     _Alignas(CREEL_CACHE_LINE) creel_mutex mutex; /* guards all below */
+    uint64_t tallies[2];                          /* the owner's */
     creel_table table;
-    uint64_t tallies[2]; /* the owner's */
 } creel_shard;
 
 /* Constant once made. */
@@ -57,10 +59,22 @@ static inline creel_shard_set creel_shards_all(const creel_shards *shards)
     return UINT64_MAX >> (64 - shards->count);
 }
 
+static CREEL_INLINE creel_backoff creel_shards_backoff(const creel_shards *shards)
+{
+    return shards->count > 1 ? CREEL_POLL : CREEL_STAY_AWAY;
+}
+
+static CREEL_INLINE creel_shard *creel_shard_lock(const creel_shards *shards, uint32_t hash)
+{
+    creel_shard *shard = creel_shard_of(shards, hash);
+    creel_mutex_lock_with(&shard->mutex, creel_shards_backoff(shards));
+    return shard;
+}
+
 static inline void creel_shards_lock(const creel_shards *shards, creel_shard_set set)
 {
     for (; set != 0; set &= set - 1)
-        creel_mutex_lock(&shards->array[__builtin_ctzll(set)].mutex);
+        creel_mutex_lock_with(&shards->array[__builtin_ctzll(set)].mutex, CREEL_POLL);
 }
 
 static inline void creel_shards_unlock(const creel_shards *shards, creel_shard_set set)

@@ -26,8 +26,7 @@ static enum age age_locked(const creel_cache *cache, const creel_extension *exte
 static CREEL_INLINE creel_status look_up(creel_cache *cache, const creel_probe *probe, void *value,
                                          enum purpose purpose)
 {
-    creel_shard *shard = creel_shard_of(&cache->shards, probe->hash);
-    creel_mutex_lock(&shard->mutex);
+    creel_shard *shard = creel_shard_lock(&cache->shards, probe->hash);
     creel_entry *entry = creel_table_find(&shard->table, probe);
     const enum age age =
         entry && entry->is_extended ? age_locked(cache, creel_entry_extension(entry)) : FRESH;

@@ -4,8 +4,8 @@
 enum {
     MAX_SLOTTED_KEY = 128, /* so that pinned entries hold little memory */
     MIN_SLOTS = 32,
-    MAX_SLOTS = 8192,
-    MAX_CREDIT = 3,
+    MAX_SLOTS = 32768,
+    MAX_CREDIT = 15,
     KEYS_PER_LOCK = 256 /* how long add_many may keep a reader waiting */
 };
 
@@ -54,8 +54,7 @@ static void empty_slot(const creel_counter *counter, creel_slot *slot)
     creel_entry *entry = slot->entry;
     if (!entry)
         return;
-    creel_shard *shard = creel_shard_of(&counter->shards, entry->hash);
-    creel_mutex_lock(&shard->mutex);
+    creel_shard *shard = creel_shard_lock(&counter->shards, entry->hash);
     entry->tag--;
     creel_counter_store(counter, entry, *creel_count_of(entry) + slot->pending);
     creel_mutex_unlock(&shard->mutex);
@@ -80,10 +79,11 @@ static void grow(creel_stripe *stripe)
 }
 
 /* The slot that a repeated key should move into now, or NULL. Slots grow only in step with the adds that
- * missed them, which pays for flushing them. */
-static creel_slot *offer_slot(creel_stripe *stripe, creel_key key)
+ * missed them, which pays for flushing them, and only up to about twice the number of keys. */
+static creel_slot *offer_slot(creel_stripe *stripe, creel_key key, size_t key_estimate)
 {
-    if (stripe->slot_count < MAX_SLOTS && ++stripe->misses > stripe->slot_count + MIN_SLOTS)
+    if (stripe->slot_count < creel_min(MAX_SLOTS, key_estimate) &&
+        ++stripe->misses > stripe->slot_count + MIN_SLOTS)
         grow(stripe);
     if (!stripe->slots)
         return NULL;
@@ -104,10 +104,9 @@ static CREEL_NOINLINE creel_status add_to_shard(const creel_counter *counter, cr
                                                 creel_key key, int64_t amount)
 {
     const creel_probe probe = creel_shards_probe(&counter->shards, key);
-    creel_shard *shard = creel_shard_of(&counter->shards, probe.hash);
     creel_slot evicted = {0};
     creel_status status = CREEL_OK;
-    creel_mutex_lock(&shard->mutex);
+    creel_shard *shard = creel_shard_lock(&counter->shards, probe.hash);
     creel_entry *entry = creel_table_find(&shard->table, &probe);
     int64_t count;
     if (__builtin_add_overflow(entry ? *creel_count_of(entry) : 0, amount, &count) || !is_safe(count)) {
@@ -116,7 +115,7 @@ static CREEL_NOINLINE creel_status add_to_shard(const creel_counter *counter, cr
         entry = creel_counter_insert(counter, &probe);
         status = entry ? CREEL_OK : CREEL_NO_MEMORY;
     } else if (amount > 0 && count != 0 && key.size <= MAX_SLOTTED_KEY) {
-        creel_slot *slot = offer_slot(stripe, key);
+        creel_slot *slot = offer_slot(stripe, key, shard->table.count * counter->shards.count);
         if (slot) {
             evicted = *slot;
             *slot = (creel_slot){

@@ -14,17 +14,32 @@ typedef struct creel_mutex {
 void creel_mutex_init(creel_mutex *mutex);
 /* Waits for a call that has had its effect, but has yet to unlock. */
 void creel_mutex_destroy(creel_mutex *mutex);
-CREEL_COLD void creel_mutex_lock_contended(creel_mutex *mutex);
+
+/* How to wait for a mutex that is held. */
+typedef enum creel_backoff {
+    /* For one that guards a whole container. Staying away lets the holder make many calls with the data in
+     * its own cache, where polling would move the cache lines across for each one. */
+    CREEL_STAY_AWAY,
+    /* For one of many: its holder is about to move on, and the threads do most of their work apart. */
+    CREEL_POLL
+} creel_backoff;
+
+CREEL_COLD void creel_mutex_lock_contended(creel_mutex *mutex, creel_backoff backoff);
 
 static CREEL_INLINE bool creel_mutex_try_lock(creel_mutex *mutex)
 {
     return pthread_mutex_trylock(&mutex->native) == 0;
 }
 
-static CREEL_INLINE void creel_mutex_lock(creel_mutex *mutex)
+static CREEL_INLINE void creel_mutex_lock_with(creel_mutex *mutex, creel_backoff backoff)
 {
     if (CREEL_UNLIKELY(!creel_mutex_try_lock(mutex)))
-        creel_mutex_lock_contended(mutex);
+        creel_mutex_lock_contended(mutex, backoff);
+}
+
+static CREEL_INLINE void creel_mutex_lock(creel_mutex *mutex)
+{
+    creel_mutex_lock_with(mutex, CREEL_STAY_AWAY);
 }
 
 static CREEL_INLINE void creel_mutex_unlock(creel_mutex *mutex)
