@@ -127,21 +127,33 @@ static creel_status get_locked(creel_lazy *lazy, creel_ticket *ticket, creel_tim
     return read_locked(lazy, ticket);
 }
 
+static CREEL_NOINLINE creel_status miss_and_unlock(creel_lazy *lazy, int64_t mark, void *value,
+                                                   int64_t *value_mark, creel_timeout timeout)
+{
+    creel_ticket ticket = {.value = value, .mark = mark};
+    struct aftermath aftermath = {0};
+    creel_status status = get_locked(lazy, &ticket, timeout, &aftermath);
+    if (status != CREEL_OK && !ticket.is_refused && value_mark && lazy->value)
+        status = read_locked(lazy, &ticket);
+    unlock(lazy, &aftermath);
+    if (status == CREEL_OK && value_mark)
+        *value_mark = ticket.mark;
+    return status;
+}
+
 creel_status creel_lazy_get(creel_lazy *lazy, int64_t mark, void *value, int64_t *value_mark,
                             creel_timeout timeout)
 {
     creel_status status = creel_check_call(lazy, value);
     if (status != CREEL_OK)
         return status;
-    creel_ticket ticket = {.value = value, .mark = mark};
-    struct aftermath aftermath = {0};
     creel_mutex_lock(&lazy->mutex);
-    status = get_locked(lazy, &ticket, timeout, &aftermath);
-    if (status != CREEL_OK && !ticket.is_refused && value_mark && lazy->value)
-        status = read_locked(lazy, &ticket);
-    unlock(lazy, &aftermath);
+    if (CREEL_UNLIKELY(!lazy->value || lazy->mark < mark))
+        return miss_and_unlock(lazy, mark, value, value_mark, timeout);
+    status = creel_item_read(&lazy->type, lazy, value, lazy->value);
     if (status == CREEL_OK && value_mark)
-        *value_mark = ticket.mark;
+        *value_mark = lazy->mark;
+    creel_mutex_unlock(&lazy->mutex);
     return status;
 }
 
