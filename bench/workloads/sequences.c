@@ -50,7 +50,7 @@ static struct port open_port(const struct stream *stream, enum side side)
     const struct trial *trial = stream->trial;
     static _Thread_local uint64_t outgoing[MAX_BATCH];
     for (size_t i = 0; i < MAX_BATCH; i++)
-        outgoing[i] = i;
+        outgoing[i] = i + 1; /* GLib cannot carry 0 */
     return (struct port){.outgoing = outgoing,
                          .calls = trial->contender->sequence,
                          .handle = contender_attach(trial->contender, stream->queue, side),
@@ -86,8 +86,8 @@ static inline void send_items(struct port *port, size_t count)
 {
     if (port->batch) {
         /* Only its first item differs from the last batch's, or making it would cost more than sending it. */
-        port->outgoing[0] = port->tally.count;
-        port->tally.sum += port->tally.count + port->batch * (port->batch - 1) / 2;
+        port->outgoing[0] = port->tally.count + 1;
+        port->tally.sum += port->tally.count + port->batch * (port->batch + 1) / 2;
         port->tally.count += port->batch;
         port->calls->put_many(port->handle, port->outgoing, port->batch);
         return;
