@@ -66,7 +66,7 @@ for_target() {
     case $1 in
     check | distcheck) for_all_tests ;;
     check-tsan | check-asan) for_unit_tests ;;
-    check-helgrind | check-drd | check-memcheck)
+    check-helgrind | check-drd | check-memcheck | check-planted)
         for_unit_tests
         need valgrind valgrind
         ;;
@@ -98,7 +98,11 @@ for_target() {
         need mandoc mandoc
         need shellcheck shellcheck
         ;;
-    bench | bench-*) for_peers ;;
+    bench | bench-*)
+        for_peers
+        want dict-gcide /usr/share/dictd/gcide.dict.dz
+        want python3 python3
+        ;;
     esac
 }
 
