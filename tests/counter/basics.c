@@ -151,7 +151,7 @@ TEST_EACH(counter_keeps_apart_hot_keys_that_differ_only_in_length, 2)
 
 TEST(counter_holds_more_hot_keys_than_a_stripe_does)
 {
-    const size_t keys = test_scale(20000, 100);
+    const size_t keys = test_scale(50000, 100);
     creel_counter *counter = new_counter();
     for (size_t i = 0; i < keys; i++)
         add_as(HOT, counter, SIZED_KEY(i, 8), (int64_t)(i % 3));
