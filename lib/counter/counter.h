@@ -1,6 +1,6 @@
 /* A count is its entry in the main table, plus what the stripes hold back for it.
  *
- * Every add holds one stripe, which is nearly always its own thread's. The stripe has a small direct-mapped
+ * Every add holds one stripe, which is nearly always its own thread's. The stripe has a direct-mapped
  * table of hot keys, whose adds stay there; other adds go on to the key's shard. So holding every stripe is
  * enough to have the whole counter, and that is how reads are exact.
  *
