@@ -1,4 +1,5 @@
-/* A hash table whose buckets are cache lines. Its owner allocates the entries and hashes the keys.
+/* A hash table whose buckets are cache lines, where pointers have 64 bits. Its owner allocates the entries
+ * and hashes the keys.
  *
  * A bucket has seven slots, each with a byte of its entry's hash, so a search seldom touches any entry but
  * the one that it wants. What does not fit in a full bucket is chained to the entry in its last slot.
