@@ -16,7 +16,7 @@ void *creel_alloc_zeroed(size_t size)
 void *creel_alloc_aligned(size_t size)
 {
     void *block;
-    if (posix_memalign(&block, CREEL_CACHE_LINE, size) != 0)
+    if (size > PTRDIFF_MAX || posix_memalign(&block, CREEL_CACHE_LINE, size) != 0)
         return NULL;
     return memset(block, 0, size);
 }

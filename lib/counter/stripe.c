@@ -148,7 +148,7 @@ static CREEL_COLD creel_stripe *lock_another_stripe(creel_counter *counter)
     creel_self.stripe =
         creel_self.stripe > 0 ? creel_self.stripe + 1 : creel_hint_increment(&creel_stripes_chosen) + 1U;
     creel_stripe *stripe = &counter->stripes[creel_self.stripe & (counter->stripe_count - 1)];
-    creel_mutex_lock(&stripe->mutex);
+    creel_mutex_lock_with(&stripe->mutex, CREEL_POLL);
     return stripe;
 }
 
@@ -208,7 +208,7 @@ creel_status creel_counter_add_many(creel_counter *counter, const creel_key *key
 void creel_counter_hold(creel_counter *counter)
 {
     for (size_t i = 0; i < counter->stripe_count; i++)
-        creel_mutex_lock(&counter->stripes[i].mutex);
+        creel_mutex_lock_with(&counter->stripes[i].mutex, CREEL_POLL);
 }
 
 void creel_counter_release(creel_counter *counter)

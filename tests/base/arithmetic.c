@@ -18,5 +18,6 @@ TEST(sizes_saturate_at_one_that_no_allocation_can_have)
     REQUIRE(creel_size_add(SIZE_MAX - 1, 2) == SIZE_MAX);
     REQUIRE(creel_size_multiply(SIZE_MAX / 2 + 1, 2) == SIZE_MAX);
     REQUIRE(creel_capacity_for(SIZE_MAX / 2 + 2) == SIZE_MAX);
+    REQUIRE(!creel_alloc_aligned(SIZE_MAX));
     REQUIRE(!creel_alloc(SIZE_MAX) && !creel_alloc_zeroed(SIZE_MAX) && !creel_realloc(NULL, SIZE_MAX));
 }
