@@ -22,6 +22,10 @@ abidw --headers-dir "$srcdir/include" --drop-private-types --exported-interfaces
     --type-id-style hash --out-file current.abi "$library"
 grep -q "architecture='elf-amd-x86_64'" current.abi || fail "the baseline describes x86-64 only"
 grep -q "name='creel_queue_options' size-in-bits" current.abi || fail "$library has no types: build it with -g"
+# abidw takes a header for public if one in include/ has the same base name.
+for header in $(find "$srcdir/lib" -name '*.h' | sed 's|.*/||'); do
+    [ -z "$(find "$srcdir/include" -name "$header")" ] || fail "lib/ has a $header, as include/ does: rename it"
+done
 
 if [ "$action" = write ]; then
     cp current.abi "$baseline"

@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "base/item.h"
-#include "lock.h"
+#include "lock_internal.h"
 
 struct creel_cond {
     creel_lock *lock; /* its mutex guards all below */

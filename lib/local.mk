@@ -11,14 +11,14 @@ typedinclude_HEADERS = \
 
 LIB_SOURCES = \
 	lib/box.c lib/cond.c lib/deque.c lib/dict.c lib/event.c lib/lazy.c lib/limiter.c lib/list.c lib/lock.c \
-	lib/lock.h lib/print.c lib/print.h lib/semaphore.c lib/sequence.c lib/sequence.h lib/shards.c \
+	lib/lock_internal.h lib/print.c lib/print.h lib/semaphore.c lib/sequence.c lib/sequence.h lib/shards.c \
 	lib/shards.h lib/snapshot.c lib/snapshot.h lib/status.c lib/types.c \
-	lib/queue/fifo.h lib/queue/hold.c lib/queue/join.c lib/queue/queue.c lib/queue/queue.h \
+	lib/queue/fifo.h lib/queue/hold.c lib/queue/join.c lib/queue/queue.c lib/queue/internal.h \
 	lib/queue/transfer.c lib/queue/wait.c \
-	lib/counter/counter.c lib/counter/counter.h lib/counter/main.c lib/counter/stripe.c \
-	lib/cache/adaptive.c lib/cache/adaptive.h lib/cache/cache.c lib/cache/cache.h lib/cache/change.c \
+	lib/counter/counter.c lib/counter/internal.h lib/counter/main.c lib/counter/stripe.c \
+	lib/cache/adaptive.c lib/cache/adaptive.h lib/cache/cache.c lib/cache/internal.h lib/cache/change.c \
 	lib/cache/entry.h lib/cache/ghosts.c lib/cache/ghosts.h lib/cache/load.c lib/cache/lookup.c \
-	lib/watch/listener.c lib/watch/subscription.c lib/watch/watch.c lib/watch/watch.h \
+	lib/watch/listener.c lib/watch/subscription.c lib/watch/watch.c lib/watch/internal.h \
 	lib/sync/atomic.h lib/sync/detector.c lib/sync/detector.h lib/sync/flight.c lib/sync/flight.h \
 	lib/sync/mutex.c lib/sync/mutex.h lib/sync/parker.c lib/sync/parker.h lib/sync/readyfd.c \
 	lib/sync/readyfd.h lib/sync/spin.c lib/sync/spin.h lib/sync/waitq.c lib/sync/waitq.h \

@@ -1,4 +1,4 @@
-#include "lock.h"
+#include "lock_internal.h"
 
 #include "base/cancel.h"
 #include "base/clock.h"

@@ -4,7 +4,7 @@
 #define CREEL_LIB_SEQUENCE_H
 
 #include "base/item.h"
-#include "lock.h"
+#include "lock_internal.h"
 #include "store/ring.h"
 
 typedef struct creel_sequence {

@@ -1,5 +1,5 @@
 /* Making a cache, and the calls that change it. */
-#include "cache/cache.h"
+#include "cache/internal.h"
 
 #include "base/sized.h"
 #include "snapshot.h"

@@ -1,6 +1,6 @@
 /* Storing, expiring and evicting entries. */
 #include "base/cancel.h"
-#include "cache/cache.h"
+#include "cache/internal.h"
 
 /* More than one, so that puts clear expired entries faster than they add new ones. */
 enum { EXPIRIES_PER_STORE = 2 };

@@ -1,6 +1,6 @@
 /* get_or_load. A running load lives on its loader's stack, and is found through a record in `loading`. A put,
  * pop or clear disowns it: nobody joins it afterwards, and its value is not stored. */
-#include "cache/cache.h"
+#include "cache/internal.h"
 
 #include <errno.h>
 

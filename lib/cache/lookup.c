@@ -1,5 +1,5 @@
 /* The calls that hold only one shard. */
-#include "cache/cache.h"
+#include "cache/internal.h"
 
 enum purpose { PEEK, GET, GET_FRESH };
 

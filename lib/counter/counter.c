@@ -1,5 +1,5 @@
 /* Making a counter, and the calls that hold all of it. */
-#include "counter/counter.h"
+#include "counter/internal.h"
 
 #include "snapshot.h"
 #include "store/heap.h"

@@ -1,5 +1,5 @@
 /* The counter's main table. */
-#include "counter/counter.h"
+#include "counter/internal.h"
 
 creel_entry *creel_counter_insert(const creel_counter *counter, const creel_probe *probe)
 {

@@ -1,5 +1,5 @@
 /* Adding, and the stripes that take most adds. */
-#include "counter/counter.h"
+#include "counter/internal.h"
 
 enum {
     MAX_SLOTTED_KEY = 128, /* so that pinned entries hold little memory */

@@ -4,7 +4,7 @@
 #ifndef CREEL_LIB_QUEUE_FIFO_H
 #define CREEL_LIB_QUEUE_FIFO_H
 
-#include "queue/queue.h"
+#include "queue/internal.h"
 
 static CREEL_INLINE creel_status creel_fifo_put(creel_queue *queue, const void *items,
                                                 creel_transfer *transfer)

@@ -1,6 +1,6 @@
 /* Holding the whole queue, and the puts and gets that do so. */
 #include "base/clock.h"
-#include "queue/queue.h"
+#include "queue/internal.h"
 
 static CREEL_INLINE void hold(creel_queue *queue)
 {

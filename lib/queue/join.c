@@ -1,6 +1,6 @@
 /* task_done and join, which need only the consumer side. */
 #include "base/clock.h"
-#include "queue/queue.h"
+#include "queue/internal.h"
 
 creel_status creel_queue_task_done(creel_queue *queue, size_t count)
 {

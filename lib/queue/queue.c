@@ -1,5 +1,5 @@
 /* Making a queue, and the calls that act on all of it. */
-#include "queue/queue.h"
+#include "queue/internal.h"
 
 #include "base/sized.h"
 

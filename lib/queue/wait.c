@@ -9,7 +9,7 @@
  * A delayed queue's work is to keep time: one getter sleeps until the first item is due, and the others for
  * as long as they like. */
 #include "base/clock.h"
-#include "queue/queue.h"
+#include "queue/internal.h"
 #include "sync/spin.h"
 
 enum { SEATS_ON_STACK = 16 };

@@ -1,6 +1,6 @@
 #include "base/cancel.h"
 #include "base/clock.h"
-#include "watch/watch.h"
+#include "watch/internal.h"
 
 struct listener {
     creel_link link;

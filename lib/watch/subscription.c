@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "sync/readyfd.h"
-#include "watch/watch.h"
+#include "watch/internal.h"
 
 struct creel_subscription {
     creel_watch *watch; /* its mutex guards all below */

@@ -1,4 +1,4 @@
-#include "watch/watch.h"
+#include "watch/internal.h"
 
 #include "base/clock.h"
 

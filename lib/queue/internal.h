@@ -6,8 +6,8 @@
  * sides.
  *
  * A thread sleeps under the other side's mutex, where the count that it waits on cannot move (wait.c). */
-#ifndef CREEL_LIB_QUEUE_QUEUE_H
-#define CREEL_LIB_QUEUE_QUEUE_H
+#ifndef CREEL_LIB_QUEUE_INTERNAL_H
+#define CREEL_LIB_QUEUE_INTERNAL_H
 
 #include "base/item.h"
 #include "store/heap.h"

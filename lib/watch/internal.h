@@ -1,8 +1,8 @@
 /* Each value of a watch is one revision, linked to the next. Waiters, subscriptions and the thread that
  * delivers to listeners hold references to the revisions that they have yet to read, and copy from them
  * later. So a set allocates once, before it locks, and cannot fail to notify anyone. */
-#ifndef CREEL_LIB_WATCH_WATCH_H
-#define CREEL_LIB_WATCH_WATCH_H
+#ifndef CREEL_LIB_WATCH_INTERNAL_H
+#define CREEL_LIB_WATCH_INTERNAL_H
 
 #include "base/item.h"
 #include "sync/waitq.h"

@@ -7,8 +7,8 @@
  *   - live: in a table, in the eviction order, and in the expiry heap if it has a TTL. Its value is constant.
  *   - expired: the same, but its time has come. Look-ups miss it, and it goes before any live entry.
  *   - leaving: on one change's list, with its fate in `tag`. It is reported and dropped after the unlock. */
-#ifndef CREEL_LIB_CACHE_CACHE_H
-#define CREEL_LIB_CACHE_CACHE_H
+#ifndef CREEL_LIB_CACHE_INTERNAL_H
+#define CREEL_LIB_CACHE_INTERNAL_H
 
 #include "base/clock.h"
 #include "base/item.h"

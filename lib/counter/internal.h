@@ -6,8 +6,8 @@
  *
  * A slot pins its key's entry, so emptying a slot never allocates. A key has a slot only while its count is
  * far from the limits of int64_t, so an add that stays in a slot cannot overflow. */
-#ifndef CREEL_LIB_COUNTER_COUNTER_H
-#define CREEL_LIB_COUNTER_COUNTER_H
+#ifndef CREEL_LIB_COUNTER_INTERNAL_H
+#define CREEL_LIB_COUNTER_INTERNAL_H
 
 #include "base/item.h"
 #include "shards.h"

@@ -1,7 +1,7 @@
 /* A creel_lock is an owner's name under a mutex. A list or deque embeds one, and a call on it holds only the
  * mutex, once no other thread owns the lock: one mutex operation, whether or not anyone uses the lock. */
-#ifndef CREEL_LIB_LOCK_H
-#define CREEL_LIB_LOCK_H
+#ifndef CREEL_LIB_LOCK_INTERNAL_H
+#define CREEL_LIB_LOCK_INTERNAL_H
 
 #include "base/thread.h"
 #include "sync/waitq.h"
