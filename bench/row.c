@@ -77,6 +77,8 @@ const struct row rows[] = {
      .rivalries = {{"rocksdb-lru-*", 1.4}}},
     {ROW("cache/adaptive-8k", "Adaptive cache of 8192", CACHE, use_cache, 8192, EVERY_MODE),
      .subject = "creel-adaptive", .rivalries = {{"rocksdb-hyperclock-*", 1.3}}},
+    {ROW("cache/adaptive-roomy", "The same, holding half of all keys", CACHE, use_cache, 8192, USUAL_MODE),
+     .subject = "creel-adaptive", .pressure = 2, .rivalries = {{"rocksdb-hyperclock-*", NO_GOAL}}},
     {ROW("cache/adaptive-512k", "Adaptive cache of 524,288", CACHE, use_cache, 524288, EVERY_MODE),
      .subject = "creel-adaptive", .rivalries = {{"rocksdb-hyperclock-*", 1}}},
     {ROW("lazy/hits", "Lazy value, hits", LAZY, read_lazy, 0, EVERY_MODE), .rivalries = {{"plain", NO_GOAL}}},

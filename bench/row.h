@@ -32,6 +32,7 @@ struct row {
     size_t batch;
     int64_t work_ns, gap_ns;
     unsigned writes_in_ten;
+    size_t pressure; /* distinct keys for each entry of a cache */
 };
 
 extern const struct row rows[];

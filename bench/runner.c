@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define DEFAULT_REPETITIONS 7
+#define DEFAULT_REPETITIONS 15
 #define PATIENCE_SECONDS 300
 #define SMOKE_SIZE 8192
 

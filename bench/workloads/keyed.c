@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-/* A cache is asked for this many times as many distinct keys as it holds. */
+/* A cache is asked for this many times as many distinct keys as it holds, unless its row says otherwise. */
 #define CACHE_PRESSURE 8
 #define MAX_KEYS (1 << 25)
 #define TEXT_BYTES_A_KEY 16
@@ -65,7 +65,7 @@ static void plan_zipf(struct trial *trial)
 
 static void plan_cache(struct trial *trial)
 {
-    draw(trial, ZIPF, CACHE_PRESSURE * trial->size);
+    draw(trial, ZIPF, (trial->row->pressure ? trial->row->pressure : CACHE_PRESSURE) * trial->size);
 }
 
 static void plan_words(struct trial *trial)
