@@ -179,7 +179,8 @@ static struct reading measure_cache(struct trial *trial)
     struct run run = {trial, .serve = serve_cache};
     run_shares(&run);
     uint64_t held = trial->contender->keyed->total(trial->container);
-    CHECK(held > trial->size * 9 / 10 && held < trial->size * 11 / 10); /* RocksDB's capacity is not exact */
+    /* RocksDB's capacity is not exact, and under low pressure a short list of keys may not fill it. */
+    CHECK(held > trial->size * (trial->row->pressure ? 5 : 9) / 10 && held < trial->size * 11 / 10);
     struct reading reading = millions_a_second(run.calls, run.elapsed);
     reading.aside = 100 * (double)run.hits / (double)run.calls;
     return reading;
