@@ -35,7 +35,7 @@ CREEL_COLD void creel_lock_await_entry_locked(creel_lock *lock);
 /* Brackets one call on the container that embeds the lock. */
 static CREEL_INLINE void creel_lock_enter(creel_lock *lock)
 {
-    creel_mutex_lock(&lock->mutex);
+    creel_mutex_lock_with(&lock->mutex, CREEL_NAP);
     if (CREEL_UNLIKELY(lock->owner) && lock->owner != creel_self.name)
         creel_lock_await_entry_locked(lock);
 }

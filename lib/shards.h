@@ -61,7 +61,7 @@ static inline creel_shard_set creel_shards_all(const creel_shards *shards)
 
 static CREEL_INLINE creel_backoff creel_shards_backoff(const creel_shards *shards)
 {
-    return shards->count > 1 ? CREEL_POLL : CREEL_STAY_AWAY;
+    return shards->count > 1 ? CREEL_POLL : CREEL_NAP;
 }
 
 static CREEL_INLINE creel_shard *creel_shard_lock(const creel_shards *shards, uint32_t hash)

@@ -6,11 +6,10 @@
 
 enum { LONGEST_PAUSE_NS = 32000, NAP_NS = 50000 };
 
-/* Both start short, for a chance meeting is over at once. */
 static const struct {
     int64_t first_pause_ns, growth;
     int naps;
-} backoffs[] = {[CREEL_STAY_AWAY] = {125, 4, 4}, [CREEL_POLL] = {20, 2, 0}};
+} backoffs[] = {[CREEL_PAUSE] = {500, 2, 0}, [CREEL_NAP] = {125, 4, 4}, [CREEL_POLL] = {20, 2, 0}};
 
 /* With default attributes, neither glibc nor musl can fail here. */
 void creel_mutex_init(creel_mutex *mutex)

@@ -15,12 +15,14 @@ void creel_mutex_init(creel_mutex *mutex);
 /* Waits for a call that has had its effect, but has yet to unlock. */
 void creel_mutex_destroy(creel_mutex *mutex);
 
-/* How to wait for a mutex that is held. */
+/* How to wait for a mutex that is held, before blocking. */
 typedef enum creel_backoff {
-    /* For one that guards a whole container. Staying away lets the holder make many calls with the data in
-     * its own cache, where polling would move the cache lines across for each one. */
-    CREEL_STAY_AWAY,
-    /* For one of many: its holder is about to move on, and the threads do most of their work apart. */
+    /* Staying away lets the holder make many calls with the data in its own cache, where polling would move
+     * the cache lines across for each one. */
+    CREEL_PAUSE,
+    /* Stays away for longer. Not for a queue, whose other side would run dry and sleep too. */
+    CREEL_NAP,
+    /* For one mutex of many: its holder is about to move on, and the threads do most of their work apart. */
     CREEL_POLL
 } creel_backoff;
 
@@ -39,7 +41,7 @@ static CREEL_INLINE void creel_mutex_lock_with(creel_mutex *mutex, creel_backoff
 
 static CREEL_INLINE void creel_mutex_lock(creel_mutex *mutex)
 {
-    creel_mutex_lock_with(mutex, CREEL_STAY_AWAY);
+    creel_mutex_lock_with(mutex, CREEL_PAUSE);
 }
 
 static CREEL_INLINE void creel_mutex_unlock(creel_mutex *mutex)
