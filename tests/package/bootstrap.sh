@@ -61,6 +61,11 @@ bootstrap bench
 require_line calls '^sudo .*apt-get .*install .* librocksdb-dev'
 refuse_line calls 'install .* check'
 
+echo "Targets take turns, and each gets every variable."
+bootstrap all V=1 demo
+require_line calls '^make .*[0-9] all V=1$'
+require_line calls '^make .*[0-9] demo V=1$'
+
 echo "A failed installation stops it, unless the packages are optional."
 mock bin/automake
 mock bin/libtoolize
