@@ -5,13 +5,12 @@
 #include "base/random.h"
 #include "snapshot.h"
 
-/* A set has 64 bits. ThreadSanitizer follows 64 locks held at once, and the caller may hold some of
- * its own. */
-enum { MAX_SPREAD = 64, MAX_DETECTED_SPREAD = 16 };
+/* ThreadSanitizer follows 64 locks held at once, and the caller may hold some of its own. */
+enum { MAX_DETECTED_SPREAD = 16 };
 
 size_t creel_spread(size_t per_cpu)
 {
-    const size_t most = creel_host.detector ? MAX_DETECTED_SPREAD : MAX_SPREAD;
+    const size_t most = creel_host.detector ? MAX_DETECTED_SPREAD : CREEL_MAX_SHARDS;
     size_t count = 1;
     while (count < most && count < per_cpu * creel_host.cpus)
         count *= 2;

@@ -25,6 +25,7 @@ typedef struct creel_shards {
 
 /* One bit for each shard. */
 typedef uint64_t creel_shard_set;
+enum { CREEL_MAX_SHARDS = 64 };
 
 /* How many mutexes to spread threads over: a power of two, near `per_cpu` for each CPU. */
 size_t creel_spread(size_t per_cpu);
@@ -56,18 +57,13 @@ static CREEL_INLINE creel_shard_set creel_shard_bit(const creel_shards *shards, 
 
 static inline creel_shard_set creel_shards_all(const creel_shards *shards)
 {
-    return UINT64_MAX >> (64 - shards->count);
-}
-
-static CREEL_INLINE creel_backoff creel_shards_backoff(const creel_shards *shards)
-{
-    return shards->count > 1 ? CREEL_POLL : CREEL_NAP;
+    return UINT64_MAX >> (CREEL_MAX_SHARDS - shards->count);
 }
 
 static CREEL_INLINE creel_shard *creel_shard_lock(const creel_shards *shards, uint32_t hash)
 {
     creel_shard *shard = creel_shard_of(shards, hash);
-    creel_mutex_lock_with(&shard->mutex, creel_shards_backoff(shards));
+    creel_mutex_lock_with(&shard->mutex, CREEL_POLL);
     return shard;
 }
 

@@ -4,7 +4,7 @@
 #include "base/sized.h"
 #include "snapshot.h"
 
-enum { SHARDS_PER_CPU = 32, MIN_SHARDS = 8, MIN_ENTRIES_PER_SHARD = 128 };
+enum { SHARDS_PER_CPU = 32, MIN_SHARDS = 8, MIN_ENTRIES_PER_SHARD = 128, ENTRIES_PER_LRU_SHARD = 65536 };
 
 static void entry_moved(const void *item, size_t index)
 {
@@ -19,7 +19,9 @@ static bool are_valid(const creel_cache_options *options)
 
 static size_t shard_count(const creel_cache_options *options)
 {
-    size_t count = options->policy == CREEL_ADAPTIVE ? creel_spread(SHARDS_PER_CPU) : 1;
+    if (options->policy == CREEL_LRU)
+        return creel_min(1 + options->capacity / ENTRIES_PER_LRU_SHARD, CREEL_MAX_SHARDS);
+    size_t count = creel_spread(SHARDS_PER_CPU);
     while (count > MIN_SHARDS && count > options->capacity / MIN_ENTRIES_PER_SHARD)
         count /= 2;
     return count;

@@ -61,7 +61,7 @@ void creel_change_init(creel_change *change, creel_cache *cache)
 void creel_change_begin(creel_change *change, creel_cache *cache)
 {
     creel_change_init(change, cache);
-    creel_mutex_lock_with(cache->mutex, creel_shards_backoff(&cache->shards));
+    creel_mutex_lock_with(cache->mutex, creel_cache_backoff(cache));
 }
 
 int64_t creel_change_now(creel_change *change)

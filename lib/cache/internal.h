@@ -1,7 +1,7 @@
 /* A look-up holds its key's shard. A change holds the policy's mutex, which keeps the capacity exact, and
  * decides everything under it; it then locks the shards that it touches, all at once, and only links and
- * unlinks there. So either lock is enough to read a table. An LRU cache has one shard, whose mutex is also
- * the policy's.
+ * unlinks there. So either lock is enough to read a table. An LRU cache has one lock for all of this,
+ * its first shard's; it has more shards only so that no one table takes long to grow.
  *
  * An entry is
  *   - live: in a table, in the eviction order, and in the expiry heap if it has a TTL. Its value is constant.
@@ -61,6 +61,11 @@ int64_t creel_cache_now_locked(const creel_cache *cache);
 static inline creel_timeout creel_cache_default_ttl(const creel_cache *cache)
 {
     return cache->options.ttl_ns > 0 ? creel_ns(cache->options.ttl_ns) : CREEL_FOREVER;
+}
+
+static CREEL_INLINE creel_backoff creel_cache_backoff(const creel_cache *cache)
+{
+    return cache->options.policy == CREEL_ADAPTIVE ? CREEL_POLL : CREEL_NAP;
 }
 
 /* Which of `shards` a holder of the policy's mutex has yet to lock. */

@@ -26,7 +26,9 @@ static enum age age_locked(const creel_cache *cache, const creel_extension *exte
 static CREEL_INLINE creel_status look_up(creel_cache *cache, const creel_probe *probe, void *value,
                                          enum purpose purpose)
 {
-    creel_shard *shard = creel_shard_lock(&cache->shards, probe->hash);
+    creel_shard *shard = creel_shard_of(&cache->shards, probe->hash);
+    creel_shard *guard = cache->options.policy == CREEL_ADAPTIVE ? shard : cache->shards.array;
+    creel_mutex_lock_with(&guard->mutex, creel_cache_backoff(cache));
     creel_entry *entry = creel_table_find(&shard->table, probe);
     const enum age age =
         entry && entry->is_extended ? age_locked(cache, creel_entry_extension(entry)) : FRESH;
@@ -35,11 +37,11 @@ static CREEL_INLINE creel_status look_up(creel_cache *cache, const creel_probe *
     if (is_hit && (purpose != GET_FRESH || age == FRESH))
         status = creel_item_read(&cache->type, cache, value, entry->value);
     if (purpose != PEEK && status != CREEL_NO_MEMORY) {
-        shard->tallies[is_hit ? CREEL_HITS : CREEL_MISSES]++;
+        guard->tallies[is_hit ? CREEL_HITS : CREEL_MISSES]++;
         if (is_hit)
             creel_cache_touch_locked(cache, entry);
     }
-    creel_mutex_unlock(&shard->mutex);
+    creel_mutex_unlock(&guard->mutex);
     if (purpose == GET && age == EXPIRED)
         remove_if_expired(cache, probe);
     return status;

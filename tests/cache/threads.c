@@ -71,17 +71,30 @@ static void put_distinct_keys(size_t index, void *cache)
     }
 }
 
-TEST_POLICIES(cache_stays_exactly_full_and_counts_every_call)
+static void require_exactly_full(creel_policy policy, size_t first_capacity)
 {
     const size_t calls = THREADS * test_scale(20000, 300);
     creel_cache *cache;
     REQUIRE_OK(creel_cache_create(&cache, &(creel_type){0},
-                                  &(creel_cache_options){.capacity = CAPACITY, .policy = POLICY}));
+                                  &(creel_cache_options){.capacity = first_capacity, .policy = policy}));
+    REQUIRE_OK(creel_cache_resize(cache, CAPACITY));
     test_run_threads(THREADS, put_distinct_keys, cache);
     const creel_cache_stats stats = stats_of(cache);
     REQUIRE_EQ(stats.evictions, calls - CAPACITY);
     REQUIRE_EQ(stats.hits + stats.misses, calls);
     creel_cache_destroy(cache);
+}
+
+TEST_POLICIES(cache_stays_exactly_full_and_counts_every_call)
+{
+    require_exactly_full(POLICY, CAPACITY);
+}
+
+/* The capacity that a cache is made with sets how many tables it has. */
+TEST_POLICIES(cache_made_large_stays_exactly_full_and_counts_every_call)
+{
+    require_exactly_full(POLICY, 150000);
+    require_exactly_full(POLICY, SIZE_MAX);
 }
 
 static void replace_or_read(size_t index, void *ctx)
