@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <math.h>
 
+#define TOO_MUCH_STOLEN 5 /* percent */
+
 /* How many times better `ours` did than `theirs`, whichever way the unit runs. */
 static double advantage(const struct result *result, const struct entrant *ours, const struct entrant *theirs)
 {
@@ -68,8 +70,8 @@ static void write_entrant(FILE *csv, const struct result *result, const struct e
             entrant->median, entrant->lower_quartile, entrant->upper_quartile, spread(entrant));
     if (result->subject)
         fprintf(csv, "%.4g", advantage(result, result->subject, entrant));
-    fprintf(csv, ",%.3g,%.6g,%s\n", entrant->rivalry ? entrant->rivalry->goal : 0, entrant->aside,
-            workload->aside ? workload->aside : "");
+    fprintf(csv, ",%.3g,%.6g,%s,%.1f\n", entrant->rivalry ? entrant->rivalry->goal : 0, entrant->aside,
+            workload->aside ? workload->aside : "", result->stolen);
 }
 
 static void flush(FILE *csv)
@@ -85,7 +87,7 @@ void report_heading(FILE *csv)
            creel_version(), team_cpu_count());
     if (csv)
         fputs("row,title,mode,cpus,threads,repetitions,contender,role,unit,median,lower_quartile,"
-              "upper_quartile,spread,ratio,goal,aside,aside_unit\n",
+              "upper_quartile,spread,ratio,goal,aside,aside_unit,stolen\n",
               csv);
     flush(csv);
 }
@@ -100,5 +102,8 @@ void report_result(const struct result *result, FILE *csv)
         if (csv)
             write_entrant(csv, result, &result->entrants[i]);
     }
+    if (result->stolen >= TOO_MUCH_STOLEN)
+        printf("  The host is busy: it withheld %.0f%% of the CPU time that this row asked for.\n",
+               result->stolen);
     flush(csv);
 }

@@ -151,6 +151,12 @@ static void take_turns(struct result *result, struct trial *trial)
     free(processes);
 }
 
+static double percent_stolen(struct ticks before, struct ticks after)
+{
+    double stolen = (double)(after.stolen - before.stolen);
+    return stolen > 0 ? 100 * stolen / (stolen + (double)(after.used - before.used)) : 0;
+}
+
 void run_row(const struct row *row, enum mode mode, const struct settings *settings, struct result *result)
 {
     *result = (struct result){.row = row, .mode = mode, .repetitions = settings->repetitions};
@@ -168,6 +174,8 @@ void run_row(const struct row *row, enum mode mode, const struct settings *setti
     cast_threads(&trial, result, settings->threads);
     if (row->workload->plan)
         row->workload->plan(&trial);
+    struct ticks before = team_ticks();
     take_turns(result, &trial);
+    result->stolen = percent_stolen(before, team_ticks());
     keys_free(&trial.keys);
 }

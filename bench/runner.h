@@ -31,6 +31,7 @@ struct result {
     enum mode mode;
     char threads[16];
     size_t repetitions;
+    double stolen;                 /* the percentage of CPU time that a hypervisor withheld */
     const struct entrant *subject; /* NULL if it was left out */
     size_t count;
     struct entrant entrants[MAX_ENTRANTS];

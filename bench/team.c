@@ -31,6 +31,17 @@ size_t team_cpu_count(void)
     return (size_t)CPU_COUNT(&allowed);
 }
 
+struct ticks team_ticks(void)
+{
+    unsigned long long user, nice, system, stolen;
+    FILE *file = fopen("/proc/stat", "re");
+    /* NOLINTNEXTLINE(cert-err34-c): the kernel writes these numbers */
+    CHECK(file &&
+          fscanf(file, "cpu %llu %llu %llu %*u %*u %*u %*u %llu", &user, &nice, &system, &stolen) == 4);
+    fclose(file);
+    return (struct ticks){user + nice + system, stolen};
+}
+
 static cpu_set_t cpu_for(size_t index)
 {
     cpu_set_t allowed = allowed_cpus();

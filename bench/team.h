@@ -15,6 +15,12 @@ bool team_has_time(void);
 /* The CPU time that a member, which must still be running, has used so far. */
 int64_t team_cpu_time(size_t index);
 
+/* The whole machine's CPU time so far, in ticks: what it used, and what it asked a hypervisor for in vain. */
+struct ticks {
+    unsigned long long used, stolen;
+};
+struct ticks team_ticks(void);
+
 size_t team_cpu_count(void);
 void team_confine_to_one_cpu(void);
 
