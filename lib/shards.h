@@ -1,5 +1,6 @@
 /* A hash table cut into shards, each under its own mutex: the store of the dict, the counter and the cache.
- * Several shards are always locked in ascending order. */
+ * Several shards are always locked in ascending order. An LRU cache alone guards all of its shards with the
+ * first one's mutex. */
 #ifndef CREEL_LIB_SHARDS_H
 #define CREEL_LIB_SHARDS_H
 

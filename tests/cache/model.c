@@ -273,7 +273,8 @@ TEST_EACH(cache_agrees_with_a_model, 6)
 {
     const size_t steps = test_scale(100000, 1500);
     struct model model = {.policy = POLICY, .seed = (uint64_t)_i, .stats.capacity = 50};
-    const creel_cache_options options = {.capacity = model.stats.capacity,
+    /* A cache that is made large keeps its many tables when it shrinks. */
+    const creel_cache_options options = {.capacity = _i < 4 ? model.stats.capacity : SIZE_MAX,
                                          .policy = POLICY,
                                          .ttl_ns = DEFAULT_TTL,
                                          .weigh = weigh,
@@ -283,6 +284,7 @@ TEST_EACH(cache_agrees_with_a_model, 6)
     model.fates = calloc(steps, sizeof *model.fates);
     REQUIRE(model.fates);
     REQUIRE_OK(creel_cache_create(&model.cache, &test_type_owned, &options));
+    REQUIRE_OK(creel_cache_resize(model.cache, model.stats.capacity));
     for (size_t i = 0; i < steps; i++)
         run_step(&model);
     creel_cache_destroy(model.cache);
