@@ -19,6 +19,7 @@ static const char usage[] =
     "  --threads=N          for rows that name no number of their own (2)\n"
     "  --repetitions=N      of each contender (15, but 1 for memory, pause and expiry)\n"
     "  --milliseconds=N     for each repetition (80)\n"
+    "  --wait=SECONDS       let each row spend this long repeating rounds that a busy host disturbed\n"
     "  --words=FILE         text for the counter, plain or gzip (" DEFAULT_WORDS ")\n"
     "  --csv=FILE           write the results there too\n"
     "  --smoke              tiny sizes, to check results; the figures mean nothing\n";
@@ -84,6 +85,9 @@ static void apply_option(struct request *request, int option)
     case 'd':
         settings->duration = (int64_t)parse_count("milliseconds", 10000) * CREEL_MILLISECOND;
         break;
+    case 'q':
+        settings->wait = (int64_t)parse_count("wait", 3600) * CREEL_SECOND;
+        break;
     case 'w':
         if (access(optarg, R_OK) != 0)
             fail("--words: %s", strerror(errno));
@@ -114,6 +118,7 @@ static struct request parse_request(int argc, char **argv)
         {"threads", required_argument, NULL, 't'},
         {"repetitions", required_argument, NULL, 'r'},
         {"milliseconds", required_argument, NULL, 'd'},
+        {"wait", required_argument, NULL, 'q'},
         {"words", required_argument, NULL, 'w'},
         {"csv", required_argument, NULL, 'o'},
         {"smoke", no_argument, NULL, 's'},

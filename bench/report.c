@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <math.h>
 
-#define TOO_MUCH_STOLEN 5 /* percent */
-
 /* How many times better `ours` did than `theirs`, whichever way the unit runs. */
 static double advantage(const struct result *result, const struct entrant *ours, const struct entrant *theirs)
 {
@@ -103,7 +101,6 @@ void report_result(const struct result *result, FILE *csv)
             write_entrant(csv, result, &result->entrants[i]);
     }
     if (result->stolen >= TOO_MUCH_STOLEN)
-        printf("  The host is busy: it withheld %.0f%% of the CPU time that this row asked for.\n",
-               result->stolen);
+        printf("  The host is busy: it withheld %.0f%% of the CPU time. See --wait.\n", result->stolen);
     flush(csv);
 }

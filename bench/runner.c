@@ -108,6 +108,13 @@ static int stop_process(struct process *process)
     return status;
 }
 
+static void stop_processes(struct process *processes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (processes[i].id)
+            stop_process(&processes[i]);
+}
+
 static void take_reading(struct process *process, struct trial *trial, size_t repetition)
 {
     if (!process->id)
@@ -133,28 +140,39 @@ static void summarize(struct entrant *entrant, struct process *process, size_t r
     entrant->aside = quantile(process->asides, repetitions, 0.5);
 }
 
-static void take_turns(struct result *result, struct trial *trial)
+/* One reading from each contender. Returns the percentage of the machine's time that was stolen meanwhile. */
+static double run_round(const struct result *result, struct process *processes, struct trial *trial,
+                        size_t repetition)
 {
-    struct process *processes = allocate_apart(result->count * sizeof *processes);
-    for (size_t repetition = 0; repetition < result->repetitions; repetition++) {
-        for (size_t turn = 0; turn < result->count; turn++) {
-            size_t i = (repetition + turn) % result->count; /* nobody always goes first */
-            trial->contender = result->entrants[i].contender;
-            take_reading(&processes[i], trial, repetition);
-        }
+    struct ticks before = team_ticks();
+    for (size_t turn = 0; turn < result->count; turn++) {
+        size_t i = (repetition + turn) % result->count; /* nobody always goes first */
+        trial->contender = result->entrants[i].contender;
+        take_reading(&processes[i], trial, repetition);
     }
-    for (size_t i = 0; i < result->count; i++) {
-        if (processes[i].id)
-            stop_process(&processes[i]);
-        summarize(&result->entrants[i], &processes[i], result->repetitions);
-    }
-    free(processes);
+    struct ticks after = team_ticks();
+    return after.all > before.all
+               ? 100 * (double)(after.stolen - before.stolen) / (double)(after.all - before.all)
+               : 0;
 }
 
-static double percent_stolen(struct ticks before, struct ticks after)
+/* A disturbed round is thrown away whole, without a look at its readings. */
+static void take_turns(struct result *result, struct trial *trial, int64_t wait)
 {
-    double stolen = (double)(after.stolen - before.stolen);
-    return stolen > 0 ? 100 * stolen / (stolen + (double)(after.used - before.used)) : 0;
+    struct process *processes = allocate_apart(result->count * sizeof *processes);
+    int64_t give_up = creel_now() + wait;
+    for (size_t repetition = 0; repetition < result->repetitions; repetition++) {
+        double stolen;
+        while ((stolen = run_round(result, processes, trial, repetition)) >= TOO_MUCH_STOLEN &&
+               creel_now() < give_up)
+            if (!trial->row->workload->prepare) /* then each reading leaves a container behind */
+                stop_processes(processes, result->count);
+        result->stolen += stolen / (double)result->repetitions;
+    }
+    stop_processes(processes, result->count);
+    for (size_t i = 0; i < result->count; i++)
+        summarize(&result->entrants[i], &processes[i], result->repetitions);
+    free(processes);
 }
 
 void run_row(const struct row *row, enum mode mode, const struct settings *settings, struct result *result)
@@ -174,8 +192,6 @@ void run_row(const struct row *row, enum mode mode, const struct settings *setti
     cast_threads(&trial, result, settings->threads);
     if (row->workload->plan)
         row->workload->plan(&trial);
-    struct ticks before = team_ticks();
-    take_turns(result, &trial);
-    result->stolen = percent_stolen(before, team_ticks());
+    take_turns(result, &trial, settings->wait);
     keys_free(&trial.keys);
 }

@@ -7,6 +7,7 @@
 
 #define MAX_ENTRANTS 16
 #define MAX_REPETITIONS 1000
+#define TOO_MUCH_STOLEN 2 /* percent */
 
 enum mode { USUAL, ONE_THREAD, ONE_CORE, MODE_COUNT };
 extern const char *const mode_names[MODE_COUNT];
@@ -15,6 +16,7 @@ struct settings {
     size_t threads;
     size_t repetitions; /* 0: the workload's default */
     int64_t duration;
+    int64_t wait;           /* for how long a row repeats disturbed rounds */
     const char *contenders; /* patterns */
     const char *words_path;
     bool smoke;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <time.h>
 
 struct member {
@@ -33,13 +34,17 @@ size_t team_cpu_count(void)
 
 struct ticks team_ticks(void)
 {
-    unsigned long long user, nice, system, stolen;
+    enum { FIELDS = 8 }; /* up to "steal" in proc(5) */
+    char line[256];
     FILE *file = fopen("/proc/stat", "re");
-    /* NOLINTNEXTLINE(cert-err34-c): the kernel writes these numbers */
-    CHECK(file &&
-          fscanf(file, "cpu %llu %llu %llu %*u %*u %*u %*u %llu", &user, &nice, &system, &stolen) == 4);
-    fclose(file);
-    return (struct ticks){user + nice + system, stolen};
+    CHECK(file && fgets(line, sizeof line, file) && fclose(file) == 0);
+    struct ticks ticks = {0};
+    char *field = line + strlen("cpu");
+    for (int i = 0; i < FIELDS; i++) {
+        ticks.stolen = strtoull(field, &field, 10);
+        ticks.all += ticks.stolen;
+    }
+    return ticks;
 }
 
 static cpu_set_t cpu_for(size_t index)

@@ -15,9 +15,9 @@ bool team_has_time(void);
 /* The CPU time that a member, which must still be running, has used so far. */
 int64_t team_cpu_time(size_t index);
 
-/* The whole machine's CPU time so far, in ticks: what it used, and what it asked a hypervisor for in vain. */
+/* The whole machine's CPU time so far, in ticks, and the part that a hypervisor gave to other guests. */
 struct ticks {
-    unsigned long long used, stolen;
+    unsigned long long all, stolen;
 };
 struct ticks team_ticks(void);
 
