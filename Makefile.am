@@ -10,16 +10,16 @@ check_PROGRAMS =
 EXTRA_PROGRAMS =
 noinst_LTLIBRARIES =
 check_LTLIBRARIES =
+dist_man3_MANS =
 CLEANFILES =
 EXTRA_DIST = .ci/run .clang-format .clang-tidy LICENSE README README.md bootstrap docs
 UNIT_TESTS =
 SCRIPT_TESTS =
 
-include lib/local.mk
+include build-aux/library.mk
 include man/local.mk
 include examples/local.mk
 include bench/local.mk
 include tests/local.mk
-include tests/proof/local.mk
 include build-aux/package.mk
 include build-aux/checks.mk

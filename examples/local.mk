@@ -16,27 +16,12 @@ examples_resolver_LDFLAGS = $(LINK_IN_PLACE)
 examples_wordfreq_LDADD = $(EXAMPLE_LDADD)
 examples_wordfreq_LDFLAGS = $(LINK_IN_PLACE)
 
-EXAMPLE_TESTS = tests/examples/cachesim.sh tests/examples/connection.sh tests/examples/crawler.sh \
-	tests/examples/policy_patterns.sh tests/examples/policy_traces.sh tests/examples/resolver.sh \
-	tests/examples/wordfreq.sh tests/examples/wordfreq_corpus.sh
-
 if HAVE_LIBUV
 noinst_PROGRAMS += examples/eventloop
-EXAMPLE_TESTS += tests/examples/eventloop.sh
 endif
 examples_eventloop_CPPFLAGS = $(AM_CPPFLAGS) $(LIBUV_CFLAGS)
 examples_eventloop_LDADD = $(EXAMPLE_LDADD) $(LIBUV_LIBS)
 examples_eventloop_LDFLAGS = $(LINK_IN_PLACE)
-
-UNIT_TESTS += tests/typed/typed
-tests_typed_typed_SOURCES = tests/typed/keyed.c tests/typed/queue.c tests/typed/sequences.c \
-	tests/typed/watch.c tests/typed/items.h
-tests_typed_typed_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_typed_typed_LDADD = $(TEST_LDADD)
-tests_typed_typed_LDFLAGS = $(TEST_LDFLAGS)
-
-SCRIPT_TESTS += $(EXAMPLE_TESTS) tests/typed/compile.sh
-EXTRA_DIST += $(EXAMPLE_TESTS) tests/examples/common.sh tests/typed/compile.sh tests/typed/misuse.c
 
 # `make demo FILES=...` counts the words of other files. Relative names start at the top of the source tree.
 FILES = README.md docs/*.md

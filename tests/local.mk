@@ -1,39 +1,45 @@
 # Tests link the library's objects, not the shared library, so that the harness can wrap its seams.
 TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib -I$(srcdir)/tests $(CHECK_CFLAGS)
 
-include tests/containers.mk
-include tests/keyed.mk
-
-# What the public calls cannot reach of lib/base, lib/store and the cache's ghosts.
-UNIT_TESTS += tests/internals
-tests_internals_SOURCES = tests/base/arithmetic.c tests/base/random.c tests/base/siphash.c \
-	tests/cache/ghosts.c tests/store/heap.c tests/store/ring.c tests/store/table.c
-tests_internals_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_internals_LDADD = $(TEST_LDADD)
-tests_internals_LDFLAGS = $(TEST_LDFLAGS) -Wl,--wrap=getrandom
+# Each family has a program of unit tests, and adds its own files to these.
+HARNESS_SOURCES =
+EXPLORER_SOURCES =
+SWEEP_SOURCES =
+SOAK_SOURCES =
+include tests/base/local.mk
+include tests/store/local.mk
+include tests/sync/local.mk
+include tests/item/local.mk
+include tests/coord/local.mk
+include tests/coord/watch/local.mk
+include tests/sequence/local.mk
+include tests/queue/local.mk
+include tests/keyed/local.mk
+include tests/keyed/cache/local.mk
+include tests/typed/local.mk
+include tests/proof/local.mk
+include tests/examples/local.mk
+include tests/manual/local.mk
+include tests/package/local.mk
 
 if HAVE_CHECK
 check_LTLIBRARIES += tests/libharness.la
 CHECK_BASED = $(UNIT_TESTS) tests/detectors/canary
 check_PROGRAMS += $(CHECK_BASED)
 endif
-tests_libharness_la_SOURCES = tests/support/harness.c tests/support/harness.h tests/support/items.c \
-	tests/support/items.h
+tests_libharness_la_SOURCES = $(HARNESS_SOURCES) tests/support/clock.c tests/support/clock.h \
+	tests/support/harness.c tests/support/harness.h tests/support/holder.c tests/support/holder.h \
+	tests/support/items.c tests/support/items.h tests/support/keyed.c tests/support/keyed.h
 tests_libharness_la_CPPFLAGS = $(TEST_CPPFLAGS)
 TEST_LDADD = tests/libharness.la lib/libcore.la $(CHECK_LIBS)
-TEST_LDFLAGS = $(AM_LDFLAGS) -no-install -Wl,--wrap=creel_parker_wait,--wrap=creel_parker_post
+TEST_LDFLAGS = $(AM_LDFLAGS) -no-install -Wl,--wrap=creel_parker_wait,--wrap=creel_parker_post \
+	-Wl,--wrap=creel_now,--wrap=clock_gettime,--undefined=test_clock_stop_at
 
 tests_detectors_canary_SOURCES = tests/detectors/canary.c
 tests_detectors_canary_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_detectors_canary_LDADD = $(TEST_LDADD)
 tests_detectors_canary_LDFLAGS = $(TEST_LDFLAGS)
 EXTRA_DIST += tests/detectors/detector.sh tests/detectors/suite.sh tests/detectors/user.c tests/detectors/user.sh
-
-PACKAGE_TESTS = tests/package/bootstrap.sh tests/package/headers.sh tests/package/install.sh \
-	tests/package/symbols.sh
-SCRIPT_TESTS += $(PACKAGE_TESTS)
-EXTRA_DIST += $(PACKAGE_TESTS) tests/package/common.sh tests/package/consumer.sh \
-	tests/package/consumer/CMakeLists.txt tests/package/consumer/main.c
 
 TESTS = $(UNIT_TESTS) $(SCRIPT_TESTS)
 TEST_EXTENSIONS = .sh

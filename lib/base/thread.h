@@ -20,7 +20,7 @@ struct creel_thread {
     } spin;
 
     size_t loads;                   /* running in this thread, one inside another */
-    struct creel_thread *waits_for; /* whose load it awaits. Shared: see sync/flight.c */
+    struct creel_thread *waits_for; /* whose load it awaits. Shared: see keyed/flight.c */
 };
 
 extern CREEL_THREAD_LOCAL struct creel_thread creel_self;

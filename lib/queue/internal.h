@@ -9,7 +9,7 @@
 #ifndef CREEL_LIB_QUEUE_INTERNAL_H
 #define CREEL_LIB_QUEUE_INTERNAL_H
 
-#include "base/item.h"
+#include "item/item.h"
 #include "store/heap.h"
 #include "store/ring.h"
 #include "sync/atomic.h"

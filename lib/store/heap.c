@@ -1,6 +1,6 @@
 #include "store/heap.h"
 
-#include "base/item.h"
+#include "item/item.h"
 #include "store/growth.h"
 
 enum { CHILDREN = 4, WORD_STRIDE = sizeof(creel_heap_node) + 8 };

@@ -1,6 +1,6 @@
 #include "store/ring.h"
 
-#include "base/item.h"
+#include "item/item.h"
 #include "store/growth.h"
 
 /* How many slots there are from a position to the end of the array. */

@@ -1,6 +1,6 @@
 #include "store/table.h"
 
-#include "base/item.h"
+#include "item/item.h"
 
 #include <stdatomic.h>
 

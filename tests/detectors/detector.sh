@@ -31,7 +31,7 @@ under_valgrind() {
 
 require_clean() {
     under_detector "$@" || fail "$* under $detector"
-    echo "$detector: clean: ${1##*/}"
+    echo "$detector: clean: $1"
 }
 
 # require_caught WHAT REPORT COMMAND...: the command fails, and for that reason.

@@ -2,47 +2,16 @@
 PROOF_TESTS = tests/proof/explore
 check_PROGRAMS += tests/proof/explore
 
-tests_proof_explore_SOURCES = $(LIB_SOURCES) \
-	tests/proof/explorer/before_atomic.h \
-	tests/proof/explorer/choice.c \
-	tests/proof/explorer/choice.h \
-	tests/proof/explorer/explorer.h \
-	tests/proof/explorer/heap.c \
-	tests/proof/explorer/heap.h \
-	tests/proof/explorer/history.c \
-	tests/proof/explorer/history.h \
-	tests/proof/explorer/items.c \
-	tests/proof/explorer/items.h \
-	tests/proof/explorer/main.c \
-	tests/proof/explorer/runner.c \
-	tests/proof/explorer/runner.h \
-	tests/proof/explorer/scheduler.c \
-	tests/proof/explorer/scheduler.h \
-	tests/proof/explorer/seams.c \
-	tests/proof/explorer/seams.h \
-	tests/proof/explorer/histories/cache.c \
-	tests/proof/explorer/histories/counter.c \
-	tests/proof/explorer/histories/deque.c \
-	tests/proof/explorer/histories/dict.c \
-	tests/proof/explorer/histories/event.c \
-	tests/proof/explorer/histories/list.c \
-	tests/proof/explorer/histories/model.c \
-	tests/proof/explorer/histories/model.h \
-	tests/proof/explorer/histories/queue.c \
-	tests/proof/explorer/histories/semaphore.c \
-	tests/proof/explorer/histories/watch.c \
-	tests/proof/explorer/scenarios/counter.c \
-	tests/proof/explorer/scenarios/descriptors.c \
-	tests/proof/explorer/scenarios/fixtures.h \
-	tests/proof/explorer/scenarios/lazy.c \
-	tests/proof/explorer/scenarios/lifetime.c \
-	tests/proof/explorer/scenarios/loads.c \
-	tests/proof/explorer/scenarios/lock.c \
-	tests/proof/explorer/scenarios/permits.c \
-	tests/proof/explorer/scenarios/queue.c \
-	tests/proof/explorer/scenarios/quitting.c \
-	tests/proof/explorer/scenarios/watch.c
-tests_proof_explore_CPPFLAGS = $(LIB_CPPFLAGS) -include $(srcdir)/tests/proof/explorer/before_atomic.h
+tests_proof_explore_SOURCES = $(LIB_SOURCES) $(EXPLORER_SOURCES) \
+	tests/proof/explorer/before_atomic.h tests/proof/explorer/choice.c tests/proof/explorer/choice.h \
+	tests/proof/explorer/explorer.h tests/proof/explorer/fixtures.h tests/proof/explorer/heap.c \
+	tests/proof/explorer/heap.h tests/proof/explorer/history.c tests/proof/explorer/history.h \
+	tests/proof/explorer/items.c tests/proof/explorer/items.h tests/proof/explorer/main.c \
+	tests/proof/explorer/model.c tests/proof/explorer/model.h tests/proof/explorer/runner.c \
+	tests/proof/explorer/runner.h tests/proof/explorer/scheduler.c tests/proof/explorer/scheduler.h \
+	tests/proof/explorer/seams.c tests/proof/explorer/seams.h
+tests_proof_explore_CPPFLAGS = $(LIB_CPPFLAGS) -iquote $(srcdir)/tests \
+	-include $(srcdir)/tests/proof/explorer/before_atomic.h
 tests_proof_explore_LDFLAGS = $(AM_LDFLAGS) -no-install \
 	-Wl,--wrap=creel_alloc,--wrap=creel_alloc_aligned,--wrap=creel_alloc_zeroed \
 	-Wl,--wrap=creel_realloc,--wrap=creel_free,--wrap=creel_now,--wrap=creel_random_bytes \
@@ -67,8 +36,7 @@ check-explore-asan:
 	$(AM_V_at)$(MAKE) $(IN_VARIANT) check-explore
 
 SCRIPT_TESTS += tests/proof/planted/applies.sh
-EXTRA_DIST += tests/proof/planted/applies.sh tests/proof/planted/bugs.txt tests/proof/planted/plant.awk \
-	tests/proof/planted/run.sh
+EXTRA_DIST += tests/proof/planted/applies.sh tests/proof/planted/plant.awk tests/proof/planted/run.sh
 
 # BUGS names some of the planted bugs; PLANTED_FLAGS = --all-layers tries every layer on each.
 BUGS =
@@ -80,3 +48,26 @@ check-planted: require-check
 		sh $(srcdir)/tests/proof/planted/run.sh $(PLANTED_FLAGS) variants/planted $(BUGS)
 
 .PHONY: check-explore check-explore-asan check-planted
+
+UNIT_TESTS += tests/proof/sweep
+tests_proof_sweep_SOURCES = $(SWEEP_SOURCES) tests/proof/sweep.c tests/proof/sweep.h tests/proof/sweep_faults.c
+tests_proof_sweep_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_proof_sweep_LDADD = $(TEST_LDADD)
+tests_proof_sweep_LDFLAGS = $(TEST_LDFLAGS) \
+	-Wl,--wrap=creel_alloc,--wrap=creel_alloc_zeroed,--wrap=creel_alloc_aligned \
+	-Wl,--wrap=creel_realloc,--wrap=creel_free,--wrap=creel_random_bytes \
+	-Wl,--wrap=pthread_mutex_lock,--wrap=pthread_mutex_trylock,--wrap=pthread_mutex_unlock
+
+check_PROGRAMS += tests/proof/soak
+SCRIPT_TESTS += tests/proof/soak.sh
+EXTRA_DIST += tests/proof/soak.sh
+tests_proof_soak_SOURCES = $(SOAK_SOURCES) tests/proof/soak.c tests/proof/soak.h
+tests_proof_soak_CPPFLAGS = $(AM_CPPFLAGS) -iquote $(srcdir)/tests
+tests_proof_soak_LDADD = lib/libcore.la
+tests_proof_soak_LDFLAGS = $(AM_LDFLAGS) -no-install
+
+SOAK_SECONDS = 600
+soak: tests/proof/soak$(EXEEXT)
+	tests/proof/soak --seconds $(SOAK_SECONDS)
+
+.PHONY: soak

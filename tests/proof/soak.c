@@ -1,4 +1,4 @@
-#include "soak.h"
+#include "proof/soak.h"
 
 #include <getopt.h>
 #include <inttypes.h>

@@ -320,7 +320,7 @@ static void require_nothing_alive(void)
 /* One case for each test, so that CK_RUN_CASE can name it. */
 int main(int argc, char **argv)
 {
-    Suite *suite = suite_create(argc > 0 ? basename(argv[0]) : "tests");
+    Suite *suite = suite_create(argc > 0 ? argv[0] : "tests");
     for (size_t i = 0; i < registered_count; i++) {
         TCase *tcase = tcase_create(registered[i].test->name);
         tcase_set_timeout(tcase, TIMEOUT_SECONDS);

@@ -1,4 +1,4 @@
-#include "items.h"
+#include "typed/items.h"
 
 CREEL_DEFINE_DICT(point_dict, struct point);
 CREEL_DEFINE_DICT_WITH(owned_dict, int *, copy_owned, drop_owned);

@@ -1,4 +1,4 @@
-#include "items.h"
+#include "typed/items.h"
 
 #include <poll.h>
 #include <stdlib.h>

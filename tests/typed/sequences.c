@@ -1,4 +1,4 @@
-#include "items.h"
+#include "typed/items.h"
 
 CREEL_DEFINE_LIST(point_list, struct point);
 CREEL_DEFINE_LIST_WITH(owned_list, int *, copy_owned, drop_owned, compare_owned);

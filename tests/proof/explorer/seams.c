@@ -7,7 +7,7 @@
 #include "base/thread.h"
 #include "before_atomic.h"
 #include "choice.h"
-#include "counter/internal.h"
+#include "keyed/counter/internal.h"
 #include "scheduler.h"
 #include "sync/parker.h"
 

@@ -1,4 +1,16 @@
-# Reads bugs.txt, whose first lines describe its format.
+# Reads the bugs.txt of each family of tests. `make check-planted` puts their bugs in a copy of the library, one
+# at a time, to show that the tests can fail.
+#
+#   bug: NAME
+#   file: the file to change
+#   first: the layer to try first; if it misses, the others are tried. One of
+#          scenarios, linearizability or explorer-asan, which may be followed by a pattern of scenarios;
+#          unit, helgrind or tsan, which may be followed by a program and one of its cases; sweep; soak
+#   after: text that comes before the edit; needed only if what it replaces occurs twice
+#   - text to replace: part of a line, or several lines
+#   + what replaces it, if anything
+#
+# A bug may have several edits.
 #
 #   awk -v action=list -f plant.awk bugs.txt                        prints "NAME FILE LAYER..." for each bug
 #   awk -v action=check -v tree=DIR -f plant.awk bugs.txt           fails unless each bug still applies

@@ -1,6 +1,6 @@
 #!/bin/sh
 # usage: run.sh [--all-layers] DIRECTORY [BUG...]
-# Plants each bug of bugs.txt in DIRECTORY/source, a spare copy of the source tree, and says which layer of
+# Plants each bug of every bugs.txt in DIRECTORY/source, a spare copy of the source tree, and says which layer of
 # testing caught it. Fails if one survives. The layers' output is kept in DIRECTORY/logs/.
 set -efu
 
@@ -25,8 +25,10 @@ die() {
     exit 1
 }
 
+lists=$(find source/tests -name bugs.txt | sort)
 bugs() {
-    awk -v tree=source "$@" -f "$here/plant.awk" "$here/bugs.txt"
+    # shellcheck disable=SC2086 # a list of files
+    awk -v tree=source "$@" -f "$here/plant.awk" $lists
 }
 
 # build NAME PROGRAM...: makes them from the source as it stands. NAME is "plain" or a sanitizer.

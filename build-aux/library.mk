@@ -1,0 +1,35 @@
+include_HEADERS = include/creel.h
+pkginclude_HEADERS = include/creel/typed.h
+typedincludedir = $(pkgincludedir)/typed
+typedinclude_HEADERS = \
+	include/creel/typed/keyed.h include/creel/typed/parts.h include/creel/typed/queue.h \
+	include/creel/typed/sequences.h include/creel/typed/watch.h
+
+# Each family lists its sources, its public headers and its man pages.
+LIB_SOURCES =
+include lib/base/local.mk
+include lib/store/local.mk
+include lib/sync/local.mk
+include lib/item/local.mk
+include lib/coord/local.mk
+include lib/coord/watch/local.mk
+include lib/sequence/local.mk
+include lib/queue/local.mk
+include lib/keyed/local.mk
+include lib/keyed/cache/local.mk
+
+LIB_CPPFLAGS = $(AM_CPPFLAGS) -iquote $(srcdir)/lib
+
+# The objects, which the tests link too. Calls into libc skip the PLT: two of them are most of a put.
+noinst_LTLIBRARIES += lib/libcore.la
+lib_libcore_la_SOURCES = $(LIB_SOURCES)
+lib_libcore_la_CPPFLAGS = $(LIB_CPPFLAGS)
+lib_libcore_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-semantic-interposition -fno-plt
+
+lib_LTLIBRARIES = lib/libcreel.la
+lib_libcreel_la_SOURCES =
+lib_libcreel_la_LIBADD = lib/libcore.la
+lib_libcreel_la_LDFLAGS = $(AM_LDFLAGS) -no-undefined -version-info 1:0:0 \
+	-Wl,--version-script=$(srcdir)/build-aux/creel.map -Wl,-Bsymbolic-functions
+EXTRA_lib_libcreel_la_DEPENDENCIES = build-aux/creel.map
+EXTRA_DIST += build-aux/creel.map

@@ -1,0 +1,102 @@
+/* Copying, dropping and comparing items, and the guard against calls from a locked callback. */
+#ifndef CREEL_LIB_ITEM_ITEM_H
+#define CREEL_LIB_ITEM_ITEM_H
+
+#include "base/memory.h"
+#include "base/thread.h"
+
+/* Holds an item between taking it out under a lock and dropping it afterwards. */
+typedef struct creel_item_buffer {
+    _Alignas(max_align_t) unsigned char bytes[CREEL_ITEM_MAX];
+} creel_item_buffer;
+
+/* Brackets locked callbacks. */
+static inline const void *creel_guard_enter(const void *container)
+{
+    const void *outer = creel_self.guarded;
+    creel_self.guarded = container;
+    return outer;
+}
+
+static inline void creel_guard_leave(const void *outer)
+{
+    creel_self.guarded = outer;
+}
+
+/* The first step of a public call. `valid` is what the call requires of its other arguments. */
+static CREEL_INLINE creel_status creel_check_call(const void *container, bool valid)
+{
+    if (CREEL_UNLIKELY(!container || !valid))
+        return CREEL_INVALID;
+    return CREEL_UNLIKELY(container == creel_self.guarded) ? CREEL_DEADLOCK : CREEL_OK;
+}
+
+static CREEL_INLINE creel_status creel_check_key(creel_key key)
+{
+    if (CREEL_UNLIKELY(key.size > CREEL_KEY_MAX))
+        return CREEL_TOO_BIG;
+    return CREEL_LIKELY(key.data || key.size == 0) ? CREEL_OK : CREEL_INVALID;
+}
+
+static CREEL_INLINE creel_status creel_check_keyed_call(const void *container, creel_key key, bool valid)
+{
+    const creel_status status = creel_check_call(container, valid);
+    return status == CREEL_OK ? creel_check_key(key) : status;
+}
+
+/* `min_size` is 0 for the containers that can be sets, and otherwise 1. */
+creel_status creel_check_type(const creel_type *type, size_t min_size);
+
+/* An owner that cannot be copied cannot be read in place. */
+static inline bool creel_type_is_readable(const creel_type *type)
+{
+    return type->copy || !type->drop;
+}
+
+/* Whether `value` can be stored. A set's values are empty, so there it may be NULL. */
+static inline bool creel_item_is_given(const creel_type *type, const void *value)
+{
+    return value || type->size == 0;
+}
+
+creel_status creel_item_copy(const creel_type *type, const void *container, void *out, const void *item);
+
+/* Gives `out` its own copy of an item in `container`, or leaves it alone. NULL asks for no copy. */
+static CREEL_INLINE creel_status creel_item_read(const creel_type *type, const void *container, void *out,
+                                                 const void *item)
+{
+    if (!out)
+        return CREEL_OK;
+    if (type->copy)
+        return creel_item_copy(type, container, out, item);
+    creel_move(out, item, type->size);
+    return CREEL_OK;
+}
+
+bool creel_item_equal(const creel_type *type, const void *container, const void *a, const void *b);
+
+/* Runs an update function on a zeroed `next`. */
+creel_action creel_item_update(const creel_type *type, const void *container, creel_update_fn update,
+                               void *ctx, const void *current, void *next);
+
+/* The caller holds no lock. */
+void creel_items_drop(const creel_type *type, void *items, size_t count);
+
+static inline void creel_item_drop(const creel_type *type, void *item)
+{
+    if (type->drop)
+        creel_items_drop(type, item, 1);
+}
+
+/* Holds what a remove_if takes out until it has unlocked. `items` is NULL if they need no dropping. */
+typedef struct creel_discards {
+    void *items;
+    size_t count;
+} creel_discards;
+
+/* Makes room for the worst case first, so that a failure changes nothing and each item is tested once. */
+bool creel_discards_reserve(creel_discards *discards, const creel_type *type, size_t most);
+/* Reports the count in `removed`, unless that is NULL. */
+void creel_discards_drop(const creel_discards *discards, const creel_type *type, size_t *removed);
+
+#endif

@@ -1,0 +1,10 @@
+UNIT_TESTS += tests/sync/unit
+tests_sync_unit_SOURCES = \
+	tests/sync/event_loops.c tests/sync/lifetime.c tests/sync/readyfd.c tests/sync/waits.c
+tests_sync_unit_CPPFLAGS = $(TEST_CPPFLAGS) $(LIBUV_CFLAGS)
+tests_sync_unit_LDADD = $(TEST_LDADD) $(LIBUV_LIBS)
+tests_sync_unit_LDFLAGS = $(TEST_LDFLAGS)
+
+EXPLORER_SOURCES += \
+	tests/sync/descriptor_scenarios.c tests/sync/lifetime_scenarios.c tests/sync/quitting_scenarios.c
+EXTRA_DIST += tests/sync/bugs.txt
