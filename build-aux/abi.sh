@@ -5,7 +5,7 @@ set -eu
 action=$1
 srcdir=$2
 library=$3
-baseline=$srcdir/build-aux/creel.abi
+baseline=$srcdir/build-aux/abi/creel-1.0.abi
 
 fail() {
     echo "abi: $*" >&2

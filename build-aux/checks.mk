@@ -1,5 +1,5 @@
 # The checks beyond `make check`. Those that need another compiler or other flags build in variants/.
-EXTRA_DIST += build-aux/abi.sh build-aux/configure-variant.sh build-aux/creel.abi build-aux/install-tools.sh \
+EXTRA_DIST += build-aux/abi.sh build-aux/configure-variant.sh build-aux/abi/creel-1.0.abi build-aux/install-tools.sh \
 	build-aux/lint.sh
 
 CONFIGURE_VARIANT = MAKE='$(MAKE)' sh $(srcdir)/build-aux/configure-variant.sh '$(abs_srcdir)' $@ \
