@@ -32,6 +32,10 @@ static inline bool creel_array_fits(size_t count, size_t size)
     return creel_size_multiply(count, size) <= PTRDIFF_MAX;
 }
 
+/* Declares stack space for one item of `size` bytes. It follows the real size, because callbacks can nest and
+ * each level would otherwise take CREEL_ITEM_MAX. */
+#define CREEL_ITEM_BUFFER(name, size) max_align_t name[(size) / sizeof(max_align_t) + 1]
+
 /* memcpy, with no call for the commonest item sizes. The pointers may be NULL if `size` is 0. */
 static CREEL_INLINE void creel_move(void *to, const void *from, size_t size)
 {

@@ -2,6 +2,7 @@
 #include "queue/internal.h"
 
 #include "base/sized.h"
+#include "item/dispose.h"
 
 static size_t bound(size_t capacity)
 {

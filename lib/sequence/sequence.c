@@ -1,5 +1,6 @@
 #include "sequence/sequence.h"
 
+#include "item/dispose.h"
 #include "item/snapshot.h"
 
 creel_sequence *creel_sequence_create(const creel_type *type, size_t max_size, creel_status *status)

@@ -1,6 +1,5 @@
 #include "store/heap.h"
 
-#include "item/item.h"
 #include "store/growth.h"
 
 enum { CHILDREN = 4, WORD_STRIDE = sizeof(creel_heap_node) + 8 };
@@ -14,10 +13,6 @@ struct shape {
     void *ctx;
     void (*moved)(const void *item, size_t index);
 };
-
-typedef struct {
-    _Alignas(max_align_t) unsigned char bytes[sizeof(creel_heap_node) + CREEL_ITEM_MAX];
-} node_buffer;
 
 static bool is_plain(const creel_heap *heap)
 {
@@ -121,8 +116,8 @@ static CREEL_INLINE void trim(creel_heap *heap)
 static CREEL_NOINLINE void push_full(creel_heap *heap, int64_t rank, const void *item)
 {
     const struct shape shape = full_shape(heap);
-    node_buffer buffer;
-    creel_heap_node *node = (creel_heap_node *)(void *)&buffer;
+    CREEL_ITEM_BUFFER(buffer, shape.stride);
+    creel_heap_node *node = (creel_heap_node *)(void *)buffer;
     *node = (creel_heap_node){.rank = rank, .arrival = heap->arrivals++};
     creel_move(node->item, item, heap->item_size);
     place(shape, sift_up(shape, heap->count++, 0, node), node);
@@ -184,10 +179,10 @@ size_t creel_heap_filter(creel_heap *heap, creel_predicate_fn match, void *ctx, 
         return 0;
 
     heap->count -= matches;
-    node_buffer held;
+    CREEL_ITEM_BUFFER(held, shape.stride);
     for (size_t parent = (heap->count + CHILDREN - 2) / CHILDREN; parent-- > 0;) {
-        memcpy(&held, node_at(shape, parent), shape.stride);
-        refill_full(heap, parent, parent, (const creel_heap_node *)(void *)&held);
+        memcpy(held, node_at(shape, parent), shape.stride);
+        refill_full(heap, parent, parent, (const creel_heap_node *)(void *)held);
     }
     trim(heap);
     return matches;
@@ -201,9 +196,7 @@ creel_heap creel_heap_take(creel_heap *heap)
     return taken;
 }
 
-void creel_heap_dispose(creel_heap *heap, const creel_type *type)
+void creel_heap_free(const creel_heap *heap)
 {
-    for (size_t i = 0; type && type->drop && i < heap->count; i++)
-        creel_item_drop(type, creel_heap_at(heap, i)->item);
     creel_free(heap->nodes);
 }

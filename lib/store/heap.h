@@ -50,7 +50,7 @@ size_t creel_heap_filter(creel_heap *heap, creel_predicate_fn match, void *ctx, 
 
 /* Moves the contents to the result, and leaves `heap` empty. */
 creel_heap creel_heap_take(creel_heap *heap);
-/* Drops every item, unless `type` is NULL, and frees the nodes. */
-void creel_heap_dispose(creel_heap *heap, const creel_type *type);
+/* Frees the nodes, and does nothing to their items. */
+void creel_heap_free(const creel_heap *heap);
 
 #endif

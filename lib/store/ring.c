@@ -1,6 +1,5 @@
 #include "store/ring.h"
 
-#include "item/item.h"
 #include "store/growth.h"
 
 /* How many slots there are from a position to the end of the array. */
@@ -109,34 +108,24 @@ size_t creel_ring_filter(creel_ring *ring, creel_predicate_fn match, void *ctx, 
 
 void creel_ring_reverse(creel_ring *ring)
 {
-    creel_item_buffer held;
+    CREEL_ITEM_BUFFER(held, ring->item_size);
     for (size_t i = 0; i < ring->count / 2; i++) {
         void *low = creel_ring_at(ring, i);
         void *high = creel_ring_at(ring, ring->count - 1 - i);
-        creel_move(&held, low, ring->item_size);
+        creel_move(held, low, ring->item_size);
         creel_move(low, high, ring->item_size);
-        creel_move(high, &held, ring->item_size);
+        creel_move(high, held, ring->item_size);
     }
 }
 
 /* Whichever way round is shorter. */
 void creel_ring_rotate(creel_ring *ring, size_t steps)
 {
-    creel_item_buffer held;
+    CREEL_ITEM_BUFFER(held, ring->item_size);
     const bool rightwards = steps <= ring->count / 2;
     const size_t last = ring->count - 1;
     for (size_t left = rightwards ? steps : ring->count - steps; left > 0; left--) {
-        creel_ring_remove(ring, rightwards ? last : 0, &held);
-        creel_ring_insert(ring, rightwards ? 0 : last, &held);
+        creel_ring_remove(ring, rightwards ? last : 0, held);
+        creel_ring_insert(ring, rightwards ? 0 : last, held);
     }
-}
-
-void creel_ring_dispose(creel_ring *ring, const creel_type *type)
-{
-    if (ring->count > 0) {
-        const size_t first = creel_min(ring->count, run_from(ring, ring->head));
-        creel_items_drop(type, creel_ring_at(ring, 0), first);
-        creel_items_drop(type, ring->slots, ring->count - first);
-    }
-    creel_free(ring->slots);
 }

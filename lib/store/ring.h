@@ -109,7 +109,4 @@ void creel_ring_reverse(creel_ring *ring);
 /* Moves the last `steps` items, fewer than `count`, to the front. */
 void creel_ring_rotate(creel_ring *ring, size_t steps);
 
-/* Drops every item, and frees the slots. */
-void creel_ring_dispose(creel_ring *ring, const creel_type *type);
-
 #endif

@@ -24,7 +24,7 @@ static void require_order(creel_heap *heap, const int64_t *ranks, size_t count)
         creel_heap_remove(heap, 0, &ticket);
         REQUIRE(last < 0 || ranks[last] < ranks[ticket] || (ranks[last] == ranks[ticket] && last < ticket));
     }
-    creel_heap_dispose(heap, NULL);
+    creel_heap_free(heap);
 }
 
 static void fill(creel_heap *heap, int64_t *ranks, uint64_t seed)

@@ -26,7 +26,7 @@ TEST_EACH(ring_inserts_and_removes_at_every_index_however_it_lies, 8)
             REQUIRE_EQ(removed.number, gap);
             for (int i = 0; i < count; i++)
                 REQUIRE_EQ(((struct item *)creel_ring_at(&ring, (size_t)i))->number, i + (i >= gap));
-            creel_ring_dispose(&ring, &(creel_type){0});
+            creel_free(ring.slots);
         }
     }
 }
@@ -44,5 +44,5 @@ TEST(ring_does_not_shrink_and_grow_by_turns)
                 (ring.count <= ring.capacity / 2 && ring.count >= ring.shrink_below));
     }
     REQUIRE_EQ(shrinks, 2);
-    creel_ring_dispose(&ring, &(creel_type){0});
+    creel_free(ring.slots);
 }

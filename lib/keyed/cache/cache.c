@@ -77,7 +77,7 @@ void creel_cache_destroy(creel_cache *cache)
         creel_cache_clear(cache);
     creel_cache_disown_loads(cache);
     creel_adaptive_reset(&cache->adaptive);
-    creel_heap_dispose(&cache->expiry, NULL);
+    creel_heap_free(&cache->expiry);
     creel_flights_destroy(&cache->flights);
     creel_mutex_destroy(&cache->adaptive_mutex);
     creel_shards_destroy(&cache->shards);
@@ -178,7 +178,7 @@ creel_status creel_cache_clear(creel_cache *cache)
     creel_adaptive_reset(&cache->adaptive);
     creel_heap expiry = creel_heap_take(&cache->expiry);
     creel_change_commit(&change);
-    creel_heap_dispose(&expiry, NULL);
+    creel_heap_free(&expiry);
     return CREEL_OK;
 }
 

@@ -219,7 +219,7 @@ static creel_status ranking_finish(struct ranking *ranking, creel_snapshot *buil
 {
     for (size_t i = 0; built && i < ranking->limit; i++)
         creel_snapshot_move_in(built, key_of(ranking->order[i]), ranking->order[i]->value);
-    creel_heap_dispose(&ranking->heap, NULL);
+    creel_heap_free(&ranking->heap);
     creel_free((void *)ranking->order);
     return creel_snapshot_finish(built, built ? CREEL_OK : CREEL_NO_MEMORY, snapshot);
 }
