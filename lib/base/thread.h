@@ -19,8 +19,8 @@ struct creel_thread {
         bool is_streaming; /* the last spin found several items at once */
     } spin;
 
-    size_t loads;                   /* running in this thread, one inside another */
-    struct creel_thread *waits_for; /* whose load it awaits. Shared: see keyed/flight.c */
+    size_t obligations;             /* loaders and listeners running in this thread, one inside another */
+    struct creel_thread *waits_for; /* guarded by the mutex in sync/waitgraph.c */
 };
 
 extern CREEL_THREAD_LOCAL struct creel_thread creel_self;

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "item/item.h"
+#include "sync/waitgraph.h"
 
 #include <errno.h>
 
@@ -18,42 +19,11 @@ struct passenger {
     int error;
 };
 
-/* Guards each `waits_for`. Taken after an owner's mutex. */
-static creel_mutex graph = {PTHREAD_MUTEX_INITIALIZER};
-
-/* At a fork, the holder may be a thread that the child does not have. */
-static void reset_graph(void)
-{
-    graph = (creel_mutex){PTHREAD_MUTEX_INITIALIZER};
-}
-
-__attribute__((constructor)) static void reset_graph_after_fork(void)
-{
-    pthread_atfork(NULL, NULL, reset_graph);
-}
-
-static bool add_edge(struct creel_thread *target)
-{
-    creel_mutex_lock(&graph);
-    const struct creel_thread *reached = target;
-    while (reached && reached != &creel_self)
-        reached = reached->waits_for;
-    if (!reached)
-        creel_self.waits_for = target;
-    creel_mutex_unlock(&graph);
-    return !reached;
-}
-
-/* The edge goes when the wait is decided, not when the waiter wakes, or it could suggest a cycle that is
- * gone. */
 static void disembark(struct passenger *passenger)
 {
     creel_link_remove(&passenger->link);
-    if (passenger->loader) {
-        creel_mutex_lock(&graph);
-        passenger->loader->waits_for = NULL;
-        creel_mutex_unlock(&graph);
-    }
+    if (passenger->loader)
+        creel_waitgraph_remove(passenger->loader);
 }
 
 void creel_flights_init(creel_flights *flights, const void *owner, const creel_type *type, creel_mutex *mutex)
@@ -105,7 +75,7 @@ static void loader_cancelled(void *ctx)
     const struct run *run = ctx;
     creel_mutex *mutex = run->flight->flights->mutex;
     creel_wakeups wakeups = {0};
-    creel_self.loads--;
+    creel_self.obligations--;
     creel_mutex_lock(mutex);
     while (release_next(run->flight, &wakeups))
         continue;
@@ -123,12 +93,12 @@ creel_status creel_flight_run(creel_flight *flight, creel_flights *flights, int6
 
     struct run run = {flight, abandon};
     volatile creel_status status;
-    creel_self.loads++;
+    creel_self.obligations++;
     pthread_cleanup_push(loader_cancelled, &run);
     status = load(flight);
     flight->error = errno;
     pthread_cleanup_pop(0);
-    creel_self.loads--;
+    creel_self.obligations--;
 
     creel_mutex_lock(flights->mutex);
     return status;
@@ -148,8 +118,8 @@ bool creel_flight_await(creel_flight *flight, creel_ticket *ticket, int64_t dead
 {
     creel_flights *flights = flight->flights;
     struct passenger passenger = {
-        .flights = flights, .ticket = ticket, .loader = creel_self.loads > 0 ? &creel_self : NULL};
-    if (passenger.loader && !add_edge(flight->loader)) {
+        .flights = flights, .ticket = ticket, .loader = creel_self.obligations > 0 ? &creel_self : NULL};
+    if (passenger.loader && !creel_waitgraph_add(flight->loader)) {
         ticket->status = CREEL_DEADLOCK;
         ticket->is_refused = true;
         return true;

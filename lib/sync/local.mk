@@ -2,3 +2,4 @@ LIB_SOURCES += \
 	lib/sync/atomic.h lib/sync/detector.c lib/sync/detector.h lib/sync/mutex.c lib/sync/mutex.h \
 	lib/sync/parker.c lib/sync/parker.h lib/sync/readyfd.c lib/sync/readyfd.h lib/sync/spin.c \
 	lib/sync/spin.h lib/sync/waitq.c lib/sync/waitq.h
+LIB_SOURCES += lib/sync/waitgraph.c lib/sync/waitgraph.h

@@ -11,6 +11,10 @@ typedef struct creel_mutex {
     pthread_mutex_t native;
 } creel_mutex;
 
+/* clang-format off */
+#define CREEL_MUTEX_INITIALIZER {.native = PTHREAD_MUTEX_INITIALIZER}
+/* clang-format on */
+
 void creel_mutex_init(creel_mutex *mutex);
 /* Waits for a call that has had its effect, but has yet to unlock. */
 void creel_mutex_destroy(creel_mutex *mutex);
