@@ -58,7 +58,7 @@ static void audit_cond(void)
     creel_lock_destroy(lock);
 }
 
-const area cond_area = {open_cond, step_cond, stop_cond, audit_cond};
+AREA(cond_area, open_cond, step_cond, stop_cond, audit_cond)
 
 enum { PERMITS = 3, RATE_A_MILLISECOND = 4, BURST = 8 };
 
@@ -111,7 +111,7 @@ static void audit_permits(void)
     creel_limiter_destroy(limiter);
 }
 
-const area permit_area = {open_permits, step_permits, stop_permits, audit_permits};
+AREA(permit_area, open_permits, step_permits, stop_permits, audit_permits)
 
 static creel_event *event;
 static tally event_stopped;
@@ -146,7 +146,7 @@ static void audit_event(void)
     creel_event_destroy(event);
 }
 
-const area event_area = {open_event, step_event, stop_event, audit_event};
+AREA(event_area, open_event, step_event, stop_event, audit_event)
 
 enum { BACKLOG = 16 };
 
@@ -222,4 +222,4 @@ static void audit_watch(void)
     creel_subscription_destroy(subscription);
 }
 
-const area watch_area = {open_watch, step_watch, stop_watch, audit_watch};
+AREA(watch_area, open_watch, step_watch, stop_watch, audit_watch)

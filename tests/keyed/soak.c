@@ -70,7 +70,7 @@ static void audit_dict(void)
     creel_dict_destroy(dict);
 }
 
-const area dict_area = {open_dict, step_dict, NULL, audit_dict};
+AREA(dict_area, open_dict, step_dict, NULL, audit_dict)
 
 static creel_counter *counter;
 static tally added[KEYS], flushed[KEYS];
@@ -116,7 +116,7 @@ static void audit_counter(void)
     creel_counter_destroy(counter);
 }
 
-const area counter_area = {open_counter, step_counter, NULL, audit_counter};
+AREA(counter_area, open_counter, step_counter, NULL, audit_counter)
 
 /* The loading thread's own state: a lazy value's loader has no context for each call. */
 static _Thread_local worker *loading_worker;
@@ -222,7 +222,7 @@ static void audit_caches(void)
     }
 }
 
-const area cache_area = {open_caches, step_caches, NULL, audit_caches};
+AREA(cache_area, open_caches, step_caches, NULL, audit_caches)
 
 static creel_lazy *lazy;
 
@@ -258,4 +258,4 @@ static void audit_lazy(void)
     creel_lazy_destroy(lazy);
 }
 
-const area lazy_area = {open_lazy, step_lazy, NULL, audit_lazy};
+AREA(lazy_area, open_lazy, step_lazy, NULL, audit_lazy)

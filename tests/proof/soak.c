@@ -10,8 +10,16 @@
 enum { WORKERS = 64, STACK_BYTES = 256 * 1024, DEFAULT_SECONDS = 2, MAX_SECONDS = 1000000 };
 enum { GRACE_SECONDS = 120, SIGNALS_FOR_EACH_CANCEL = 4, USAGE_ERROR = 2 };
 
-static const area *const areas[] = {&queue_area, &sequence_area, &dict_area,   &counter_area, &cache_area,
-                                    &lazy_area,  &cond_area,     &permit_area, &event_area,   &watch_area};
+enum { MAX_AREAS = 32 };
+static const area *areas[MAX_AREAS];
+static size_t area_count;
+
+void soak_register(const area *added)
+{
+    if (area_count == MAX_AREAS)
+        abort();
+    areas[area_count++] = added;
+}
 
 static tally stopping, steps, timeouts, signals, cancellations;
 
@@ -125,7 +133,7 @@ static void *work(void *arg)
     worker *self = arg;
     while (!tally_read(&stopping)) {
         choose_timeout(self);
-        areas[choose(self, COUNT_OF(areas))]->step(self);
+        areas[choose(self, area_count)]->step(self);
         tally_add(&steps, 1);
     }
     return NULL;
@@ -174,7 +182,7 @@ static void harass(worker *workers, long seconds)
 static void soak(long seconds)
 {
     static worker workers[WORKERS];
-    for (size_t i = 0; i < COUNT_OF(areas); i++)
+    for (size_t i = 0; i < area_count; i++)
         areas[i]->open();
     for (size_t i = 0; i < WORKERS; i++) {
         workers[i].seed = (uint64_t)creel_now() * WORKERS + i;
@@ -182,12 +190,12 @@ static void soak(long seconds)
     }
     harass(workers, seconds);
     tally_add(&stopping, 1);
-    for (size_t i = 0; i < COUNT_OF(areas); i++)
+    for (size_t i = 0; i < area_count; i++)
         if (areas[i]->stop)
             areas[i]->stop();
     for (size_t i = 0; i < WORKERS; i++)
         EXPECT(pthread_join(workers[i].thread, NULL) == 0);
-    for (size_t i = 0; i < COUNT_OF(areas); i++)
+    for (size_t i = 0; i < area_count; i++)
         areas[i]->audit();
     EXPECT(tally_read(&retired.count) == tally_read(&made.count));
     EXPECT(tally_read(&retired.serials) == tally_read(&made.serials));

@@ -40,7 +40,14 @@ typedef struct area {
     void (*stop)(void);
     void (*audit)(void);
 } area;
-extern const area queue_area, sequence_area, dict_area, counter_area, cache_area, lazy_area;
-extern const area cond_area, permit_area, event_area, watch_area;
+
+/* Adds an area to the soak. The arguments after its name are the fields of `area`. */
+#define AREA(name, ...)                                                                                      \
+    __attribute__((constructor)) static void name##_register(void)                                           \
+    {                                                                                                        \
+        static const area added = {__VA_ARGS__};                                                             \
+        soak_register(&added);                                                                               \
+    }
+void soak_register(const area *added);
 
 #endif

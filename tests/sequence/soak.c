@@ -163,7 +163,7 @@ static void audit_queues(void)
     }
 }
 
-const area queue_area = {open_queues, step_queues, stop_queues, audit_queues};
+AREA(queue_area, open_queues, step_queues, stop_queues, audit_queues)
 
 static creel_list *list;
 static creel_deque *deque;
@@ -227,4 +227,4 @@ static void audit_sequences(void)
     creel_deque_destroy(deque);
 }
 
-const area sequence_area = {open_sequences, step_sequences, NULL, audit_sequences};
+AREA(sequence_area, open_sequences, step_sequences, NULL, audit_sequences)
