@@ -43,8 +43,12 @@ typedef enum creel_status {
     CREEL_INVALID,  /* an argument that can never work */
     CREEL_DEADLOCK, /* the call would wait for its own thread */
     CREEL_NOT_OWNER,
-    CREEL_SYSTEM, /* errno holds the cause */
-    CREEL_FAILED  /* for loaders to return */
+    CREEL_SYSTEM,      /* errno holds the cause */
+    CREEL_FAILED,      /* for loaders and tasks to return */
+    CREEL_CANCELLED,   /* the thread's stop event is set, or the task was cancelled */
+    CREEL_DAMAGED,     /* stored data contradicts itself, or is not creel's */
+    CREEL_UNSUPPORTED, /* this back end or release cannot do that */
+    CREEL_UNCONFIRMED  /* a message may or may not have been accepted */
 } creel_status;
 
 const char *creel_strerror(creel_status status);
@@ -147,6 +151,7 @@ void creel_snapshot_destroy(creel_snapshot *snapshot);
 typedef enum creel_action { CREEL_KEEP, CREEL_STORE, CREEL_REMOVE } creel_action;
 typedef creel_action (*creel_update_fn)(const void *current, void *next, void *ctx);
 typedef bool (*creel_predicate_fn)(const void *item, void *ctx);
+typedef bool (*creel_entry_fn)(creel_key key, const void *value, void *ctx);
 
 CREEL_END_DECLS
 

@@ -19,6 +19,11 @@ creel_status creel_event_wait(creel_event *event, creel_timeout timeout);
 /* A descriptor that polls readable while the event is set. Never read or close it. */
 creel_status creel_event_fd(creel_event *event, int *fd);
 
+/* Makes `event` (or NULL, for none) the calling thread's stop event, and returns the one before. While it is
+ * set, the thread's calls give CREEL_CANCELLED where they would have slept. */
+creel_event *creel_stop_on(creel_event *event);
+bool creel_stop_requested(void);
+
 CREEL_END_DECLS
 
 #endif

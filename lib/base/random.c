@@ -22,7 +22,7 @@ static void derive_bytes(unsigned char *bytes, size_t size)
 
 void creel_random_bytes(void *bytes, size_t size)
 {
-    const int state = creel_cancel_defer();
+    const creel_cancel_state state = creel_cancel_defer();
     if (getrandom(bytes, size, GRND_NONBLOCK) != (ssize_t)size)
         derive_bytes(bytes, size);
     creel_cancel_restore(state);

@@ -7,9 +7,10 @@
 #include <stdbool.h>
 
 struct creel_thread {
-    const void *guarded; /* the container whose locked callback is running */
-    uint64_t name;       /* as a lock's owner; 0 until chosen */
-    unsigned stripe;     /* which of a counter's stripes to try first; 0 until chosen */
+    struct creel_flag *stop; /* the stop event's flag; NULL if there is none, or while it is put off */
+    const void *guarded;     /* the container whose locked callback is running */
+    uint64_t name;           /* as a lock's owner; 0 until chosen */
+    unsigned stripe;         /* which of a counter's stripes to try first; 0 until chosen */
 
     struct creel_spin_history {
         int32_t debt_ns;

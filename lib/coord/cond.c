@@ -93,10 +93,10 @@ creel_status creel_cond_wait(creel_cond *cond, creel_timeout timeout)
     creel_wakeups wakeups = {0};
     creel_lock_vacate_locked(lock, &wakeups);
     creel_wakeups_send(&wakeups);
-    const bool notified = creel_waitq_wait(&cond->waiters, &lock->mutex, &waiter.waiter,
-                                           creel_deadline(timeout), wait_cancelled);
+    const creel_status outcome = creel_waitq_wait(&cond->waiters, &lock->mutex, &waiter.waiter,
+                                                  creel_deadline(timeout), wait_cancelled);
     take_back_and_unlock(lock, waiter.depth);
-    return notified ? CREEL_OK : CREEL_TIMEOUT;
+    return outcome;
 }
 
 creel_status creel_cond_wait_for(creel_cond *cond, bool (*ready)(void *ctx), void *ctx, creel_timeout timeout)

@@ -1,26 +1,31 @@
+#include "coord/event_internal.h"
+
 #include "base/clock.h"
 #include "base/memory.h"
-#include "sync/readyfd.h"
-#include "sync/waitq.h"
+#include "base/thread.h"
 
-#include <creel/event.h>
+void creel_event_init(creel_event *event)
+{
+    *event = (creel_event){0};
+    creel_mutex_init(&event->flag.mutex);
+    creel_waitq_init(&event->flag.waiters);
+}
 
-struct creel_event {
-    creel_mutex mutex; /* guards all below */
-    bool is_set;
-    creel_waitq waiters; /* empty while set */
-    creel_readyfd fd;
-};
+void creel_event_finish(creel_event *event)
+{
+    creel_mutex_destroy(&event->flag.mutex);
+    creel_waitq_destroy(&event->flag.waiters);
+    creel_readyfd_close(&event->fd);
+}
 
 creel_status creel_event_create(creel_event **event)
 {
     if (!event)
         return CREEL_INVALID;
-    creel_event *made = creel_alloc_zeroed(sizeof *made);
+    creel_event *made = creel_alloc(sizeof *made);
     if (!made)
         return CREEL_NO_MEMORY;
-    creel_mutex_init(&made->mutex);
-    creel_waitq_init(&made->waiters);
+    creel_event_init(made);
     *event = made;
     return CREEL_OK;
 }
@@ -29,9 +34,7 @@ void creel_event_destroy(creel_event *event)
 {
     if (!event)
         return;
-    creel_mutex_destroy(&event->mutex);
-    creel_waitq_destroy(&event->waiters);
-    creel_readyfd_close(&event->fd);
+    creel_event_finish(event);
     creel_free(event);
 }
 
@@ -40,13 +43,16 @@ static void change(creel_event *event, bool is_set)
 {
     if (!event)
         return;
+    creel_flag *flag = &event->flag;
     creel_wakeups wakeups = {0};
-    creel_mutex_lock(&event->mutex);
-    event->is_set = is_set;
+    creel_mutex_lock(&flag->mutex);
+    flag->is_set = is_set;
     creel_readyfd_update(&event->fd, is_set);
-    if (is_set)
-        creel_waitq_claim_all(&event->waiters, &wakeups);
-    creel_unlock_and_wake(&event->mutex, &wakeups);
+    if (is_set) {
+        flag->sets++;
+        creel_waitq_claim_all(&flag->waiters, &wakeups);
+    }
+    creel_unlock_and_wake(&flag->mutex, &wakeups);
 }
 
 void creel_event_set(creel_event *event)
@@ -68,21 +74,36 @@ creel_status creel_event_wait(creel_event *event, creel_timeout timeout)
 {
     if (!event)
         return CREEL_INVALID;
-    creel_waiter waiter;
-    creel_mutex_lock(&event->mutex);
-    const bool was_set = event->is_set || creel_waitq_wait(&event->waiters, &event->mutex, &waiter,
-                                                           creel_deadline(timeout), NULL);
-    creel_mutex_unlock(&event->mutex);
-    return was_set ? CREEL_OK : CREEL_TIMEOUT;
+    creel_flag *flag = &event->flag;
+    creel_waiter waiter = {0};
+    creel_mutex_lock(&flag->mutex);
+    const creel_status status =
+        flag->is_set ? CREEL_OK
+                     : creel_waitq_wait(&flag->waiters, &flag->mutex, &waiter, creel_deadline(timeout), NULL);
+    creel_mutex_unlock(&flag->mutex);
+    return status;
 }
 
 creel_status creel_event_fd(creel_event *event, int *fd)
 {
     if (!event || !fd)
         return CREEL_INVALID;
-    creel_mutex_lock(&event->mutex);
+    creel_mutex_lock(&event->flag.mutex);
     const creel_status status = creel_readyfd_open(&event->fd, fd);
-    creel_readyfd_update(&event->fd, event->is_set);
-    creel_mutex_unlock(&event->mutex);
+    creel_readyfd_update(&event->fd, event->flag.is_set);
+    creel_mutex_unlock(&event->flag.mutex);
     return status;
+}
+
+creel_event *creel_stop_on(creel_event *event)
+{
+    creel_flag *before = creel_self.stop;
+    creel_self.stop = event ? &event->flag : NULL;
+    return before ? CREEL_CONTAINER_OF(before, creel_event, flag) : NULL;
+}
+
+bool creel_stop_requested(void)
+{
+    uint64_t mark = 0;
+    return creel_stop_is_due(&mark);
 }

@@ -1,5 +1,6 @@
 LIB_SOURCES += \
-	lib/coord/cond.c lib/coord/event.c lib/coord/limiter.c lib/coord/lock.c lib/coord/lock_internal.h \
+	lib/coord/cond.c lib/coord/event.c lib/coord/event_internal.h \
+	lib/coord/limiter.c lib/coord/lock.c lib/coord/lock_internal.h \
 	lib/coord/semaphore.c
 pkginclude_HEADERS += include/creel/event.h include/creel/limiter.h include/creel/lock.h include/creel/semaphore.h
 dist_man3_MANS += \

@@ -58,9 +58,9 @@ void creel_lock_destroy(creel_lock *lock)
 
 bool creel_lock_await_locked(creel_lock *lock, int64_t deadline)
 {
-    const int state = creel_cancel_defer();
-    creel_waiter waiter;
-    while (lock->owner && creel_waitq_wait(&lock->waiters, &lock->mutex, &waiter, deadline, NULL))
+    const creel_cancel_state state = creel_cancel_defer();
+    creel_waiter waiter = {0};
+    while (lock->owner && creel_waitq_wait(&lock->waiters, &lock->mutex, &waiter, deadline, NULL) == CREEL_OK)
         continue;
     creel_cancel_restore(state);
     return !lock->owner;

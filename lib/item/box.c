@@ -38,7 +38,7 @@ void creel_box_release(void *box)
         return;
     struct box *header = header_of(box);
     if (header->finalize) {
-        const int state = creel_cancel_defer();
+        const creel_cancel_state state = creel_cancel_defer();
         header->finalize(box);
         creel_cancel_restore(state);
     }

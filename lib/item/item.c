@@ -47,7 +47,7 @@ void creel_items_drop(const creel_type *type, void *items, size_t count)
 {
     if (!type->drop)
         return;
-    const int state = creel_cancel_defer();
+    const creel_cancel_state state = creel_cancel_defer();
     for (size_t i = 0; i < count; i++)
         type->drop((unsigned char *)items + i * type->size, type->ctx);
     creel_cancel_restore(state);

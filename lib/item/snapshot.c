@@ -120,7 +120,7 @@ creel_status creel_snapshot_print(const creel_snapshot *snapshot, FILE *out)
     if (!snapshot || !out)
         return CREEL_INVALID;
     const char *brackets = snapshot->keys ? "{}" : "[]";
-    const int state = creel_cancel_defer();
+    const creel_cancel_state state = creel_cancel_defer();
     flockfile(out);
     bool is_written = fputc(brackets[0], out) >= 0;
     for (size_t i = 0; i < snapshot->count && is_written; i++)

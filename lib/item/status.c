@@ -15,9 +15,13 @@ const char *creel_strerror(creel_status status)
         [CREEL_NO_MEMORY] = "out of memory",
         [CREEL_INVALID] = "invalid argument",
         [CREEL_DEADLOCK] = "would deadlock",
-        [CREEL_NOT_OWNER] = "lock not held by this thread",
+        [CREEL_NOT_OWNER] = "not held by the caller",
         [CREEL_SYSTEM] = "system call failed",
-        [CREEL_FAILED] = "load failed",
+        [CREEL_FAILED] = "failed",
+        [CREEL_CANCELLED] = "cancelled",
+        [CREEL_DAMAGED] = "data is damaged",
+        [CREEL_UNSUPPORTED] = "not supported",
+        [CREEL_UNCONFIRMED] = "not confirmed",
     };
     return (size_t)status < sizeof messages / sizeof *messages ? messages[status] : "unknown status";
 }

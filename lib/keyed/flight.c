@@ -125,8 +125,8 @@ bool creel_flight_await(creel_flight *flight, creel_ticket *ticket, int64_t dead
         return true;
     }
     creel_link_append(&flight->passengers, &passenger.link);
-    if (!creel_waitq_wait(&flights->waiters, flights->mutex, &passenger.waiter, deadline,
-                          passenger_cancelled)) {
+    if (creel_waitq_wait(&flights->waiters, flights->mutex, &passenger.waiter, deadline,
+                         passenger_cancelled) != CREEL_OK) {
         disembark(&passenger);
         ticket->status = CREEL_TIMEOUT;
         return true;

@@ -26,14 +26,14 @@ creel_status creel_queue_task_done(creel_queue *queue, size_t count)
 /* Joiners are released, not asked to look again, so a put that follows at once cannot hold them. */
 creel_status creel_queue_join(creel_queue *queue, creel_timeout timeout)
 {
-    const creel_status status = creel_check_call(queue, true);
+    creel_status status = creel_check_call(queue, true);
     if (status != CREEL_OK)
         return status;
     creel_mutex *mutex = creel_side_mutex(queue, &queue->consumer);
-    creel_waiter waiter;
+    creel_waiter waiter = {0};
     creel_mutex_lock(mutex);
-    const bool finished = creel_queue_unfinished_locked(queue) == 0 ||
-                          creel_waitq_wait(&queue->joiners, mutex, &waiter, creel_deadline(timeout), NULL);
+    if (creel_queue_unfinished_locked(queue) > 0)
+        status = creel_waitq_wait(&queue->joiners, mutex, &waiter, creel_deadline(timeout), NULL);
     creel_mutex_unlock(mutex);
-    return finished ? CREEL_OK : CREEL_TIMEOUT;
+    return status;
 }

@@ -106,7 +106,7 @@ static bool sit(struct sitting *sitting, int64_t *wake_at)
 {
     bool is_seated = false;
     for (size_t i = 0; i < sitting->count; i++)
-        sitting->seats[i].queue = NULL;
+        sitting->seats[i] = (creel_waiter){0};
     for (size_t i = 0; i < sitting->count; i++) {
         creel_queue *queue = sitting->queues[i];
         creel_side *side = side_awaited(queue, sitting->role);
@@ -170,7 +170,7 @@ creel_status creel_queue_await(creel_queue *const *queues, size_t count, creel_r
         return CREEL_NO_MEMORY;
     creel_sleeper_init(&sitting.sleeper, &first->waiters);
     if (sit(&sitting, &deadline))
-        creel_sleeper_sleep(&sitting.sleeper, deadline, sleep_cancelled, &sitting);
+        creel_sleeper_sleep(&sitting.sleeper, deadline, &(uint64_t){0}, sleep_cancelled, &sitting);
     if (rise(&sitting, 1))
         *has_slept = true;
     return CREEL_OK;

@@ -27,7 +27,7 @@ void creel_mutex_destroy(creel_mutex *mutex)
 
 static void nap(void)
 {
-    const int state = creel_cancel_defer();
+    const creel_cancel_state state = creel_cancel_defer();
     const struct timespec length = creel_timespec(NAP_NS);
     clock_nanosleep(CLOCK_MONOTONIC, 0, &length, NULL);
     creel_cancel_restore(state);

@@ -40,7 +40,7 @@ void creel_readyfd_close(creel_readyfd *ready)
 {
     if (!ready->is_open)
         return;
-    const int state = creel_cancel_defer();
+    const creel_cancel_state state = creel_cancel_defer();
     close(ready->read_end);
     if (ready->write_end != ready->read_end)
         close(ready->write_end);
@@ -54,7 +54,7 @@ void creel_readyfd_update(creel_readyfd *ready, bool is_ready)
         return;
     ready->is_ready = is_ready;
     uint64_t token = 1;
-    const int state = creel_cancel_defer();
+    const creel_cancel_state state = creel_cancel_defer();
     const ssize_t moved = is_ready ? write(ready->write_end, &token, sizeof token)
                                    : read(ready->read_end, &token, sizeof token);
     (void)moved;
@@ -79,7 +79,7 @@ creel_status creel_readyfd_open_timer(creel_readyfd *ready, int *fd)
 static void await_firing(int timer)
 {
     struct pollfd watched = {.fd = timer, .events = POLLIN};
-    const int state = creel_cancel_defer();
+    const creel_cancel_state state = creel_cancel_defer();
     while (poll(&watched, 1, -1) < 0 && errno == EINTR)
         continue;
     creel_cancel_restore(state);

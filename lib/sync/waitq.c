@@ -6,7 +6,7 @@
 
 void creel_waitq_init(creel_waitq *queue)
 {
-    queue->count = queue->in_flight = 0;
+    *queue = (creel_waitq){0};
     creel_link_init(&queue->waiters);
 }
 
@@ -68,13 +68,25 @@ void creel_sleeper_init(creel_sleeper *sleeper, const creel_waitq *any_queue)
     sleeper->tag = any_queue;
     sleeper->cpu = creel_spin_cpu();
     sleeper->claims = sleeper->consumed = 0;
+    sleeper->stop_waiter = (creel_waiter){0};
 }
 
 void creel_waitq_add(creel_waitq *queue, creel_waiter *waiter, creel_sleeper *sleeper)
 {
-    *waiter = (creel_waiter){.queue = queue, .sleeper = sleeper};
-    creel_link_append(&queue->waiters, &waiter->link);
+    creel_link *successor = &queue->waiters;
+    if (waiter->ticket == 0) {
+        waiter->ticket = ++queue->tickets;
+    } else {
+        successor = queue->waiters.next;
+        while (successor != &queue->waiters && waiter_at(queue, successor)->ticket < waiter->ticket)
+            successor = successor->next;
+    }
+    creel_link_append(successor, &waiter->link);
     queue->count++;
+    waiter->queue = queue;
+    waiter->sleeper = sleeper;
+    waiter->next_wakeup = NULL;
+    waiter->claimed = false;
 }
 
 static void park(creel_sleeper *sleeper, int64_t deadline)
@@ -86,10 +98,63 @@ static void park(creel_sleeper *sleeper, int64_t deadline)
         creel_detector_acquire(sleeper->tag);
 }
 
-void creel_sleeper_sleep(creel_sleeper *sleeper, int64_t deadline, void (*cancelled)(void *ctx), void *ctx)
+static bool stop_is_due_locked(const creel_flag *stop, uint64_t *mark)
 {
-    pthread_cleanup_push(cancelled, ctx);
-    park(sleeper, deadline);
+    if (*mark == 0)
+        *mark = stop->sets + 1;
+    return stop->is_set || *mark != stop->sets + 1;
+}
+
+bool creel_stop_is_due(uint64_t *mark)
+{
+    creel_flag *stop = creel_self.stop;
+    if (!stop)
+        return false;
+    creel_mutex_lock(&stop->mutex);
+    const bool is_due = stop_is_due_locked(stop, mark);
+    creel_mutex_unlock(&stop->mutex);
+    return is_due;
+}
+
+/* A sleeper waits for its stop event as for anything else: with one more waiter. */
+struct sleep {
+    creel_flag *stop;
+    creel_sleeper *sleeper;
+    void (*cancelled)(void *ctx);
+    void *ctx;
+};
+
+/* False if there is no need to sleep, because the stop is already due. */
+static bool listen_for_stop(struct sleep *sleep, uint64_t *mark)
+{
+    creel_mutex_lock(&sleep->stop->mutex);
+    const bool is_due = stop_is_due_locked(sleep->stop, mark);
+    if (!is_due)
+        creel_waitq_add(&sleep->stop->waiters, &sleep->sleeper->stop_waiter, sleep->sleeper);
+    creel_mutex_unlock(&sleep->stop->mutex);
+    return !is_due;
+}
+
+static void leave_stop(struct sleep *sleep)
+{
+    if (!sleep->stop)
+        return;
+    creel_mutex_lock(&sleep->stop->mutex);
+    creel_waitq_leave(&sleep->sleeper->stop_waiter);
+    creel_mutex_unlock(&sleep->stop->mutex);
+}
+
+static void sleep_cancelled(void *ctx)
+{
+    struct sleep *sleep = ctx;
+    leave_stop(sleep);
+    sleep->cancelled(sleep->ctx);
+}
+
+static void park_cancellably(struct sleep *sleep, int64_t deadline)
+{
+    pthread_cleanup_push(sleep_cancelled, sleep);
+    park(sleep->sleeper, deadline);
     pthread_cleanup_pop(0);
 }
 
@@ -104,19 +169,31 @@ void creel_waitq_leave(creel_waiter *waiter)
     }
 }
 
-/* The posts are on their way: a waker takes no lock between its claim and its post that we could hold. */
+/* This cannot block for long: a waker posts as soon as it has unlocked, and needs no lock to do so. */
 static void consume_posts(creel_sleeper *sleeper, size_t count)
 {
-    const int state = creel_cancel_defer();
+    if (sleeper->consumed >= count)
+        return;
+    const creel_cancel_state state = creel_cancel_defer();
     while (sleeper->consumed < count)
         park(sleeper, CREEL_NEVER);
     creel_cancel_restore(state);
 }
 
+bool creel_sleeper_sleep(creel_sleeper *sleeper, int64_t deadline, uint64_t *stop_mark,
+                         void (*cancelled)(void *ctx), void *ctx)
+{
+    struct sleep sleep = {.stop = creel_self.stop, .sleeper = sleeper, .cancelled = cancelled, .ctx = ctx};
+    if (sleep.stop && !listen_for_stop(&sleep, stop_mark))
+        return true;
+    park_cancellably(&sleep, deadline);
+    leave_stop(&sleep);
+    return sleeper->stop_waiter.claimed;
+}
+
 void creel_sleeper_finish(creel_sleeper *sleeper)
 {
-    if (sleeper->consumed < sleeper->claims)
-        consume_posts(sleeper, sleeper->claims);
+    consume_posts(sleeper, sleeper->claims);
     creel_parker_destroy(&sleeper->parker);
 }
 
@@ -127,20 +204,20 @@ struct wait {
     creel_cancelled_fn cancelled;
 };
 
-/* Consumes a late post first, so that leaving the queue and the caller's next step are one step. */
+/* Consumes late posts first, so that the mutex is held from leaving the queue to the caller's next step. */
 static void lock_and_leave(struct wait *wait)
 {
     creel_mutex_lock(wait->mutex);
-    if (wait->waiter->claimed && wait->sleeper.consumed == 0) {
+    for (size_t owed; (owed = wait->sleeper.claims + wait->waiter->claimed) > wait->sleeper.consumed;) {
         creel_mutex_unlock(wait->mutex);
-        consume_posts(&wait->sleeper, 1);
+        consume_posts(&wait->sleeper, owed);
         creel_mutex_lock(wait->mutex);
     }
     creel_waitq_leave(wait->waiter);
     creel_sleeper_finish(&wait->sleeper);
 }
 
-static void abandon(void *ctx)
+static void wait_cancelled(void *ctx)
 {
     struct wait *wait = ctx;
     lock_and_leave(wait);
@@ -150,16 +227,19 @@ static void abandon(void *ctx)
         creel_mutex_unlock(wait->mutex);
 }
 
-bool creel_waitq_wait(creel_waitq *queue, creel_mutex *mutex, creel_waiter *waiter, int64_t deadline,
-                      creel_cancelled_fn cancelled)
+creel_status creel_waitq_wait(creel_waitq *queue, creel_mutex *mutex, creel_waiter *waiter, int64_t deadline,
+                              creel_cancelled_fn cancelled)
 {
     if (creel_has_passed(deadline))
-        return false;
+        return CREEL_TIMEOUT;
     struct wait wait = {.mutex = mutex, .waiter = waiter, .cancelled = cancelled};
     creel_sleeper_init(&wait.sleeper, queue);
     creel_waitq_add(queue, waiter, &wait.sleeper);
     creel_mutex_unlock(mutex);
-    creel_sleeper_sleep(&wait.sleeper, deadline, abandon, &wait);
+    const bool is_stopped =
+        creel_sleeper_sleep(&wait.sleeper, deadline, &waiter->stop_mark, wait_cancelled, &wait);
     lock_and_leave(&wait);
-    return waiter->claimed;
+    if (waiter->claimed)
+        return CREEL_OK;
+    return is_stopped ? CREEL_CANCELLED : CREEL_TIMEOUT;
 }

@@ -1,12 +1,13 @@
-/* The wait queue: the only code that sleeps, times out or is cancelled in a wait.
+/* The wait queue: the only code that sleeps, times out, is stopped or is cancelled in a wait.
  *
- * A waiter lives on its thread's stack, and the owner's mutex guards it and the queue. It is either
- *   - listed: in the queue; or
- *   - claimed: a waker has taken it out, and will post once, after unlocking.
+ * A waiter lives on its thread's stack. The mutex of the object that owns the queue guards both. A waiter is
+ * either
+ *   - listed: it is in the queue; or
+ *   - claimed: a waker has taken it out, and will post to its thread once, after unlocking.
  *
- * A claimed waiter may not return before it has consumed that post, even if it has timed out or been
- * cancelled meanwhile. A waker touches nothing but waiters after its unlock, so the owner may be destroyed
- * once they have returned. */
+ * A claimed waiter may not return before it has consumed that post, even if its wait has ended in another
+ * way meanwhile. A waker touches nothing but waiters after its unlock, so the object may be destroyed once
+ * they have returned. */
 #ifndef CREEL_LIB_SYNC_WAITQ_H
 #define CREEL_LIB_SYNC_WAITQ_H
 
@@ -14,32 +15,47 @@
 #include "sync/mutex.h"
 #include "sync/parker.h"
 
+#include <creel/common.h>
+
 typedef struct creel_waitq {
     size_t count;     /* listed */
     size_t in_flight; /* claimed, and yet to take the mutex again */
     creel_link waiters;
+    uint64_t tickets;
 } creel_waitq;
 
-/* One thread's sleep, in one queue or in several. */
+/* Starts zeroed. A call that sleeps several times uses the same one, and so keeps its place in the queue. */
+typedef struct creel_waiter {
+    creel_link link;
+    creel_waitq *queue;
+    struct creel_sleeper *sleeper;
+    struct creel_waiter *next_wakeup;
+    uint64_t ticket;    /* its order of first arrival, from 1 */
+    uint64_t stop_mark; /* see creel_stop_is_due */
+    bool claimed;
+} creel_waiter;
+
+/* One sleep of one thread, in one queue or in several. */
 typedef struct creel_sleeper {
     creel_parker parker;
     const void *tag; /* for detectors; a stack address would crash DRD */
     int cpu;
-    size_t claims, consumed; /* the sleeping thread's own */
+    size_t claims, consumed;  /* posts owed and taken. Only the sleeping thread uses these */
+    creel_waiter stop_waiter; /* in the stop event's queue, if the thread has one */
 } creel_sleeper;
-
-typedef struct creel_waiter {
-    creel_link link;
-    creel_waitq *queue;
-    creel_sleeper *sleeper;
-    struct creel_waiter *next_wakeup;
-    bool claimed;
-} creel_waiter;
 
 /* Claimed waiters, to be woken after unlocking. Starts zeroed. */
 typedef struct creel_wakeups {
     creel_waiter *first, *last;
 } creel_wakeups;
+
+/* The core of an event, which every wait has to know because it may be the thread's stop event. */
+typedef struct creel_flag {
+    creel_mutex mutex; /* guards all below */
+    bool is_set;
+    uint64_t sets;       /* how many times it has been set */
+    creel_waitq waiters; /* empty while it is set */
+} creel_flag;
 
 void creel_waitq_init(creel_waitq *queue);
 void creel_waitq_destroy(creel_waitq *queue);
@@ -67,21 +83,28 @@ static CREEL_INLINE void creel_unlock_and_wake(creel_mutex *mutex, const creel_w
         creel_wakeups_send(wakeups);
 }
 
-/* Runs in a cancelled thread, once its waiter has left the queue. It holds the mutex, and must pass on what
- * the waiter was given and unlock. */
+/* Runs in a thread that pthread_cancel is ending, once its waiter has left the queue. It holds the mutex, and
+ * must pass on what the waiter was given and unlock. */
 typedef void (*creel_cancelled_fn)(creel_waiter *waiter);
 
-/* Sleeps with `mutex` released, and returns holding it: true if claimed, false at the deadline.
- * A cancellation point. `cancelled` may be NULL where a claim hands over nothing. */
-bool creel_waitq_wait(creel_waitq *queue, creel_mutex *mutex, creel_waiter *waiter, int64_t deadline,
-                      creel_cancelled_fn cancelled);
+/* Sleeps with `mutex` released, and returns holding it. Gives CREEL_OK if the waiter was claimed, and
+ * otherwise CREEL_CANCELLED for the stop event or CREEL_TIMEOUT. A cancellation point. `cancelled` may be
+ * NULL where a claim hands over nothing. */
+creel_status creel_waitq_wait(creel_waitq *queue, creel_mutex *mutex, creel_waiter *waiter, int64_t deadline,
+                              creel_cancelled_fn cancelled);
 
 /* The same in steps, for a wait in several queues: init, add to each, sleep, leave each, finish. Add and
- * leave need that queue's mutex, and the others need none held. `cancelled` must leave and finish. */
+ * leave need that queue's mutex, and the others need none held. */
 void creel_sleeper_init(creel_sleeper *sleeper, const creel_waitq *any_queue);
 void creel_waitq_add(creel_waitq *queue, creel_waiter *waiter, creel_sleeper *sleeper);
-void creel_sleeper_sleep(creel_sleeper *sleeper, int64_t deadline, void (*cancelled)(void *ctx), void *ctx);
+/* True if the stop event ended it. `cancelled` must leave and finish. */
+bool creel_sleeper_sleep(creel_sleeper *sleeper, int64_t deadline, uint64_t *stop_mark,
+                         void (*cancelled)(void *ctx), void *ctx);
 void creel_waitq_leave(creel_waiter *waiter);
 void creel_sleeper_finish(creel_sleeper *sleeper);
+
+/* Whether the thread's stop event is set, or has been since the first call with this `mark`, which starts
+ * at 0. So a wait that is made of several sleeps cannot miss a set that is cleared at once. */
+bool creel_stop_is_due(uint64_t *mark);
 
 #endif

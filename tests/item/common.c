@@ -9,12 +9,12 @@
 
 TEST(every_status_has_its_own_message)
 {
-    const char *unknown = creel_strerror((creel_status)(CREEL_FAILED + 1));
+    const char *unknown = creel_strerror((creel_status)(CREEL_UNCONFIRMED + 1));
     REQUIRE(unknown && *unknown);
     REQUIRE_TEXT(creel_strerror((creel_status)-1), unknown);
-    for (creel_status status = CREEL_OK; status <= CREEL_FAILED; status++) {
+    for (creel_status status = CREEL_OK; status <= CREEL_UNCONFIRMED; status++) {
         REQUIRE(*creel_strerror(status));
-        for (creel_status other = status + 1; other <= CREEL_FAILED + 1; other++)
+        for (creel_status other = status + 1; other <= CREEL_UNCONFIRMED + 1; other++)
             REQUIRE(strcmp(creel_strerror(status), creel_strerror(other)) != 0);
     }
 }

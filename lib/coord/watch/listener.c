@@ -43,7 +43,7 @@ void creel_listeners_notify_locked(creel_watch *watch, creel_revision *before, c
         creel_revision_release_locked(before, chores);
         return;
     }
-    const int state = creel_cancel_defer();
+    const creel_cancel_state state = creel_cancel_defer();
     watch->deliverer = &creel_self;
     watch->current->references++;
     while (before != watch->current) {
@@ -100,8 +100,8 @@ static void await_return_locked(creel_watch *watch, creel_listener_fn function, 
 {
     if (watch->running != function || watch->running_ctx != ctx || watch->deliverer == &creel_self)
         return;
-    const int state = creel_cancel_defer();
-    creel_waiter waiter;
+    const creel_cancel_state state = creel_cancel_defer();
+    creel_waiter waiter = {0};
     creel_waitq_wait(&watch->unlisteners, &watch->mutex, &waiter, CREEL_NEVER, NULL);
     creel_cancel_restore(state);
 }

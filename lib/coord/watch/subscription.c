@@ -111,9 +111,9 @@ creel_status creel_subscription_next(creel_subscription *subscription, void *bef
         return status;
     creel_watch *watch = subscription->watch;
     const int64_t deadline = is_ready(subscription) ? CREEL_PAST : creel_deadline(timeout);
-    creel_waiter waiter;
+    creel_waiter waiter = {0};
     while (!is_ready(subscription) &&
-           creel_waitq_wait(&subscription->readers, &watch->mutex, &waiter, deadline, NULL))
+           creel_waitq_wait(&subscription->readers, &watch->mutex, &waiter, deadline, NULL) == CREEL_OK)
         continue;
 
     creel_watch_chores chores = {0};

@@ -25,7 +25,7 @@ creel_entry *creel_cache_entry_new(const creel_cache *cache, const creel_probe *
 
     size_t weight = 1;
     if (options->weigh) {
-        const int state = creel_cancel_defer();
+        const creel_cancel_state state = creel_cancel_defer();
         weight = options->weigh(creel_entry_key(entry, cache->type.size), entry->value, options->ctx);
         creel_cancel_restore(state);
     }
@@ -200,7 +200,7 @@ creel_status creel_change_store(creel_change *change, const creel_probe *probe, 
 static void dispose(const creel_cache *cache, creel_entry *entry)
 {
     if (cache->options.on_remove && entry->tag <= CREEL_REMOVED) {
-        const int state = creel_cancel_defer();
+        const creel_cancel_state state = creel_cancel_defer();
         cache->options.on_remove(creel_entry_key(entry, cache->type.size), entry->value,
                                  (creel_cause)entry->tag, cache->options.ctx);
         creel_cancel_restore(state);
