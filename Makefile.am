@@ -18,8 +18,10 @@ SCRIPT_TESTS =
 
 include build-aux/library.mk
 include man/local.mk
+include tools/local.mk
 include examples/local.mk
 include bench/local.mk
 include tests/local.mk
 include build-aux/package.mk
+include lib/amqp/local.mk
 include build-aux/checks.mk

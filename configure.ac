@@ -52,10 +52,12 @@ AC_DEFUN([CREEL_OPTIONAL], [
 ])
 CREEL_OPTIONAL([CHECK], [check])
 CREEL_OPTIONAL([LIBUV], [libuv])
+CREEL_OPTIONAL([ZLIB], [zlib])
 # Set in tests/local.mk. Naming it here keeps Automake from looking for a program called TEST.
 AC_SUBST([TEST_LDFLAGS])
 AM_SUBST_NOTMAKE([TEST_LDFLAGS])
 
+m4_include([lib/amqp/amqp.m4])
 m4_include([bench/peers.m4])
 
 AC_CONFIG_FILES([Makefile creel.pc:build-aux/creel.pc.in])

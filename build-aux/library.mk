@@ -15,8 +15,10 @@ include lib/coord/local.mk
 include lib/coord/watch/local.mk
 include lib/sequence/local.mk
 include lib/queue/local.mk
+include lib/tasks/local.mk
 include lib/keyed/local.mk
 include lib/keyed/cache/local.mk
+include lib/mailbox/local.mk
 
 LIB_CPPFLAGS = $(AM_CPPFLAGS) -iquote $(srcdir)/lib
 

@@ -16,6 +16,9 @@ include tests/sequence/local.mk
 include tests/queue/local.mk
 include tests/keyed/local.mk
 include tests/keyed/cache/local.mk
+include tests/tasks/local.mk
+include tests/mailbox/local.mk
+include tests/amqp/local.mk
 include tests/typed/local.mk
 include tests/proof/local.mk
 include tests/examples/local.mk
