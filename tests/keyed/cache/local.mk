@@ -10,4 +10,5 @@ tests_keyed_cache_unit_LDFLAGS = $(TEST_LDFLAGS)
 EXPLORER_SOURCES += \
 	tests/keyed/cache/history.c tests/keyed/cache/lazy_scenarios.c tests/keyed/cache/scenarios.c
 SWEEP_SOURCES += tests/keyed/cache/sweep.c
+SOAK_SOURCES += tests/keyed/cache/soak.c
 EXTRA_DIST += tests/keyed/cache/bugs.txt
