@@ -1,6 +1,6 @@
 #include "item/item.h"
 #include "item/snapshot.h"
-#include "keyed/shards.h"
+#include "keyed/cache/old_shards.h"
 
 #include <creel/dict.h>
 

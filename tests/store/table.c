@@ -1,4 +1,4 @@
-#include "store/table.h"
+#include "keyed/cache/old_table.h"
 #include "base/memory.h"
 #include "support/harness.h"
 

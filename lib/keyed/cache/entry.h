@@ -4,7 +4,7 @@
 #define CREEL_LIB_KEYED_CACHE_ENTRY_H
 
 #include "base/link.h"
-#include "store/table.h"
+#include "keyed/cache/old_table.h"
 
 typedef struct creel_extension {
     _Alignas(max_align_t) int64_t expires; /* CREEL_NEVER, or it is in the expiry heap */

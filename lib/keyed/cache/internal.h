@@ -14,7 +14,7 @@
 #include "item/item.h"
 #include "keyed/cache/adaptive.h"
 #include "keyed/flight.h"
-#include "keyed/shards.h"
+#include "keyed/cache/old_shards.h"
 #include "store/heap.h"
 
 #include <creel/cache.h>

@@ -10,7 +10,7 @@
 #define CREEL_LIB_KEYED_COUNTER_INTERNAL_H
 
 #include "item/item.h"
-#include "keyed/shards.h"
+#include "keyed/cache/old_shards.h"
 #include "sync/atomic.h"
 
 #include <creel/counter.h>

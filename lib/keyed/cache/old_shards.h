@@ -1,11 +1,21 @@
 /* A hash table cut into shards, each under its own mutex: the store of the dict, the counter and the cache.
  * Several shards are always locked in ascending order. An LRU cache alone guards all of its shards with the
  * first one's mutex. */
-#ifndef CREEL_LIB_KEYED_SHARDS_H
-#define CREEL_LIB_KEYED_SHARDS_H
+#ifndef CREEL_LIB_KEYED_SHARDS_OLD_H
+#define CREEL_LIB_KEYED_SHARDS_OLD_H
+
+/* Keeps these symbols apart from those of the flat table, until the cache has moved to it. */
+#define creel_spread creel_old_spread
+#define creel_shards_init creel_old_shards_init
+#define creel_shards_destroy creel_old_shards_destroy
+#define creel_shards_size creel_old_shards_size
+#define creel_shards_next creel_old_shards_next
+#define creel_shards_new_snapshot creel_old_shards_new_snapshot
+#define creel_shards_copy creel_old_shards_copy
+#define creel_shards_take creel_old_shards_take
 
 #include "base/siphash.h"
-#include "store/table.h"
+#include "keyed/cache/old_table.h"
 #include "sync/mutex.h"
 
 /* On x86-64 the first line ends with the table's count, so what finds a bucket is in a line that stays

@@ -1,4 +1,4 @@
-#include "store/table.h"
+#include "keyed/cache/old_table.h"
 
 #include "item/item.h"
 

@@ -1,4 +1,4 @@
-#include "keyed/shards.h"
+#include "keyed/cache/old_shards.h"
 
 #include "base/host.h"
 #include "base/memory.h"

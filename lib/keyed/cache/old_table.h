@@ -6,8 +6,20 @@
  *
  * An entry is one block: the header, the value, the key's size if the header cannot hold it, and the key.
  * Entries never move, and linking one cannot fail once the table has buckets. */
-#ifndef CREEL_LIB_STORE_TABLE_H
-#define CREEL_LIB_STORE_TABLE_H
+#ifndef CREEL_LIB_STORE_TABLE_OLD_H
+#define CREEL_LIB_STORE_TABLE_OLD_H
+
+/* Keeps these symbols apart from those of the flat table, until the cache has moved to it. */
+#define creel_entry_init creel_old_entry_init
+#define creel_entry_new creel_old_entry_new
+#define creel_entries_dispose creel_old_entries_dispose
+#define creel_bucket_find_overflow creel_old_bucket_find_overflow
+#define creel_table_reserve creel_old_table_reserve
+#define creel_table_insert creel_old_table_insert
+#define creel_table_remove creel_old_table_remove
+#define creel_table_replace creel_old_table_replace
+#define creel_table_next creel_old_table_next
+#define creel_table_take creel_old_table_take
 
 #include "base/bytes.h"
 
