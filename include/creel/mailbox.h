@@ -1,0 +1,75 @@
+/* A queue of byte messages between processes, which loses none when one of them dies. See creel_mailbox(3).
+ */
+#ifndef CREEL_MAILBOX_H
+#define CREEL_MAILBOX_H
+
+#include <creel/common.h>
+
+CREEL_BEGIN_DECLS
+
+/* One process's handle. Its threads may share it. */
+typedef struct creel_mailbox creel_mailbox;
+
+typedef enum creel_open_mode { CREEL_OPEN_OR_CREATE, CREEL_OPEN_ONLY, CREEL_CREATE_ONLY } creel_open_mode;
+
+/* All but `mode` apply only to a new file. */
+typedef struct creel_mailbox_options {
+    creel_open_mode mode;
+    unsigned permissions; /* less the umask; 0: 0600 */
+    size_t capacity;      /* in bytes, with each message's overhead; rounded up; 0: 16 MiB */
+    size_t max_taken;     /* messages taken and not done, by all processes together; 0: 1024 */
+    size_t max_message;   /* in bytes; 0: a sixteenth of the capacity */
+} creel_mailbox_options;
+
+/* Stands for one delivery. It is good once, with the handle that got it, in any thread. */
+typedef struct creel_receipt {
+    uint64_t id;          /* counts a file's puts from 1, and is the same at each delivery; 0 from a broker */
+    uint64_t deliveries;  /* 1 at first. A high count marks a message that kills its consumers */
+    uint64_t size;        /* of the message, in bytes */
+    uint64_t reserved[2]; /* the library's */
+} creel_receipt;
+
+typedef struct creel_mailbox_stats {
+    uint64_t put, done, waiting, taken;   /* messages */
+    uint64_t capacity, used, max_message; /* bytes */
+    bool sealed;
+} creel_mailbox_stats;
+
+CREEL_MUST_CHECK creel_status creel_mailbox_open_sized(creel_mailbox **mailbox, const char *path,
+                                                       const creel_mailbox_options *options,
+                                                       size_t options_size);
+CREEL_MUST_CHECK static inline creel_status creel_mailbox_open(creel_mailbox **mailbox, const char *path,
+                                                               const creel_mailbox_options *options)
+{
+    return creel_mailbox_open_sized(mailbox, path, options, sizeof *options);
+}
+/* Frees the handle. The messages stay, and those that it had taken come back. */
+void creel_mailbox_destroy(creel_mailbox *mailbox);
+
+/* After CREEL_OK, the message survives the death of any process. */
+creel_status creel_mailbox_put(creel_mailbox *mailbox, const void *message, size_t size,
+                               creel_timeout timeout);
+creel_status creel_mailbox_put_many(creel_mailbox *mailbox, const creel_key *messages, size_t count,
+                                    size_t *done, creel_timeout timeout);
+/* The message stays in the mailbox until its receipt is passed to creel_mailbox_done. CREEL_TOO_BIG takes
+ * nothing, and sets the receipt's `size` to what the buffer would need. */
+creel_status creel_mailbox_get(creel_mailbox *mailbox, void *buffer, size_t buffer_size,
+                               creel_receipt *receipt, creel_timeout timeout);
+creel_status creel_mailbox_done(creel_mailbox *mailbox, const creel_receipt *receipt);
+creel_status creel_mailbox_give_back(creel_mailbox *mailbox, const creel_receipt *receipt);
+
+/* Waits until every message is done, the caller's own too. */
+creel_status creel_mailbox_join(creel_mailbox *mailbox, creel_timeout timeout);
+/* Ends puts, for every process and for good. Gets give CREEL_CLOSED once every message is done. */
+creel_status creel_mailbox_seal(creel_mailbox *mailbox);
+
+creel_status creel_mailbox_get_stats_sized(creel_mailbox *mailbox, creel_mailbox_stats *stats,
+                                           size_t stats_size);
+static inline creel_status creel_mailbox_get_stats(creel_mailbox *mailbox, creel_mailbox_stats *stats)
+{
+    return creel_mailbox_get_stats_sized(mailbox, stats, sizeof *stats);
+}
+
+CREEL_END_DECLS
+
+#endif
