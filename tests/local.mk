@@ -3,6 +3,7 @@ TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib -I$(srcdir)/tests $(CHECK_CFLAGS)
 
 # Each family has a program of unit tests, and adds its own files to these.
 HARNESS_SOURCES =
+MODEL_SOURCES =
 EXPLORER_SOURCES =
 SWEEP_SOURCES =
 SOAK_SOURCES =
@@ -30,13 +31,18 @@ check_LTLIBRARIES += tests/libharness.la
 CHECK_BASED = $(UNIT_TESTS) tests/detectors/canary
 check_PROGRAMS += $(CHECK_BASED)
 endif
-tests_libharness_la_SOURCES = $(HARNESS_SOURCES) tests/support/clock.c tests/support/clock.h \
+# The explorer shares these with the harness.
+SUPPORT_SOURCES = tests/support/allocator.c tests/support/allocator.h tests/support/require.c \
+	tests/support/require.h tests/support/wrap.h
+WRAP_ALLOCATOR = -Wl,--wrap=creel_alloc,--wrap=creel_alloc_zeroed,--wrap=creel_alloc_aligned \
+	-Wl,--wrap=creel_realloc,--wrap=creel_free,--undefined=test_allocations
+tests_libharness_la_SOURCES = $(HARNESS_SOURCES) $(SUPPORT_SOURCES) tests/support/clock.c tests/support/clock.h \
 	tests/support/harness.c tests/support/harness.h tests/support/holder.c tests/support/holder.h \
 	tests/support/items.c tests/support/items.h tests/support/keyed.c tests/support/keyed.h
 tests_libharness_la_CPPFLAGS = $(TEST_CPPFLAGS)
 TEST_LDADD = tests/libharness.la lib/libcore.la $(CHECK_LIBS)
 TEST_LDFLAGS = $(AM_LDFLAGS) -no-install -Wl,--wrap=creel_parker_wait,--wrap=creel_parker_post \
-	-Wl,--wrap=creel_now,--wrap=clock_gettime,--undefined=test_clock_stop_at
+	-Wl,--wrap=creel_now,--wrap=clock_gettime,--undefined=test_clock_stop_at $(WRAP_ALLOCATOR)
 
 tests_detectors_canary_SOURCES = tests/detectors/canary.c
 tests_detectors_canary_CPPFLAGS = $(TEST_CPPFLAGS)

@@ -5,7 +5,6 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -85,26 +84,6 @@ TEST(drained_subscription_gives_its_memory_back)
     creel_watch_destroy(watch);
 }
 
-static atomic_size_t allocations;
-
-#define COUNT_CALLS_OF(name, parameters, arguments)                                                          \
-    void *real_##name parameters __asm__("__real_" #name);                                                   \
-    void *wrapped_##name parameters __asm__("__wrap_" #name);                                                \
-    void *wrapped_##name parameters                                                                          \
-    {                                                                                                        \
-        atomic_fetch_add_explicit(&allocations, 1, memory_order_relaxed);                                    \
-        return real_##name arguments;                                                                        \
-    }
-COUNT_CALLS_OF(creel_alloc, (size_t size), (size))
-COUNT_CALLS_OF(creel_alloc_zeroed, (size_t size), (size))
-COUNT_CALLS_OF(creel_alloc_aligned, (size_t size), (size))
-COUNT_CALLS_OF(creel_realloc, (void *block, size_t size), (block, size))
-
-static size_t allocations_so_far(void)
-{
-    return atomic_load_explicit(&allocations, memory_order_relaxed);
-}
-
 /* Swings between empty and a hundred items, as a busy container does. */
 static void swing(const test_holder *holder, size_t rounds)
 {
@@ -127,10 +106,10 @@ static test_holder warm_holder(int kind)
 TEST_EACH(uncontended_puts_and_gets_allocate_nothing, HOLDER_KINDS)
 {
     const test_holder holder = warm_holder(_i);
-    const size_t before = allocations_so_far();
+    const size_t before = test_allocations();
     REQUIRE(before > 0);
     swing(&holder, test_scale(1000, 3));
-    REQUIRE_EQ(allocations_so_far(), before);
+    REQUIRE_EQ(test_allocations(), before);
     holder_destroy(&holder);
 }
 
@@ -184,7 +163,7 @@ TEST(uncontended_puts_and_gets_make_no_system_call)
      * their own. */
     const enum verdict canary = test_scale(true, false) ? swing_in_a_child(CREEL_FIFO, true) : HAS_NO_SECCOMP;
     if (canary == HAS_NO_SECCOMP) {
-        puts("skipped: system calls cannot be trapped here");
+        test_skip("system calls cannot be trapped here");
         return;
     }
     REQUIRE_EQ(canary, MADE_A_SYSTEM_CALL);

@@ -3,5 +3,4 @@ tests_item_unit_SOURCES = \
 	tests/item/common.c tests/item/costs.c tests/item/ownership.c tests/item/reentry.c tests/item/sized.c
 tests_item_unit_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_item_unit_LDADD = $(TEST_LDADD)
-tests_item_unit_LDFLAGS = $(TEST_LDFLAGS) \
-	-Wl,--wrap=creel_alloc,--wrap=creel_alloc_zeroed,--wrap=creel_alloc_aligned,--wrap=creel_realloc
+tests_item_unit_LDFLAGS = $(TEST_LDFLAGS)

@@ -2,19 +2,28 @@
 PROOF_TESTS = tests/proof/explore
 check_PROGRAMS += tests/proof/explore
 
-tests_proof_explore_SOURCES = $(LIB_SOURCES) $(EXPLORER_SOURCES) \
-	tests/proof/explorer/before_atomic.h tests/proof/explorer/choice.c tests/proof/explorer/choice.h \
-	tests/proof/explorer/explorer.h tests/proof/explorer/fixtures.h tests/proof/explorer/heap.c \
-	tests/proof/explorer/heap.h tests/proof/explorer/history.c tests/proof/explorer/history.h \
-	tests/proof/explorer/items.c tests/proof/explorer/items.h tests/proof/explorer/main.c \
-	tests/proof/explorer/model.c tests/proof/explorer/model.h tests/proof/explorer/runner.c \
-	tests/proof/explorer/runner.h tests/proof/explorer/scheduler.c tests/proof/explorer/scheduler.h \
-	tests/proof/explorer/seams.c tests/proof/explorer/seams.h
+# Each model runs twice: raced in the explorer, and through long runs of calls in tests/proof/models.
+HISTORY_SOURCES = $(MODEL_SOURCES) \
+	tests/proof/explorer/choice.c tests/proof/explorer/choice.h tests/proof/explorer/driver.h \
+	tests/proof/explorer/explorer.h tests/proof/explorer/history.c tests/proof/explorer/history.h \
+	tests/proof/explorer/items.c tests/proof/explorer/items.h tests/proof/explorer/model.c \
+	tests/proof/explorer/model.h
+
+UNIT_TESTS += tests/proof/models
+tests_proof_models_SOURCES = $(HISTORY_SOURCES) tests/proof/models.c
+tests_proof_models_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_proof_models_LDADD = $(TEST_LDADD)
+tests_proof_models_LDFLAGS = $(TEST_LDFLAGS)
+
+tests_proof_explore_SOURCES = $(LIB_SOURCES) $(EXPLORER_SOURCES) $(HISTORY_SOURCES) $(SUPPORT_SOURCES) \
+	tests/proof/explorer/before_atomic.h tests/proof/explorer/fixtures.h tests/proof/explorer/heap.c \
+	tests/proof/explorer/heap.h tests/proof/explorer/main.c tests/proof/explorer/race.c \
+	tests/proof/explorer/runner.c tests/proof/explorer/runner.h tests/proof/explorer/scheduler.c \
+	tests/proof/explorer/scheduler.h tests/proof/explorer/seams.c tests/proof/explorer/seams.h
 tests_proof_explore_CPPFLAGS = $(LIB_CPPFLAGS) -iquote $(srcdir)/tests \
 	-include $(srcdir)/tests/proof/explorer/before_atomic.h
-tests_proof_explore_LDFLAGS = $(AM_LDFLAGS) -no-install \
-	-Wl,--wrap=creel_alloc,--wrap=creel_alloc_aligned,--wrap=creel_alloc_zeroed \
-	-Wl,--wrap=creel_realloc,--wrap=creel_free,--wrap=creel_now,--wrap=creel_random_bytes \
+tests_proof_explore_LDFLAGS = $(AM_LDFLAGS) -no-install $(WRAP_ALLOCATOR) \
+	-Wl,--wrap=creel_now,--wrap=creel_random_bytes \
 	-Wl,--wrap=creel_parker_init,--wrap=creel_parker_destroy,--wrap=creel_parker_post,--wrap=creel_parker_wait \
 	-Wl,--wrap=pthread_mutex_init,--wrap=pthread_mutex_destroy,--wrap=sched_getcpu \
 	-Wl,--wrap=pthread_mutex_lock,--wrap=pthread_mutex_trylock,--wrap=pthread_mutex_unlock
@@ -54,8 +63,7 @@ tests_proof_sweep_SOURCES = $(SWEEP_SOURCES) tests/proof/sweep.c tests/proof/swe
 tests_proof_sweep_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_proof_sweep_LDADD = $(TEST_LDADD)
 tests_proof_sweep_LDFLAGS = $(TEST_LDFLAGS) \
-	-Wl,--wrap=creel_alloc,--wrap=creel_alloc_zeroed,--wrap=creel_alloc_aligned \
-	-Wl,--wrap=creel_realloc,--wrap=creel_free,--wrap=creel_random_bytes \
+	-Wl,--wrap=creel_random_bytes \
 	-Wl,--wrap=pthread_mutex_lock,--wrap=pthread_mutex_trylock,--wrap=pthread_mutex_unlock
 
 check_PROGRAMS += tests/proof/soak

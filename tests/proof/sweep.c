@@ -98,10 +98,10 @@ static uint64_t describe_and_destroy(subject *test)
 {
     if (swept->describe)
         swept->describe(test);
-    faults_arm(0, true);
+    test_refuse_allocations(0, true);
     swept->destroy(test);
-    faults_disarm();
-    REQUIRE_EQ(blocks_alive(), 0);
+    test_allow_allocations();
+    REQUIRE_EQ(test_blocks_alive(), 0);
     REQUIRE_EQ(test_owned_alive(), 0);
     return test->digest;
 }
@@ -109,9 +109,9 @@ static uint64_t describe_and_destroy(subject *test)
 static struct outcome run_trial(const struct trial *trial)
 {
     subject test = build(trial);
-    faults_arm(trial->requests_to_allow, trial->for_good);
+    test_refuse_allocations(trial->requests_to_allow, trial->for_good);
     struct outcome outcome = {.status = trial->tried->run(&test)};
-    outcome.struck = faults_disarm();
+    outcome.struck = test_allow_allocations();
     outcome.done = test.done;
     settle(&test, outcome.status);
     if (trial->repeats) {
@@ -209,15 +209,15 @@ void sweep_call(const family *kind, const call *tried)
 static bool try_create(size_t variant, size_t requests_to_allow, bool for_good)
 {
     subject test = {.variant = variant};
-    faults_arm(requests_to_allow, for_good);
+    test_refuse_allocations(requests_to_allow, for_good);
     const creel_status status = swept->create(&test);
-    const bool struck = faults_disarm();
+    const bool struck = test_allow_allocations();
     REQUIRE_STATUS(status, struck ? CREEL_NO_MEMORY : CREEL_OK);
     settle(&test, status);
     if (!struck)
         describe_and_destroy(&test);
     else
-        REQUIRE(!test.object && blocks_alive() == 0 && test_owned_alive() == 0);
+        REQUIRE(!test.object && test_blocks_alive() == 0 && test_owned_alive() == 0);
     return struck;
 }
 

@@ -4,13 +4,13 @@
 
 #include "support/keyed.h"
 
-/* Faults strike only the thread that arms them. `for_good` fails every later request too. */
-void faults_arm(size_t requests_to_allow, bool for_good);
-/* Says whether any request was refused. */
-bool faults_disarm(void);
-size_t blocks_alive(void);
+/* Older names for what support/allocator.h declares. */
+#define faults_arm test_refuse_allocations
+#define faults_disarm test_allow_allocations
+#define blocks_alive test_blocks_alive
+
 int mutexes_held(void);
-/* test_type_owned, with a `copy` that faults strike. */
+/* test_type_owned, with a `copy` that is refused as an allocation would be. */
 extern const creel_type fallible_type;
 
 enum { BATCH = 20, NEW = 1 << 20 };

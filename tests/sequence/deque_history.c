@@ -16,10 +16,11 @@ static const operation operations[] = {
 
 static creel_deque *deque;
 static size_t max_size;
+static unsigned offsets; /* how many are in use, half of them negative */
 
 static ptrdiff_t offset_of(const call *request)
 {
-    return (ptrdiff_t)request->amount - 2;
+    return (ptrdiff_t)request->key - (ptrdiff_t)offsets / 2;
 }
 
 static outcome perform(const call *request)
@@ -94,15 +95,24 @@ static outcome predict(void *ctx, const call *request)
     }
 }
 
+static void require_same_size(const void *model)
+{
+    const row *items = model;
+    REQUIRE_EQ(creel_deque_size(deque), items->count);
+    require_items_alive(items->count);
+}
+
 SCENARIO(history_deque)
 {
     const unsigned fill = choose_fill();
     max_size = one_in(2) ? 0 : fill + choose(3);
     REQUIRE_OK(creel_deque_create(&deque, item_type(), max_size));
+    offsets = history_scale(4, 4U << choose(6));
     row items = {0};
-    const subject tested = {operations, COUNT_OF(operations), 1, SNAPSHOT, perform, predict,
+    const subject tested = {operations, COUNT_OF(operations), offsets, SNAPSHOT, perform, predict,
                             &items,     sizeof items};
     history_begin(&tested);
+    history_set_invariant(require_same_size);
     history_fill(one_in(2) ? PUSH_BACK : PUSH_FRONT, fill);
     history_race();
     history_check();

@@ -31,13 +31,28 @@ static const operation operations[] = {
     [SNAPSHOT] = {"snapshot", 1, false},
 };
 
-enum { INDEXES = 5 };
+enum { MAX_BATCH = 20 };
 
 static creel_list *list;
+static unsigned indexes; /* how many are in use, half of them negative */
 
 static ptrdiff_t index_of(const call *request)
 {
-    return (ptrdiff_t)request->key - INDEXES / 2;
+    return (ptrdiff_t)request->key - (ptrdiff_t)indexes / 2;
+}
+
+/* A batch is the call's value, followed by copies of `amount`. Few are long, so that rows fit. */
+static size_t batch_size(const call *request)
+{
+    return request->value % 32 == 0 ? MAX_BATCH : 2;
+}
+
+static creel_status extend(item first, const call *request)
+{
+    item batch[MAX_BATCH] = {first};
+    for (size_t i = 1; i < batch_size(request); i++)
+        batch[i] = item_new(request->amount);
+    return creel_list_extend(list, batch, batch_size(request));
 }
 
 /* Calls that search use the few values that `amount` has, so that they find each other's items. */
@@ -50,7 +65,7 @@ static creel_status store(const call *request)
     case APPEND_UNIQUE:
         return item_settle(offered, creel_list_append_unique(list, &offered));
     case EXTEND:
-        return creel_list_extend(list, (item[]){offered, item_new(request->amount)}, 2);
+        return extend(offered, request);
     case INSERT:
         return creel_list_insert(list, index_of(request), &offered);
     default:
@@ -106,7 +121,7 @@ static outcome predict_indexed(row *items, const call *request)
     if (index < 0 || index >= count)
         return gave(CREEL_RANGE);
     if (request->kind == SET) {
-        items->values[index] = (unsigned char)request->value;
+        items->values[index] = (uint16_t)request->value;
         return gave(CREEL_OK);
     }
     return gave_value(request->kind == GET ? items->values[index] : row_remove(items, (size_t)index));
@@ -129,9 +144,9 @@ static outcome predict_search(row *items, const call *request)
     return gave(CREEL_OK);
 }
 
-static int compare_bytes(const void *left, const void *right)
+static int compare_values(const void *left, const void *right)
 {
-    return *(const unsigned char *)left - *(const unsigned char *)right;
+    return *(const uint16_t *)left - *(const uint16_t *)right;
 }
 
 static outcome predict(void *ctx, const call *request)
@@ -143,7 +158,8 @@ static outcome predict(void *ctx, const call *request)
         break;
     case EXTEND:
         row_insert(items, items->count, request->value);
-        row_insert(items, items->count, request->amount);
+        for (size_t i = 1; i < batch_size(request); i++)
+            row_insert(items, items->count, request->amount);
         break;
     case APPEND_UNIQUE:
     case FIND:
@@ -152,7 +168,7 @@ static outcome predict(void *ctx, const call *request)
     case REMOVE_IF:
         return (outcome){.count = row_remove_odd(items)};
     case SORT:
-        qsort(items->values, items->count, 1, compare_bytes);
+        qsort(items->values, items->count, sizeof *items->values, compare_values);
         break;
     case REVERSE:
         for (size_t i = 0; i < items->count; i++)
@@ -171,13 +187,22 @@ static outcome predict(void *ctx, const call *request)
     return gave(CREEL_OK);
 }
 
+static void require_same_size(const void *model)
+{
+    const row *items = model;
+    REQUIRE_EQ(creel_list_size(list), items->count);
+    require_items_alive(items->count);
+}
+
 SCENARIO(history_list)
 {
     REQUIRE_OK(creel_list_create(&list, item_type()));
+    indexes = history_scale(5, 5U << choose(6));
     row items = {0};
-    const subject tested = {operations, COUNT_OF(operations), INDEXES, SNAPSHOT, perform, predict,
+    const subject tested = {operations, COUNT_OF(operations), indexes, SNAPSHOT, perform, predict,
                             &items,     sizeof items};
     history_begin(&tested);
+    history_set_invariant(require_same_size);
     history_fill(APPEND, choose_fill());
     history_race();
     history_check();

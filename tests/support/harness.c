@@ -3,7 +3,6 @@
 #include "base/host.h"
 #include "sync/parker.h"
 
-#include <inttypes.h>
 #include <malloc.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -46,17 +45,10 @@ void test_fail(const char *file, int line, const char *message)
     abort();
 }
 
-void test_equal(const char *file, int line, const char *text, int64_t actual, int64_t expected)
+void test_skip(const char *reason)
 {
-    if (actual != expected)
-        _ck_assert_failed(file, line, text, "%s is %" PRId64 ", not %" PRId64, text, actual, expected);
-}
-
-void test_status(const char *file, int line, const char *text, creel_status actual, creel_status expected)
-{
-    if (actual != expected)
-        _ck_assert_failed(file, line, text, "%s gave \"%s\", not \"%s\"", text, creel_strerror(actual),
-                          creel_strerror(expected));
+    printf("SKIP: %s: %s\n", tcase_name(), reason);
+    fflush(stdout);
 }
 
 size_t test_scale(size_t full, size_t reduced)

@@ -2,8 +2,10 @@
 #ifndef TESTS_HARNESS_H
 #define TESTS_HARNESS_H
 
+#include "support/allocator.h"
+#include "support/require.h"
+
 #include <check.h>
-#include <creel.h>
 #include <pthread.h>
 
 /* Declares a test in the suite named after its file. TEST_EACH runs once for each _i below `count`. */
@@ -18,15 +20,8 @@
     static void name(__attribute__((unused)) int _i)
 void test_register(const TTest *test, int count);
 
-/* A passing ck_assert takes a global mutex. These touch Check only on failure. */
-#define REQUIRE(condition) ((condition) ? (void)0 : test_fail(__FILE__, __LINE__, #condition))
-#define REQUIRE_EQ(actual, expected)                                                                         \
-    test_equal(__FILE__, __LINE__, #actual, (int64_t)(actual), (int64_t)(expected))
-#define REQUIRE_STATUS(call, expected) test_status(__FILE__, __LINE__, #call, call, expected)
-#define REQUIRE_OK(call) REQUIRE_STATUS(call, CREEL_OK)
-_Noreturn void test_fail(const char *file, int line, const char *message);
-void test_equal(const char *file, int line, const char *text, int64_t actual, int64_t expected);
-void test_status(const char *file, int line, const char *text, creel_status actual, creel_status expected);
+/* Says that the running test cannot be made here, in a line that .ci/run shows. The test then returns. */
+void test_skip(const char *reason);
 
 /* `full` natively, and `reduced` under Valgrind or ThreadSanitizer. */
 size_t test_scale(size_t full, size_t reduced);

@@ -4,7 +4,6 @@
 
 #include "support/harness.h"
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define INT(value) (&(int){value})
 #define OWNED(value) (&(int *){test_owned_new(value)})
 

@@ -6,9 +6,8 @@
 #ifndef PROOF_EXPLORER_H
 #define PROOF_EXPLORER_H
 
-#include <creel.h>
-
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#include "support/allocator.h"
+#include "support/require.h"
 
 #define SCENARIO(name)                                                                                       \
     static void name(void);                                                                                  \
@@ -21,14 +20,6 @@ void scenario_register(const char *name, void (*run)(void));
 
 /* Ends the process, saying why and how to replay this schedule. */
 __attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ...);
-
-#define REQUIRE(condition) ((condition) ? (void)0 : fail("%s:%d: %s", __FILE__, __LINE__, #condition))
-#define REQUIRE_EQ(actual, expected)                                                                         \
-    require_equal(__FILE__, __LINE__, #actual, (int64_t)(actual), (int64_t)(expected))
-#define REQUIRE_STATUS(call, expected) require_status(__FILE__, __LINE__, #call, call, expected)
-#define REQUIRE_OK(call) REQUIRE_STATUS(call, CREEL_OK)
-void require_equal(const char *file, int line, const char *text, int64_t actual, int64_t expected);
-void require_status(const char *file, int line, const char *text, creel_status actual, creel_status expected);
 
 /* Choices follow from the seed. `choose` gives 0 to count - 1. */
 unsigned choose(unsigned count);

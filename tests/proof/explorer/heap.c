@@ -3,9 +3,7 @@
  * of poison may go unnoticed, unless the explorer is built with AddressSanitizer. */
 #include "heap.h"
 
-#include "base/memory.h"
 #include "explorer.h"
-#include "seams.h"
 
 #include <stdalign.h>
 #include <string.h>
@@ -44,12 +42,6 @@ static alignas(ALIGNMENT) unsigned char arena[ARENA_SIZE];
 static size_t arena_used;
 static block blocks[MAX_BLOCKS]; /* by address */
 static size_t block_count;
-
-REPLACES(creel_alloc, heap_alloc);
-REPLACES(creel_alloc_aligned, heap_alloc_aligned);
-REPLACES(creel_alloc_zeroed, heap_alloc_zeroed);
-REPLACES(creel_realloc, heap_realloc);
-REPLACES(creel_free, heap_free);
 
 static void poison(unsigned char *start, size_t size)
 {
@@ -98,39 +90,49 @@ static block *live_block(const void *start)
     return found;
 }
 
-void *heap_alloc(size_t size)
+static void *heap_alloc(size_t size)
 {
     return allocate(size, UNWRITTEN);
 }
 
-void *heap_alloc_zeroed(size_t size)
+static void *heap_alloc_zeroed(size_t size)
 {
     return allocate(size, 0);
 }
 
-void *heap_alloc_aligned(size_t size)
+static size_t heap_size_of(void *start)
 {
-    return allocate(size, 0);
+    return live_block(start)->size;
 }
 
-void *heap_realloc(void *start, size_t size)
-{
-    void *moved = heap_alloc(size);
-    if (start != NULL) {
-        const size_t old_size = live_block(start)->size;
-        memcpy(moved, start, old_size < size ? old_size : size);
-        heap_free(start);
-    }
-    return moved;
-}
-
-void heap_free(void *start)
+static void heap_free(void *start)
 {
     if (start == NULL)
         return;
     block *freed = live_block(start);
     freed->freed = true;
     poison(freed->start, freed->size);
+}
+
+static void *heap_realloc(void *start, size_t size)
+{
+    void *moved = heap_alloc(size);
+    if (start != NULL) {
+        const size_t old_size = heap_size_of(start);
+        memcpy(moved, start, old_size < size ? old_size : size);
+        heap_free(start);
+    }
+    return moved;
+}
+
+void heap_install(void)
+{
+    test_use_heap(&(test_heap){.alloc = heap_alloc,
+                               .alloc_zeroed = heap_alloc_zeroed,
+                               .alloc_aligned = heap_alloc_zeroed,
+                               .resize = heap_realloc,
+                               .release = heap_free,
+                               .size_of = heap_size_of});
 }
 
 void heap_end(void)

@@ -1,11 +1,15 @@
-/* Linearizability: threads make a few random calls on one object, and some order of those calls, in which a
- * call that returned before another began comes first, must give the same results on a sequential model. */
+/* Tests an object against a sequential model. One file describes the calls and the model, and two programs
+ * run it.
+ *
+ * The explorer checks linearizability: threads make a few random calls, and some order of those calls, in
+ * which a call that returned before another began comes first, must give the same results on the model.
+ * tests/proof/models makes hundreds of calls from one thread, and so reaches sizes that races do not. */
 #ifndef PROOF_HISTORY_H
 #define PROOF_HISTORY_H
 
 #include "explorer.h"
 
-enum { KEY_LIMIT = 48, MODEL_LIMIT = 1024 };
+enum { KEY_LIMIT = 256, MODEL_LIMIT = 8192 };
 
 typedef struct {
     creel_status status;
@@ -17,7 +21,7 @@ typedef struct {
     unsigned kind; /* an index into the subject's operations */
     unsigned key;
     unsigned amount; /* 0 to 3 */
-    int64_t value;   /* above 0, and different in each call */
+    int64_t value;   /* above 0, below ITEM_LIMIT, and different in each call */
     creel_timeout timeout;
 
     outcome seen;
@@ -47,13 +51,18 @@ typedef struct {
     size_t model_size;
 } subject;
 
+/* Gives `raced` in the explorer, and `alone` in a long run on one thread. */
+unsigned history_scale(unsigned raced, unsigned alone);
+
 /* The rest apply to this subject, whose object is new and whose model agrees with it. */
 void history_begin(const subject *tested);
+/* Has `require` called after each call that no other overlaps, to compare more than the call's result. */
+void history_set_invariant(void (*require)(const void *model));
 /* Makes one call at once, to reach a starting state. */
 void history_prepare(unsigned kind, unsigned key);
 /* Makes `count` such calls, on consecutive keys that may or may not include those that will be raced. */
 void history_fill(unsigned kind, unsigned count);
-/* Has two or three threads make their calls, and joins them. */
+/* Has two or three threads make their calls, and joins them; or makes a long run of calls alone. */
 void history_race(void);
 /* Inspects the object, and fails unless the whole history has an order that the model agrees with. */
 void history_check(void);

@@ -8,6 +8,7 @@
 
 static bool counted;
 static int owners[ITEM_LIMIT];
+static size_t alive; /* the sum of `owners` */
 
 static int *owners_of(item value)
 {
@@ -24,6 +25,7 @@ static bool copy_item(void *copied, void *ctx)
     const item value = *(const item *)copied;
     if ((*owners_of(value))++ == 0)
         fail("item %" PRId64 " was copied after its last owner let go", value);
+    alive++;
     return true;
 }
 
@@ -53,12 +55,14 @@ const creel_type *item_type(void)
 item item_new(int64_t value)
 {
     *owners_of(value) += counted;
+    alive += counted;
     return value;
 }
 
 int64_t item_release(item owned)
 {
     *owners_of(owned) -= counted;
+    alive -= counted;
     if (*owners_of(owned) < 0)
         fail("item %" PRId64 " was given up once too often", owned);
     return owned;
@@ -69,6 +73,12 @@ creel_status item_settle(item offered, creel_status status)
     if (status != CREEL_OK)
         item_release(offered);
     return status;
+}
+
+void require_items_alive(size_t count)
+{
+    if (counted)
+        REQUIRE_EQ(alive, count);
 }
 
 bool item_is_odd(const void *candidate, void *ctx)
@@ -85,7 +95,7 @@ void items_begin(void)
 
 void items_end(void)
 {
-    for (int value = 0; value < ITEM_LIMIT; value++) {
+    for (int value = 0; alive != 0 && value < ITEM_LIMIT; value++) {
         if (owners[value] != 0)
             fail("item %d was never dropped", value);
     }

@@ -5,7 +5,7 @@
 
 #include <creel.h>
 
-enum { ITEM_LIMIT = 128 };
+enum { ITEM_LIMIT = 1024 };
 typedef int64_t item;
 
 void items_begin(void);
@@ -18,6 +18,8 @@ item item_new(int64_t value);
 int64_t item_release(item owned);
 /* Releases an item unless the call that was to store it did. Returns `status`. */
 creel_status item_settle(item offered, creel_status status);
+/* If items are counted in this run, requires that so many copies of them exist. */
+void require_items_alive(size_t count);
 /* A predicate. */
 bool item_is_odd(const void *candidate, void *ctx);
 

@@ -2,19 +2,21 @@
 
 #include <string.h>
 
-enum { LONG_KEY_SIZE = 40 };
+enum { LONG_KEY_SIZE = 300 };
 
 void row_insert(row *numbers, size_t index, int64_t value)
 {
     REQUIRE(numbers->count < ITEM_LIMIT);
-    memmove(&numbers->values[index + 1], &numbers->values[index], numbers->count++ - index);
-    numbers->values[index] = (unsigned char)value;
+    memmove(&numbers->values[index + 1], &numbers->values[index],
+            (numbers->count++ - index) * sizeof(uint16_t));
+    numbers->values[index] = (uint16_t)value;
 }
 
 int64_t row_remove(row *numbers, size_t index)
 {
     const int64_t value = numbers->values[index];
-    memmove(&numbers->values[index], &numbers->values[index + 1], --numbers->count - index);
+    memmove(&numbers->values[index], &numbers->values[index + 1],
+            (--numbers->count - index) * sizeof(uint16_t));
     return value;
 }
 
@@ -51,9 +53,10 @@ outcome row_listing(const row *numbers)
 
 creel_key key_of(unsigned number)
 {
+    static const size_t sizes[] = {1, 8, 40, 1, 15, 16, 17, 24, 25, 3, LONG_KEY_SIZE};
     static unsigned char keys[KEY_LIMIT][LONG_KEY_SIZE];
     keys[number][0] = (unsigned char)number;
-    return creel_bytes(keys[number], number % 3 == 2 ? LONG_KEY_SIZE : 1);
+    return creel_bytes(keys[number], sizes[number % COUNT_OF(sizes)]);
 }
 
 unsigned key_number(creel_key key)
@@ -114,5 +117,5 @@ creel_action update_item(const void *current, void *next, void *ctx)
 
 unsigned choose_fill(void)
 {
-    return one_in(4) ? (4U << choose(4)) - choose(3) : choose(3);
+    return one_in(4) ? (4U << choose(history_scale(4, 6))) - choose(3) : choose(3);
 }

@@ -8,7 +8,7 @@
 /* Small numbers in a row. */
 typedef struct {
     size_t count;
-    unsigned char values[ITEM_LIMIT];
+    uint16_t values[ITEM_LIMIT];
 } row;
 
 void row_insert(row *numbers, size_t index, int64_t value);

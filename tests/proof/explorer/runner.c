@@ -16,7 +16,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-enum { MAX_SCENARIOS = 128, HANG_SECONDS = 5 };
+enum { MAX_SCENARIOS = 512, HANG_SECONDS = 5 };
 
 static scenario scenarios[MAX_SCENARIOS];
 static size_t scenario_count;
@@ -57,17 +57,9 @@ void fail(const char *format, ...)
     _exit(EXIT_FAILURE);
 }
 
-void require_equal(const char *file, int line, const char *text, int64_t actual, int64_t expected)
+void test_fail(const char *file, int line, const char *message)
 {
-    if (actual != expected)
-        fail("%s:%d: %s is %" PRId64 ", not %" PRId64, file, line, text, actual, expected);
-}
-
-void require_status(const char *file, int line, const char *text, creel_status actual, creel_status expected)
-{
-    if (actual != expected)
-        fail("%s:%d: %s gave \"%s\", not \"%s\"", file, line, text, creel_strerror(actual),
-             creel_strerror(expected));
+    fail("%s:%d: %s", file, line, message);
 }
 
 /* AddressSanitizer's reports end in an abort, and so name the seed. A cancellation skips the frames
@@ -94,6 +86,7 @@ static void on_timer(int number)
 void runner_prepare(const char *program)
 {
     current.program = program;
+    heap_install();
     static const int crashes[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
     for (size_t i = 0; i < COUNT_OF(crashes); i++)
         sigaction(crashes[i], &(struct sigaction){.sa_handler = on_crash}, NULL);

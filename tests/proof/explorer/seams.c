@@ -214,6 +214,7 @@ void seams_end(void)
 void seams_reset_thread(void)
 {
     creel_self = (struct creel_thread){0};
+    test_allow_allocations();
 }
 
 void seams_require_unlocked(const char *event)

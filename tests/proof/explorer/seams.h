@@ -2,8 +2,7 @@
 #ifndef PROOF_SEAMS_H
 #define PROOF_SEAMS_H
 
-/* Declares `replacement` as what every call of `original` reaches. */
-#define REPLACES(original, replacement) __typeof__(original)(replacement) __asm__("__wrap_" #original)
+#include "support/wrap.h"
 
 /* Chooses the machine that the library believes it runs on. */
 void seams_begin(void);
