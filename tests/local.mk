@@ -6,6 +6,7 @@ HARNESS_SOURCES =
 MODEL_SOURCES =
 EXPLORER_SOURCES =
 SWEEP_SOURCES =
+SWEEP_WRAPS =
 SOAK_SOURCES =
 include tests/base/local.mk
 include tests/store/local.mk

@@ -23,6 +23,7 @@ tests_proof_explore_SOURCES = $(LIB_SOURCES) $(EXPLORER_SOURCES) $(HISTORY_SOURC
 tests_proof_explore_CPPFLAGS = $(LIB_CPPFLAGS) -iquote $(srcdir)/tests \
 	-include $(srcdir)/tests/proof/explorer/before_atomic.h
 tests_proof_explore_LDFLAGS = $(AM_LDFLAGS) -no-install $(WRAP_ALLOCATOR) \
+	-Wl,--wrap=pthread_create,--wrap=pthread_join,--wrap=pthread_detach \
 	-Wl,--wrap=creel_now,--wrap=creel_random_bytes \
 	-Wl,--wrap=creel_parker_init,--wrap=creel_parker_destroy,--wrap=creel_parker_post,--wrap=creel_parker_wait \
 	-Wl,--wrap=pthread_mutex_init,--wrap=pthread_mutex_destroy,--wrap=sched_getcpu \
@@ -31,8 +32,8 @@ tests_proof_explore_LDFLAGS = $(AM_LDFLAGS) -no-install $(WRAP_ALLOCATOR) \
 SCRIPT_TESTS += tests/proof/explore.sh
 EXTRA_DIST += tests/proof/explore.sh tests/proof/seeds.txt
 
-# JOBS = 0 means one for each CPU.
-SCHEDULES = 200000
+# SCHEDULES is for each scenario. JOBS = 0 means one for each CPU.
+SCHEDULES = 5000
 SEED = 0
 JOBS = 0
 check-explore: tests/proof/explore$(EXEEXT)
@@ -62,7 +63,7 @@ UNIT_TESTS += tests/proof/sweep
 tests_proof_sweep_SOURCES = $(SWEEP_SOURCES) tests/proof/sweep.c tests/proof/sweep.h tests/proof/sweep_faults.c
 tests_proof_sweep_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_proof_sweep_LDADD = $(TEST_LDADD)
-tests_proof_sweep_LDFLAGS = $(TEST_LDFLAGS) \
+tests_proof_sweep_LDFLAGS = $(TEST_LDFLAGS) $(SWEEP_WRAPS) \
 	-Wl,--wrap=creel_random_bytes \
 	-Wl,--wrap=pthread_mutex_lock,--wrap=pthread_mutex_trylock,--wrap=pthread_mutex_unlock
 

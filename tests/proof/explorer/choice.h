@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-enum { MAX_ACTORS = 6 };
+enum { MAX_ACTORS = 16 };
 
 void choice_begin(uint64_t seed);
 uint64_t choice_bits(void);

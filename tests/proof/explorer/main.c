@@ -15,13 +15,13 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { EXIT_USAGE = 2, DEFAULT_SCHEDULES = 10000, MAX_JOBS = CPU_SETSIZE };
+enum { EXIT_USAGE = 2, DEFAULT_SCHEDULES = 200, MAX_JOBS = CPU_SETSIZE };
 
 static const char usage[] =
     "usage: explore [--scenario PATTERN] [--except PATTERN] [--seed FIRST] [--schedules N] [--jobs N]\n"
     "               [--trace] [--list]\n"
-    "Runs N schedules (default 10000, or 1 after --seed) with consecutive seeds, taking in turn the\n"
-    "scenarios that the shell patterns leave. --jobs 0 uses every CPU. --trace prints each step.\n";
+    "Runs N schedules (default 200, or 1 after --seed), with consecutive seeds, of each scenario that the\n"
+    "shell patterns leave. --jobs 0 uses every CPU. --trace prints each step.\n";
 
 typedef struct {
     const char *program;
@@ -133,13 +133,13 @@ static void pin_to_cpu(const cpu_set_t *allowed, uint64_t job)
     sched_setaffinity(0, sizeof one, &one);
 }
 
-/* Jobs share out whole rounds, so that each runs every scenario. */
+/* A round runs every scenario once, so that an easy bug in the last one is found at once. */
 static void run_job(const plan *work, uint64_t job)
 {
     runner_prepare(work->program);
-    for (uint64_t i = 0; i < work->schedules; i++) {
-        if (i / work->chosen_count % work->jobs == job)
-            runner_run(&work->chosen[i % work->chosen_count], work->first_seed + i, work->trace);
+    for (uint64_t round = job; round < work->schedules; round += work->jobs) {
+        for (size_t i = 0; i < work->chosen_count; i++)
+            runner_run(&work->chosen[i], work->first_seed + round, work->trace);
     }
     scheduler_stop();
 }
@@ -208,7 +208,7 @@ static bool explore(plan *work)
     const double start = real_seconds();
     if (!run_jobs(work, &allowed))
         return false;
-    printf("explore: %" PRIu64 " schedules of %zu scenarios passed in %.1f s, from seed %" PRIu64 "\n",
+    printf("explore: %" PRIu64 " schedules each of %zu scenarios passed in %.1f s, from seed %" PRIu64 "\n",
            work->schedules, work->chosen_count, real_seconds() - start, work->first_seed);
     return true;
 }

@@ -52,6 +52,7 @@ void fail(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
+    scheduler_describe();
     fprintf(stderr, "FAIL: %s, seed %" PRIu64 ": %s\nreplay: %s --scenario %s --seed %" PRIu64 " --trace\n",
             current.scenario, current.seed, reason, current.program, current.scenario, current.seed);
     _exit(EXIT_FAILURE);

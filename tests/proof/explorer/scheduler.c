@@ -1,6 +1,6 @@
 /* One thread holds the turn, and only that thread touches anything here. At each step it picks who is next,
  * and makes system calls only if that is another thread. Threads are kept from one schedule to the next,
- * except one that was sent a cancellation, which cannot be taken back.
+ * except one that was sent a cancellation, which cannot be taken back, and one that the library started.
  *
  * The turn is passed through a bare futex because that is no cancellation point: a pending pthread_cancel
  * acts only where it would in the library that ships. */
@@ -9,7 +9,9 @@
 #include "choice.h"
 #include "seams.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
@@ -17,7 +19,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { STEP_LIMIT = 1000000, STACK_SIZE = 1 << 20 };
+enum { STEP_LIMIT = 1000000, STACK_SIZE = 1 << 20, SETTLING_ROUNDS = 24 };
+
+#define LONGEST_SETTLING_TIMER (500 * CREEL_MILLISECOND)
+
+WRAPS(pthread_create, create_library_thread, real_create);
+WRAPS(pthread_join, join_library_thread, real_join);
+REPLACES(pthread_detach, detach_library_thread);
 
 struct actor {
     pthread_t thread;
@@ -30,7 +38,14 @@ struct actor {
     bool returned;
     bool cancel_requested;
 
+    void *(*library_start)(void *ctx); /* NULL unless the library started this thread */
+    void *library_ctx, *library_result;
+
+    enum { RUNS_FREELY, FREEZES_AT_A_STEP, FREEZES_IN_A_WAIT, FROZEN } freezing;
+    unsigned chances_before_freezing;
+
     const char *what;
+    bool is_urgent;                 /* see scheduler_urgent_step */
     bool (*ready)(const void *ctx); /* NULL unless it waits for something */
     const void *ready_ctx;
     int64_t deadline;
@@ -45,7 +60,13 @@ static struct {
     bool trace;
     int64_t time;
     unsigned jump_odds; /* 0: the clock is patient */
+    unsigned threads_granted;
 } schedule;
+
+static unsigned number_of(const actor *player)
+{
+    return (unsigned)(player - actors);
+}
 
 static void give_turn(actor *next)
 {
@@ -59,10 +80,15 @@ static void take_turn(actor *self)
         syscall(SYS_futex, &self->turn, FUTEX_WAIT_PRIVATE, 0, NULL);
 }
 
+static bool is_active(const actor *candidate)
+{
+    return candidate->live && candidate->freezing != FROZEN;
+}
+
 static bool can_run(const actor *candidate)
 {
-    return candidate->live && (candidate->ready == NULL || candidate->deadline <= schedule.time ||
-                               candidate->ready(candidate->ready_ctx));
+    return is_active(candidate) && (candidate->ready == NULL || candidate->deadline <= schedule.time ||
+                                    candidate->ready(candidate->ready_ctx));
 }
 
 static unsigned runnable_actors(void)
@@ -73,26 +99,32 @@ static unsigned runnable_actors(void)
     return runnable;
 }
 
-static bool jump_to_next_deadline(void)
+static int64_t next_deadline(void)
 {
     int64_t next = NO_DEADLINE;
     for (unsigned i = 0; i < schedule.spawned; i++) {
-        if (actors[i].live && actors[i].deadline > schedule.time && actors[i].deadline < next)
+        if (is_active(&actors[i]) && actors[i].deadline > schedule.time && actors[i].deadline < next)
             next = actors[i].deadline;
     }
+    return next;
+}
+
+static bool jump_to_next_deadline(void)
+{
+    const int64_t next = next_deadline();
     if (next == NO_DEADLINE)
         return false;
     schedule.time = next;
     return true;
 }
 
-static _Noreturn void report_deadlock(void)
+void scheduler_describe(void)
 {
     for (unsigned i = 0; i < schedule.spawned; i++) {
-        if (actors[i].live)
-            fprintf(stderr, "thread %u is blocked at: %s\n", i, actors[i].what);
+        if (actors[i].live && i != schedule.running)
+            fprintf(stderr, "thread %u is %s: %s\n", i,
+                    is_frozen(&actors[i]) ? "frozen before" : "waiting to", actors[i].what);
     }
-    fail("no thread can run: a deadlock or a lost wake-up");
 }
 
 static actor *pick_next(void)
@@ -102,7 +134,8 @@ static actor *pick_next(void)
     unsigned runnable = runnable_actors();
     if (runnable == 0) {
         if (!jump_to_next_deadline())
-            report_deadlock();
+            fail("no thread can run, after \"%s\": a deadlock or a lost wake-up",
+                 actors[schedule.running].what);
         runnable = runnable_actors();
     }
     schedule.running = choice_of_actor(runnable, schedule.running);
@@ -118,6 +151,17 @@ static void trace_step(const char *what)
     pthread_setcancelstate(state, NULL);
 }
 
+static void consider_freezing(actor *candidate)
+{
+    const unsigned number = number_of(candidate);
+    if (candidate->freezing == RUNS_FREELY || candidate->is_urgent || seams_holds_mutex(number))
+        return;
+    if (candidate->freezing == FREEZES_IN_A_WAIT && !seams_is_waiting(number))
+        return;
+    if (candidate->chances_before_freezing-- == 0)
+        candidate->freezing = FROZEN;
+}
+
 void scheduler_await(const char *what, bool (*ready)(const void *ctx), const void *ctx, int64_t deadline)
 {
     if (++schedule.steps > STEP_LIMIT)
@@ -127,6 +171,7 @@ void scheduler_await(const char *what, bool (*ready)(const void *ctx), const voi
     self->ready = ready;
     self->ready_ctx = ctx;
     self->deadline = deadline;
+    consider_freezing(self);
 
     actor *next = pick_next();
     if (next != self) {
@@ -140,6 +185,14 @@ void scheduler_await(const char *what, bool (*ready)(const void *ctx), const voi
 void scheduler_step(const char *what)
 {
     scheduler_await(what, NULL, NULL, NO_DEADLINE);
+}
+
+void scheduler_urgent_step(const char *what)
+{
+    actor *self = &actors[schedule.running];
+    self->is_urgent = true;
+    scheduler_step(what);
+    self->is_urgent = false;
 }
 
 /* The outermost cleanup handler, so a cancelled thread keeps the turn through all of the library's. */
@@ -175,7 +228,7 @@ static void start_thread(actor *idle)
     pthread_attr_t attributes;
     REQUIRE(pthread_attr_init(&attributes) == 0);
     REQUIRE(pthread_attr_setstacksize(&attributes, STACK_SIZE) == 0);
-    REQUIRE(pthread_create(&idle->thread, &attributes, thread_main, idle) == 0);
+    REQUIRE(real_create(&idle->thread, &attributes, thread_main, idle) == 0);
     pthread_attr_destroy(&attributes);
     idle->has_thread = true;
 }
@@ -185,7 +238,7 @@ static void end_thread(actor *idle)
     idle->run = NULL;
     if (idle->returned)
         give_turn(idle);
-    REQUIRE(pthread_join(idle->thread, NULL) == 0);
+    REQUIRE(real_join(idle->thread, NULL) == 0);
     idle->has_thread = false;
 }
 
@@ -196,6 +249,9 @@ static actor *enlist(void)
     recruit->live = true;
     recruit->returned = false;
     recruit->cancel_requested = false;
+    recruit->library_start = NULL;
+    recruit->freezing = RUNS_FREELY;
+    recruit->what = "start";
     recruit->ready = NULL;
     recruit->deadline = NO_DEADLINE;
     return recruit;
@@ -211,15 +267,19 @@ actor *spawn(void (*run)(void *ctx), void *ctx)
     return recruit;
 }
 
-static bool has_finished(const void *ctx)
+bool has_finished(const actor *other)
 {
-    const actor *other = ctx;
     return !other->live;
+}
+
+static bool is_joinable(const void *other)
+{
+    return has_finished(other);
 }
 
 bool join(actor *other)
 {
-    scheduler_await("join", has_finished, other, NO_DEADLINE);
+    scheduler_await("join", is_joinable, other, NO_DEADLINE);
     return !other->returned;
 }
 
@@ -246,6 +306,93 @@ void cancel(actor *other)
     }
 }
 
+static void run_library_thread(void *ctx)
+{
+    actor *self = ctx;
+    self->library_result = self->library_start(self->library_ctx);
+}
+
+/* It gets a new thread, because the library expects its thread-local variables to be fresh. */
+int create_library_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
+                          void *ctx)
+{
+    (void)attributes;
+    scheduler_step("start a thread");
+    if (schedule.threads_granted == 0)
+        return EAGAIN;
+    schedule.threads_granted--;
+    REQUIRE(schedule.spawned < MAX_ACTORS);
+    actor *recruit = &actors[schedule.spawned];
+    if (recruit->has_thread)
+        end_thread(recruit);
+    spawn(run_library_thread, recruit);
+    recruit->library_start = start;
+    recruit->library_ctx = ctx;
+    *thread = recruit->thread;
+    scheduler_step("go on, having started a thread");
+    return 0;
+}
+
+actor *actor_of(pthread_t thread)
+{
+    for (unsigned i = 1; i < schedule.spawned; i++) {
+        if (pthread_equal(actors[i].thread, thread))
+            return &actors[i];
+    }
+    fail("no such thread was started in this schedule");
+}
+
+int join_library_thread(pthread_t thread, void **result)
+{
+    actor *other = actor_of(thread);
+    join(other);
+    if (result)
+        *result = other->library_result;
+    return 0;
+}
+
+/* The scheduler joins every thread itself, when the schedule ends. */
+int detach_library_thread(pthread_t thread)
+{
+    (void)thread;
+    return 0;
+}
+
+void refuse_threads(unsigned granted)
+{
+    schedule.threads_granted = granted;
+}
+
+void allow_threads(void)
+{
+    schedule.threads_granted = UINT_MAX;
+}
+
+/* Waits get half of the freezes, since that is where a thread is given what others could have used. */
+void freeze_soon(actor *other)
+{
+    const bool in_a_wait = one_in(2);
+    other->freezing = in_a_wait ? FREEZES_IN_A_WAIT : FREEZES_AT_A_STEP;
+    other->chances_before_freezing = choose(1U << choose(in_a_wait ? 3 : 5));
+    if (number_of(other) != schedule.running)
+        consider_freezing(other);
+}
+
+void thaw(actor *other)
+{
+    other->freezing = RUNS_FREELY;
+}
+
+bool is_frozen(const actor *other)
+{
+    return other->live && other->freezing == FROZEN;
+}
+
+bool is_frozen_in_a_wait(const actor *other)
+{
+    return is_frozen(other) && seams_is_waiting(number_of(other));
+}
+
 void scheduler_run(void (*scenario)(void), bool trace)
 {
     schedule.spawned = 0;
@@ -254,15 +401,18 @@ void scheduler_run(void (*scenario)(void), bool trace)
     schedule.trace = trace;
     schedule.time = CREEL_SECOND;
     schedule.jump_odds = one_in(2) ? 0 : 4U << choose(4);
+    allow_threads();
 
     enlist();
     seams_reset_thread();
     scenario();
+    for (unsigned i = 1; i < schedule.spawned; i++)
+        thaw(&actors[i]);
     join_all();
     seams_require_unlocked("the scenario ended");
 
     for (unsigned i = 1; i < schedule.spawned; i++) {
-        if (actors[i].cancel_requested)
+        if (actors[i].cancel_requested || actors[i].library_start)
             end_thread(&actors[i]);
     }
 }
@@ -298,6 +448,11 @@ void scheduler_spend(int64_t ns)
 bool clock_is_patient(void)
 {
     return schedule.jump_odds == 0;
+}
+
+void make_clock_patient(void)
+{
+    schedule.jump_odds = 0;
 }
 
 void require_punctual(int64_t when)
@@ -339,6 +494,17 @@ static bool others_are_blocked(const void *ctx)
 void await_quiet(void)
 {
     scheduler_await("await quiet", others_are_blocked, &actors[schedule.running], NO_DEADLINE);
+}
+
+/* The rounds are limited because a waiter may renew its timer for as long as another is frozen. */
+void await_settled(void)
+{
+    await_quiet();
+    for (unsigned i = 0; i < SETTLING_ROUNDS && next_deadline() - schedule.time <= LONGEST_SETTLING_TIMER;
+         i++) {
+        jump_to_next_deadline();
+        await_quiet();
+    }
 }
 
 /* Any thread may ask on a waiter's behalf, and poll is a cancellation point. */

@@ -16,6 +16,12 @@ void scheduler_step(const char *what);
 /* The same, but the caller goes on only once ready(ctx) is true or the clock has reached `deadline`. */
 void scheduler_await(const char *what, bool (*ready)(const void *ctx), const void *ctx, int64_t deadline);
 
+/* A step at which the thread is never frozen, because it may owe a wake-up. */
+void scheduler_urgent_step(const char *what);
+
+/* Prints where each of the other threads stands. */
+void scheduler_describe(void);
+
 /* The running thread's number: 0 for the scenario's own. */
 unsigned scheduler_self(void);
 bool scheduler_cancel_requested(unsigned number);

@@ -107,7 +107,7 @@ int mutex_unlock(pthread_mutex_t *mutex)
         fail("unlocked a mutex that this thread does not hold");
     *state_of(mutex) = FREE;
     threads[scheduler_self()].mutexes_held--;
-    scheduler_step("go on, unlocked");
+    scheduler_urgent_step("go on, unlocked");
     return 0;
 }
 
@@ -136,9 +136,9 @@ void parker_destroy(creel_parker *parker)
 
 void parker_post(creel_parker *parker)
 {
-    scheduler_step("post");
+    scheduler_urgent_step("post");
     threads[owner_of(parker)].posts++;
-    scheduler_step("go on, having posted");
+    scheduler_urgent_step("go on, having posted");
 }
 
 static bool is_cancelled(unsigned number)
@@ -217,8 +217,18 @@ void seams_reset_thread(void)
     test_allow_allocations();
 }
 
+bool seams_holds_mutex(unsigned thread)
+{
+    return threads[thread].mutexes_held > 0;
+}
+
+bool seams_is_waiting(unsigned thread)
+{
+    return threads[thread].parker != NULL;
+}
+
 void seams_require_unlocked(const char *event)
 {
-    if (threads[scheduler_self()].mutexes_held > 0)
+    if (seams_holds_mutex(scheduler_self()))
         fail("%s with a mutex held", event);
 }
