@@ -29,6 +29,10 @@ AC_CHECK_HEADERS([sys/eventfd.h sys/timerfd.h valgrind/helgrind.h])
 AC_SEARCH_LIBS([sem_init], [pthread])
 AC_CHECK_FUNCS([sched_getaffinity sched_getcpu sem_clockwait])
 
+AC_ARG_ENABLE([fast-mutex], [AS_HELP_STRING([--disable-fast-mutex], [lock with pthread mutexes only])])
+AS_IF([test "$enable_fast_mutex" = no],
+  [AC_DEFINE([CREEL_DISABLE_FAST_MUTEX], [1], [Define to 1 to lock with pthread mutexes only.])])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
   [], [enable_werror=no])
 AC_SUBST([enable_werror])

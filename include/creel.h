@@ -12,6 +12,7 @@
 #include <creel/limiter.h>
 #include <creel/list.h>
 #include <creel/lock.h>
+#include <creel/mailbox.h>
 #include <creel/queue.h>
 #include <creel/semaphore.h>
 #include <creel/typed.h>

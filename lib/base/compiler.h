@@ -21,6 +21,16 @@
 #define CREEL_THREAD_LOCAL _Thread_local
 #endif
 
+/* Whether ThreadSanitizer instruments the library itself. GCC defines the macro, and Clang has the feature.
+ */
+#if defined __SANITIZE_THREAD__
+#define CREEL_TSAN_BUILD 1
+#elif defined __has_feature
+#define CREEL_TSAN_BUILD __has_feature(thread_sanitizer)
+#else
+#define CREEL_TSAN_BUILD 0
+#endif
+
 #define CREEL_CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 static inline size_t creel_min(size_t a, size_t b)

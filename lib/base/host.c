@@ -16,7 +16,7 @@ __attribute__((weak)) void creel_tsan_probe(void *address) __asm__("__tsan_acqui
 
 struct creel_host creel_host = {.cpus = 1};
 
-static unsigned count_cpus(void)
+unsigned creel_count_cpus(void)
 {
 #ifdef HAVE_SCHED_GETAFFINITY
     cpu_set_t allowed;
@@ -30,7 +30,12 @@ static unsigned count_cpus(void)
 /* The first priority open to us, so that in a static link this runs before the program's constructors. */
 __attribute__((constructor(101))) static void learn_host(void)
 {
-    creel_host.cpus = count_cpus();
-    creel_host.detector = RUNNING_ON_VALGRIND || creel_tsan_probe;
+    creel_host.cpus = creel_count_cpus();
+    creel_host.tsan = creel_tsan_probe != NULL;
+    creel_host.detector = RUNNING_ON_VALGRIND || creel_host.tsan;
+#if defined __linux__ && !defined CREEL_DISABLE_FAST_MUTEX && !defined CREEL_BEFORE_ATOMIC
+    /* A detector follows the fast mutex only if it has instrumented its atomics. */
+    creel_host.fast_mutex = !creel_host.detector || CREEL_TSAN_BUILD;
+#endif
     creel_host.spins = creel_host.cpus > 1 && !creel_host.detector;
 }

@@ -2,14 +2,21 @@
 #ifndef CREEL_LIB_BASE_HOST_H
 #define CREEL_LIB_BASE_HOST_H
 
+#include "base/compiler.h"
+
 #include <stdbool.h>
 
 struct creel_host {
-    unsigned cpus; /* that the process may use, before any thread pins itself */
-    bool detector; /* Valgrind or ThreadSanitizer is watching */
-    bool spins;    /* another CPU can end a spin, and no detector serializes the threads */
+    unsigned cpus;   /* that the process may use, before any thread pins itself */
+    bool detector;   /* Valgrind or ThreadSanitizer is watching */
+    bool tsan;       /* it is ThreadSanitizer */
+    bool fast_mutex; /* see sync/mutex.h */
+    bool spins;      /* another CPU can end a spin, and no detector serializes the threads */
 };
 
 extern __attribute__((visibility("hidden"))) struct creel_host creel_host;
+
+/* How many CPUs the calling thread may use now. A cgroup's quota is not counted. */
+unsigned creel_count_cpus(void);
 
 #endif

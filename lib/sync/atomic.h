@@ -1,4 +1,4 @@
-/* Every atomic in the library, each with the reason that its ordering is enough.
+/* The atomics that containers use, each with the reason that its ordering is enough.
  *
  * Valgrind takes an atomic store for a plain write, but a read-modify-write for a read. So under a detector
  * stores are exchanges, and no memory has to be hidden from it. */

@@ -12,15 +12,6 @@
 #define VALGRIND_HG_DISABLE_CHECKING(start, size) (void)(start), (void)(size)
 #endif
 
-/* GCC defines the macro, and Clang has the feature. */
-#if defined __SANITIZE_THREAD__
-#define INSTRUMENTED true
-#elif defined __has_feature
-#define INSTRUMENTED __has_feature(thread_sanitizer)
-#else
-#define INSTRUMENTED false
-#endif
-
 __attribute__((weak)) void creel_tsan_release(const void *tag) __asm__("__tsan_release");
 __attribute__((weak)) void creel_tsan_acquire(const void *tag) __asm__("__tsan_acquire");
 
@@ -40,13 +31,13 @@ void creel_detector_acquire(const void *tag)
 
 void creel_detector_release_atomic(const void *tag)
 {
-    if (!INSTRUMENTED)
+    if (!CREEL_TSAN_BUILD)
         creel_detector_release(tag);
 }
 
 void creel_detector_acquire_atomic(const void *tag)
 {
-    if (!INSTRUMENTED)
+    if (!CREEL_TSAN_BUILD)
         creel_detector_acquire(tag);
 }
 

@@ -1,7 +1,6 @@
 #include "sync/mutex.h"
 
-#include "base/cancel.h"
-#include "base/clock.h"
+#include "sync/futex.h"
 #include "sync/spin.h"
 
 enum { LONGEST_PAUSE_NS = 32000, NAP_NS = 50000 };
@@ -11,47 +10,48 @@ static const struct {
     int naps;
 } backoffs[] = {[CREEL_PAUSE] = {500, 2, 0}, [CREEL_NAP] = {125, 4, 4}, [CREEL_POLL] = {20, 2, 0}};
 
-/* With default attributes, neither glibc nor musl can fail here. */
 void creel_mutex_init(creel_mutex *mutex)
 {
-    pthread_mutex_init(&mutex->native, NULL);
+    if (creel_host.fast_mutex)
+        atomic_init(&mutex->fast, 0);
+    else
+        creel_native_mutex_init(mutex);
 }
 
 void creel_mutex_destroy(creel_mutex *mutex)
 {
     creel_mutex_lock(mutex);
     creel_mutex_unlock(mutex);
-    creel_detector_retire(mutex, sizeof *mutex);
-    pthread_mutex_destroy(&mutex->native);
+    if (!creel_host.fast_mutex)
+        creel_native_mutex_destroy(mutex);
 }
 
-static void nap(void)
+static bool retry_lock(creel_mutex *mutex)
 {
-    const creel_cancel_state state = creel_cancel_defer();
-    const struct timespec length = creel_timespec(NAP_NS);
-    clock_nanosleep(CLOCK_MONOTONIC, 0, &length, NULL);
-    creel_cancel_restore(state);
+    return creel_host.fast_mutex ? creel_fast_mutex_retry(&mutex->fast) : creel_native_mutex_try_lock(mutex);
 }
 
-/* A nap frees the CPU as blocking does, but the holder need not make a system call to end it. */
+/* A nap frees the CPU as a sleep does, but the holder need not make a system call to end it. */
 static bool back_off_and_lock(creel_mutex *mutex, creel_backoff backoff)
 {
     for (int64_t pause = backoffs[backoff].first_pause_ns; pause <= LONGEST_PAUSE_NS;
          pause *= backoffs[backoff].growth) {
         creel_spin_pause(pause);
-        if (creel_mutex_try_lock(mutex))
+        if (retry_lock(mutex))
             return true;
     }
     for (int i = 0; i < backoffs[backoff].naps; i++) {
-        nap();
-        if (creel_mutex_try_lock(mutex))
+        creel_nap(NAP_NS);
+        if (retry_lock(mutex))
             return true;
     }
     return false;
 }
 
-void creel_mutex_lock_contended(creel_mutex *mutex, creel_backoff backoff)
+bool creel_mutex_lock_contended(creel_mutex *mutex, creel_backoff backoff, int64_t deadline)
 {
-    if (!creel_host.spins || !back_off_and_lock(mutex, backoff))
-        pthread_mutex_lock(&mutex->native);
+    if (creel_host.spins && back_off_and_lock(mutex, backoff))
+        return true;
+    return creel_host.fast_mutex ? creel_fast_mutex_sleep(&mutex->fast, deadline)
+                                 : creel_native_mutex_lock(mutex, deadline);
 }

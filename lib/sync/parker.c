@@ -1,5 +1,9 @@
-/* A semaphore where it can time out on the monotonic clock: Helgrind misreports the timeouts and
- * cancellations of a condition variable. */
+/* A POSIX semaphore is preferred, because Helgrind misreports the timeouts and cancellations of a condition
+ * variable. A condition variable is used where a semaphore cannot time out on the monotonic clock, and under
+ * ThreadSanitizer, which holds back signal handlers during sem_clockwait and loses track of a thread that is
+ * cancelled in sem_wait. */
+#include "config.h"
+
 #include "sync/parker.h"
 
 #include "base/clock.h"
@@ -7,38 +11,7 @@
 
 #include <errno.h>
 
-#ifdef HAVE_SEM_CLOCKWAIT
-
-void creel_parker_init(creel_parker *parker)
-{
-    sem_init(&parker->posts, 0, 0);
-}
-
-void creel_parker_destroy(creel_parker *parker)
-{
-    sem_destroy(&parker->posts);
-}
-
-void creel_parker_post(creel_parker *parker)
-{
-    sem_post(&parker->posts);
-}
-
-bool creel_parker_wait(creel_parker *parker, int64_t deadline)
-{
-    /* sem_wait saves arming a timer, but DRD loses track of a thread that is cancelled in it. */
-    const bool is_timed = deadline != CREEL_NEVER || creel_host.detector;
-    const struct timespec until = creel_timespec(deadline);
-    sem_t *posts = &parker->posts;
-    while ((is_timed ? sem_clockwait(posts, CLOCK_MONOTONIC, &until) : sem_wait(posts)) != 0)
-        if (errno != EINTR)
-            return false;
-    return true;
-}
-
-#else
-
-void creel_parker_init(creel_parker *parker)
+static void cond_parker_init(struct creel_cond_parker *parker)
 {
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
@@ -49,14 +22,14 @@ void creel_parker_init(creel_parker *parker)
     parker->posts = 0;
 }
 
-void creel_parker_destroy(creel_parker *parker)
+static void cond_parker_destroy(struct creel_cond_parker *parker)
 {
     pthread_cond_destroy(&parker->posted);
     pthread_mutex_destroy(&parker->mutex);
 }
 
-/* Signals under the mutex, for the sleeper may destroy the parker as soon as it sees the post. */
-void creel_parker_post(creel_parker *parker)
+/* Signals under the mutex, because the sleeper may destroy the parker as soon as it sees the post. */
+static void cond_parker_post(struct creel_cond_parker *parker)
 {
     pthread_mutex_lock(&parker->mutex);
     parker->posts++;
@@ -64,12 +37,12 @@ void creel_parker_post(creel_parker *parker)
     pthread_mutex_unlock(&parker->mutex);
 }
 
-static void unlock(void *mutex)
+static void cond_parker_unlock(void *mutex)
 {
     pthread_mutex_unlock(mutex);
 }
 
-static bool wait_locked(creel_parker *parker, int64_t deadline)
+static bool cond_parker_wait_locked(struct creel_cond_parker *parker, int64_t deadline)
 {
     const struct timespec until = creel_timespec(deadline);
     while (parker->posts == 0)
@@ -79,14 +52,51 @@ static bool wait_locked(creel_parker *parker, int64_t deadline)
     return true;
 }
 
-bool creel_parker_wait(creel_parker *parker, int64_t deadline)
+static bool cond_parker_wait(struct creel_cond_parker *parker, int64_t deadline)
 {
     volatile bool posted;
     pthread_mutex_lock(&parker->mutex);
-    pthread_cleanup_push(unlock, &parker->mutex);
-    posted = wait_locked(parker, deadline);
+    pthread_cleanup_push(cond_parker_unlock, &parker->mutex);
+    posted = cond_parker_wait_locked(parker, deadline);
     pthread_cleanup_pop(1);
     return posted;
 }
 
+#ifdef HAVE_SEM_CLOCKWAIT
+
+static bool semaphore_parker_wait(sem_t *posts, int64_t deadline)
+{
+    /* sem_wait saves arming a timer, but DRD loses track of a thread that is cancelled in it. */
+    const bool is_timed = deadline != CREEL_NEVER || creel_host.detector;
+    const struct timespec until = creel_timespec(deadline);
+    while ((is_timed ? sem_clockwait(posts, CLOCK_MONOTONIC, &until) : sem_wait(posts)) != 0)
+        if (errno != EINTR)
+            return false;
+    return true;
+}
+
+#define PARK_WITH(on_semaphore, on_cond) (creel_host.tsan ? (on_cond) : (on_semaphore))
+#else
+#define PARK_WITH(on_semaphore, on_cond) (on_cond)
 #endif
+
+void creel_parker_init(creel_parker *parker)
+{
+    PARK_WITH((void)sem_init(&parker->semaphore, 0, 0), cond_parker_init(&parker->cond));
+}
+
+void creel_parker_destroy(creel_parker *parker)
+{
+    PARK_WITH((void)sem_destroy(&parker->semaphore), cond_parker_destroy(&parker->cond));
+}
+
+void creel_parker_post(creel_parker *parker)
+{
+    PARK_WITH((void)sem_post(&parker->semaphore), cond_parker_post(&parker->cond));
+}
+
+bool creel_parker_wait(creel_parker *parker, int64_t deadline)
+{
+    return PARK_WITH(semaphore_parker_wait(&parker->semaphore, deadline),
+                     cond_parker_wait(&parker->cond, deadline));
+}

@@ -2,21 +2,19 @@
 #ifndef CREEL_LIB_SYNC_PARKER_H
 #define CREEL_LIB_SYNC_PARKER_H
 
-#include "config.h"
-
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef struct creel_parker {
-#ifdef HAVE_SEM_CLOCKWAIT
-    sem_t posts;
-#else
-    pthread_mutex_t mutex; /* guards `posts` */
-    pthread_cond_t posted;
-    unsigned posts;
-#endif
+/* parker.c says which member is used when. */
+typedef union creel_parker {
+    sem_t semaphore;
+    struct creel_cond_parker {
+        pthread_mutex_t mutex; /* guards `posts` */
+        pthread_cond_t posted;
+        unsigned posts;
+    } cond;
 } creel_parker;
 
 void creel_parker_init(creel_parker *parker);

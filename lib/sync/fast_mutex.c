@@ -1,0 +1,93 @@
+/* Sleeping on a fast mutex, and waking its sleepers. A sleeper word guards no memory, and a wrong value in it
+ * costs only time. */
+#include "sync/fast_mutex.h"
+
+#include "base/clock.h"
+#include "sync/futex.h"
+
+#include <limits.h>
+
+/* A word holds some bits of the mutex's address, so that unlocking another mutex that maps to the same word
+ * makes no system call; and these flags. */
+enum {
+    HAS_SLEEPER = 1,
+    HAS_STARVING = 2, /* a sleeper has waited a while, been woken, and lost the mutex to another thread */
+    HAS_OTHER_MUTEXES = 4, /* sleepers on several mutexes share the word */
+    SLEEPER_FLAGS = 7
+};
+
+#define FIRST_SLEEP_NS CREEL_MILLISECOND
+#define LONGEST_SLEEP_NS (32 * CREEL_MILLISECOND)
+#define STARVING_AFTER_NS CREEL_MILLISECOND
+/* Long enough for a woken thread to start running on an idle CPU. */
+#define STEP_ASIDE_NS INT64_C(50000)
+
+_Alignas(CREEL_CACHE_LINE) _Atomic uint32_t creel_sleeper_words[CREEL_SLEEPER_WORDS];
+
+static uint32_t address_bits(uintptr_t address)
+{
+    return (uint32_t)address * (SLEEPER_FLAGS + 1);
+}
+
+static bool concerns(uint32_t word, uintptr_t address)
+{
+    return (word & HAS_OTHER_MUTEXES) || (word & ~(uint32_t)SLEEPER_FLAGS) == address_bits(address);
+}
+
+/* Returns the word's new value. The update is sequentially consistent so that the caller's next attempt at
+ * the mutex cannot move ahead of it. */
+static uint32_t announce(uintptr_t address, uint32_t flags)
+{
+    _Atomic uint32_t *word = creel_sleeper_word(address);
+    for (uint32_t old = 0;;) {
+        uint32_t next = (old != 0 ? old : address_bits(address)) | flags;
+        if (!concerns(next, address))
+            next |= HAS_OTHER_MUTEXES;
+        CREEL_BEFORE_ATOMIC();
+        if (atomic_compare_exchange_strong(word, &old, next))
+            return next;
+    }
+}
+
+bool creel_fast_mutex_sleep(creel_fast_mutex *mutex, int64_t deadline)
+{
+    const uintptr_t address = (uintptr_t)mutex;
+    const int64_t start = creel_now();
+    int64_t length = FIRST_SLEEP_NS;
+    for (uint32_t flags = HAS_SLEEPER;;) {
+        const uint32_t announced = announce(address, flags);
+        if (creel_fast_mutex_try_lock(mutex))
+            return true;
+        const int64_t now = creel_now();
+        if (now >= deadline)
+            return false;
+        if (!creel_futex_wait(creel_sleeper_word(address), announced, creel_earlier(deadline, now + length),
+                              CREEL_THIS_PROCESS)) {
+            length = creel_earlier(2 * length, LONGEST_SLEEP_NS);
+        } else if (creel_fast_mutex_try_lock(mutex)) {
+            /* The waker cleared the word and woke only this thread, so announce any that still sleep. */
+            announce(address, HAS_SLEEPER);
+            return true;
+        } else if (creel_now() - start >= STARVING_AFTER_NS) {
+            flags |= HAS_STARVING;
+        }
+    }
+}
+
+/* A thread that unlocks and locks again at once would always beat a sleeper, who needs microseconds to wake.
+ * So once a sleeper is starving, the unlocking thread naps. Nothing is reserved for the sleeper, which may be
+ * stalled. */
+void creel_fast_mutex_wake(uintptr_t address)
+{
+    _Atomic uint32_t *word = creel_sleeper_word(address);
+    CREEL_BEFORE_ATOMIC();
+    if (!concerns(atomic_load_explicit(word, memory_order_relaxed), address))
+        return;
+    CREEL_BEFORE_ATOMIC();
+    const uint32_t old = atomic_exchange_explicit(word, 0, memory_order_relaxed);
+    if (old == 0)
+        return;
+    const bool is_shared = (old & ~(uint32_t)(HAS_SLEEPER | HAS_STARVING)) != address_bits(address);
+    if (creel_futex_wake(word, is_shared ? INT_MAX : 1, CREEL_THIS_PROCESS) && (old & HAS_STARVING))
+        creel_nap(STEP_ASIDE_NS);
+}

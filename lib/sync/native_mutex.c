@@ -1,0 +1,40 @@
+/* creel_mutex as a pthread mutex, which race detectors understand. */
+#include "sync/futex.h"
+#include "sync/mutex.h"
+
+#define TIMED_LOCK_POLL_NS INT64_C(200000)
+
+/* With default attributes, neither glibc nor musl can fail here. */
+void creel_native_mutex_init(creel_mutex *mutex)
+{
+    pthread_mutex_init(&mutex->native, NULL);
+}
+
+void creel_native_mutex_destroy(creel_mutex *mutex)
+{
+    creel_detector_retire(mutex, sizeof *mutex);
+    pthread_mutex_destroy(&mutex->native);
+}
+
+bool creel_native_mutex_try_lock(creel_mutex *mutex)
+{
+    return pthread_mutex_trylock(&mutex->native) == 0;
+}
+
+/* A deadline is met by polling, because pthread_mutex_timedlock follows the wall clock. */
+bool creel_native_mutex_lock(creel_mutex *mutex, int64_t deadline)
+{
+    if (deadline == CREEL_NEVER)
+        return pthread_mutex_lock(&mutex->native) == 0;
+    while (!creel_native_mutex_try_lock(mutex)) {
+        if (creel_has_passed(deadline))
+            return false;
+        creel_nap(TIMED_LOCK_POLL_NS);
+    }
+    return true;
+}
+
+void creel_native_mutex_unlock(creel_mutex *mutex)
+{
+    pthread_mutex_unlock(&mutex->native);
+}
