@@ -17,9 +17,30 @@ static inline int64_t creel_time_add(int64_t time, int64_t span)
     return sum;
 }
 
+static inline int64_t creel_later(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
 static inline int64_t creel_earlier(int64_t a, int64_t b)
 {
     return a < b ? a : b;
+}
+
+/* Linux's coarse clock is a few times cheaper to read than creel_now, and trails it by one timer tick, at
+ * most 10 ms. This bound also leaves room for a tick that is very late. */
+#define CREEL_COARSE_LAG CREEL_SECOND
+
+/* Never ahead of creel_now, and less than CREEL_COARSE_LAG behind it. */
+static inline int64_t creel_now_coarse(void)
+{
+#if defined(__linux__) && defined(CLOCK_MONOTONIC_COARSE)
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (int64_t)now.tv_sec * CREEL_SECOND + now.tv_nsec;
+#else
+    return creel_now();
+#endif
 }
 
 /* Where `timeout` ends if it starts at `now`. */

@@ -9,7 +9,8 @@
 struct creel_thread {
     struct creel_flag *stop; /* the stop event's flag; NULL if there is none, or while it is put off */
     const void *guarded;     /* the container whose locked callback is running */
-    uint64_t name;           /* as a lock's owner; 0 until chosen */
+    uint64_t name;           /* 0 until sync/identity.h chooses it */
+    bool is_disposing;       /* a cache's on_remove or `drop` is running */
     unsigned stripe;         /* which of a counter's stripes to try first; 0 until chosen */
 
     struct creel_spin_history {

@@ -168,7 +168,7 @@ creel_status creel_queue_await(creel_queue *const *queues, size_t count, creel_r
     sitting.seats = sitting.is_allocated ? creel_alloc(creel_size_multiply(count, sizeof *few)) : few;
     if (!sitting.seats)
         return CREEL_NO_MEMORY;
-    creel_sleeper_init(&sitting.sleeper, &first->waiters);
+    creel_sleeper_init(&sitting.sleeper);
     if (sit(&sitting, &deadline))
         creel_sleeper_sleep(&sitting.sleeper, deadline, &(uint64_t){0}, sleep_cancelled, &sitting);
     if (rise(&sitting, 1))

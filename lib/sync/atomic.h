@@ -71,6 +71,23 @@ static inline bool creel_refcount_release(creel_refcount *count)
     return true;
 }
 
+/* The name of the thread that owns a lock, written under the lock's mutex. Relaxed: without that mutex a
+ * thread only asks whether it is itself the owner, and no other thread can change that answer. */
+typedef _Atomic uint64_t creel_owner;
+
+static CREEL_INLINE uint64_t creel_owner_read(const creel_owner *owner)
+{
+    return atomic_load_explicit(owner, memory_order_relaxed);
+}
+
+static inline void creel_owner_write(creel_owner *owner, uint64_t name)
+{
+    if (CREEL_UNLIKELY(creel_host.detector))
+        atomic_exchange_explicit(owner, name, memory_order_relaxed);
+    else
+        atomic_store_explicit(owner, name, memory_order_relaxed);
+}
+
 /* Relaxed: each number need only differ from the others, so the order of the draws does not matter. */
 typedef _Atomic uint64_t creel_serial;
 
@@ -103,6 +120,35 @@ static inline uint8_t creel_hint_increment(creel_hint *hint)
 {
     CREEL_BEFORE_ATOMIC();
     return atomic_fetch_add_explicit(hint, 1, memory_order_relaxed);
+}
+
+/* A gauge guards no other memory, but the order of accesses to different gauges matters, so each access is
+ * sequentially consistent. Reading one is still a plain load on x86. */
+typedef _Atomic uint64_t creel_gauge;
+
+static CREEL_INLINE uint64_t creel_gauge_read(creel_gauge *gauge)
+{
+    CREEL_BEFORE_ATOMIC();
+    return atomic_load(gauge);
+}
+
+static inline void creel_gauge_write(creel_gauge *gauge, uint64_t value)
+{
+    CREEL_BEFORE_ATOMIC();
+    atomic_exchange(gauge, value);
+}
+
+static inline void creel_gauge_add(creel_gauge *gauge, uint64_t amount)
+{
+    CREEL_BEFORE_ATOMIC();
+    atomic_fetch_add(gauge, amount);
+}
+
+/* False, and nothing changes, unless it holds `expected`. */
+static inline bool creel_gauge_replace(creel_gauge *gauge, uint64_t expected, uint64_t value)
+{
+    CREEL_BEFORE_ATOMIC();
+    return atomic_compare_exchange_strong(gauge, &expected, value);
 }
 
 #endif

@@ -53,7 +53,11 @@ static void account(int64_t spent_ns)
         creel_self.spin.penalty = (uint16_t)(creel_self.spin.penalty * 7 / 8);
 }
 
-bool creel_spin_until_moved(creel_index *index, uint64_t seen, bool may_gather, int64_t deadline)
+/* How far the awaited word has moved from `seen`. */
+typedef uint64_t (*progress_fn)(void *word, uint64_t seen);
+
+static CREEL_INLINE bool spin_until(progress_fn progress, void *word, uint64_t seen, bool may_gather,
+                                    int64_t deadline)
 {
     const bool expects_answer = creel_self.spin.woke_another_cpu;
     creel_self.spin.woke_another_cpu = false;
@@ -70,7 +74,7 @@ bool creel_spin_until_moved(creel_index *index, uint64_t seen, bool may_gather, 
     if (may_gather && creel_self.spin.is_streaming)
         creel_spin_pause(GATHER_NS);
     uint64_t moved;
-    while ((moved = creel_index_glance(index) - seen) == 0) {
+    while ((moved = progress(word, seen)) == 0) {
         now = creel_now();
         if (now >= end) {
             penalize();
@@ -81,6 +85,26 @@ bool creel_spin_until_moved(creel_index *index, uint64_t seen, bool may_gather, 
     creel_self.spin.is_streaming = moved > 1;
     account(now - start);
     return true;
+}
+
+static uint64_t index_progress(void *index, uint64_t seen)
+{
+    return creel_index_glance(index) - seen;
+}
+
+bool creel_spin_until_moved(creel_index *index, uint64_t seen, bool may_gather, int64_t deadline)
+{
+    return spin_until(index_progress, (void *)index, seen, may_gather, deadline);
+}
+
+static uint64_t hint_progress(void *hint, uint64_t seen)
+{
+    return creel_hint_read(hint) != seen;
+}
+
+bool creel_spin_until_raised(creel_hint *hint, int64_t deadline)
+{
+    return spin_until(hint_progress, (void *)hint, 0, false, deadline);
 }
 
 int creel_spin_cpu(void)

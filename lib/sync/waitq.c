@@ -2,6 +2,7 @@
 
 #include "base/cancel.h"
 #include "base/clock.h"
+#include "sync/identity.h"
 #include "sync/spin.h"
 
 void creel_waitq_init(creel_waitq *queue)
@@ -62,10 +63,14 @@ void creel_wakeups_send(const creel_wakeups *wakeups)
     }
 }
 
-void creel_sleeper_init(creel_sleeper *sleeper, const creel_waitq *any_queue)
+/* Detectors match a post to its wake-up by an address. One on the stack crashes DRD, so each thread uses a
+ * byte of this array. */
+static char detector_tags[4096];
+
+void creel_sleeper_init(creel_sleeper *sleeper)
 {
     creel_parker_init(&sleeper->parker);
-    sleeper->tag = any_queue;
+    sleeper->tag = creel_host.detector ? &detector_tags[creel_thread_name() % sizeof detector_tags] : NULL;
     sleeper->cpu = creel_spin_cpu();
     sleeper->claims = sleeper->consumed = 0;
     sleeper->stop_waiter = (creel_waiter){0};
@@ -233,7 +238,7 @@ creel_status creel_waitq_wait(creel_waitq *queue, creel_mutex *mutex, creel_wait
     if (creel_has_passed(deadline))
         return CREEL_TIMEOUT;
     struct wait wait = {.mutex = mutex, .waiter = waiter, .cancelled = cancelled};
-    creel_sleeper_init(&wait.sleeper, queue);
+    creel_sleeper_init(&wait.sleeper);
     creel_waitq_add(queue, waiter, &wait.sleeper);
     creel_mutex_unlock(mutex);
     const bool is_stopped =

@@ -38,7 +38,7 @@ typedef struct creel_waiter {
 /* One sleep of one thread, in one queue or in several. */
 typedef struct creel_sleeper {
     creel_parker parker;
-    const void *tag; /* for detectors; a stack address would crash DRD */
+    const void *tag; /* for race detectors */
     int cpu;
     size_t claims, consumed;  /* posts owed and taken. Only the sleeping thread uses these */
     creel_waiter stop_waiter; /* in the stop event's queue, if the thread has one */
@@ -95,7 +95,7 @@ creel_status creel_waitq_wait(creel_waitq *queue, creel_mutex *mutex, creel_wait
 
 /* The same in steps, for a wait in several queues: init, add to each, sleep, leave each, finish. Add and
  * leave need that queue's mutex, and the others need none held. */
-void creel_sleeper_init(creel_sleeper *sleeper, const creel_waitq *any_queue);
+void creel_sleeper_init(creel_sleeper *sleeper);
 void creel_waitq_add(creel_waitq *queue, creel_waiter *waiter, creel_sleeper *sleeper);
 /* True if the stop event ended it. `cancelled` must leave and finish. */
 bool creel_sleeper_sleep(creel_sleeper *sleeper, int64_t deadline, uint64_t *stop_mark,
