@@ -43,11 +43,10 @@ static creel_status enter_as_owner(creel_cond *cond)
     const creel_status status = creel_check_call(cond ? cond->lock : NULL, true);
     if (status != CREEL_OK)
         return status;
+    if (!creel_lock_is_mine(cond->lock))
+        return CREEL_NOT_OWNER;
     creel_mutex_lock(&cond->lock->mutex);
-    if (creel_lock_is_mine_locked(cond->lock))
-        return CREEL_OK;
-    creel_mutex_unlock(&cond->lock->mutex);
-    return CREEL_NOT_OWNER;
+    return CREEL_OK;
 }
 
 /* Only a thread that was waiting at the time of the notify may have it, or its wake-up would be spurious. */
@@ -66,13 +65,11 @@ static bool notify_one_locked(creel_cond *cond, uint64_t notified_at, creel_wake
 
 static void take_back_and_unlock(creel_lock *lock, size_t depth)
 {
-    creel_lock_await_locked(lock, CREEL_NEVER);
-    lock->owner = creel_self.name;
-    lock->depth = depth;
+    creel_lock_retake_locked(lock, depth);
     creel_mutex_unlock(&lock->mutex);
 }
 
-static void wait_cancelled(creel_waiter *cancelled)
+static void cond_wait_cancelled(creel_waiter *cancelled)
 {
     const struct cond_waiter *waiter = CREEL_CONTAINER_OF(cancelled, struct cond_waiter, waiter);
     creel_wakeups wakeups = {0};
@@ -89,12 +86,14 @@ creel_status creel_cond_wait(creel_cond *cond, creel_timeout timeout)
     creel_lock *lock = cond->lock;
     struct cond_waiter waiter = {.cond = cond, .depth = lock->depth, .arrival = cond->arrivals++};
 
-    /* The next owner needs the mutex, which goes only once this thread is listed. */
+    /* The next owner needs the mutex, which is released only once this thread is listed, so no notify can be
+     * missed. A wait that will not sleep gives way, or a thread that polls would keep the lock for ever. */
+    const int64_t deadline = creel_deadline(timeout);
     creel_wakeups wakeups = {0};
-    creel_lock_vacate_locked(lock, &wakeups);
+    creel_lock_vacate_locked(lock, creel_has_passed(deadline), &wakeups);
     creel_wakeups_send(&wakeups);
-    const creel_status outcome = creel_waitq_wait(&cond->waiters, &lock->mutex, &waiter.waiter,
-                                                  creel_deadline(timeout), wait_cancelled);
+    const creel_status outcome =
+        creel_waitq_wait(&cond->waiters, &lock->mutex, &waiter.waiter, deadline, cond_wait_cancelled);
     take_back_and_unlock(lock, waiter.depth);
     return outcome;
 }

@@ -3,37 +3,32 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "item/item.h"
-#include "sync/atomic.h"
-
-#include <stdlib.h>
+#include "store/sort.h"
+#include "sync/identity.h"
 
 enum { LOCKS_ON_STACK = 16 };
 
-/* Not the address of `creel_self`: a new thread may be given that of one that ended holding a lock. */
-static uint64_t own_name(void)
-{
-    static creel_serial names;
-    if (CREEL_UNLIKELY(!creel_self.name))
-        creel_self.name = creel_serial_draw(&names);
-    return creel_self.name;
-}
+/* How long the lock may stay free for a woken waiter before another takes it. */
+#define LOCK_PATIENCE_NS (10 * CREEL_MILLISECOND)
+/* A call on a list or deque does not make an acquire time out sooner than this. */
+#define PASSING_CALL_GRACE_NS (20 * CREEL_MILLISECOND)
 
-static void init(creel_lock *lock, bool is_recursive, bool is_embedded)
+static void init_lock(creel_lock *lock, bool is_recursive, bool is_embedded)
 {
     *lock = (creel_lock){.is_recursive = is_recursive, .is_embedded = is_embedded};
     creel_mutex_init(&lock->mutex);
-    creel_waitq_init(&lock->waiters);
+    creel_contest_init(&lock->contest, LOCK_PATIENCE_NS);
 }
 
 void creel_lock_init_embedded(creel_lock *lock)
 {
-    init(lock, true, true);
+    init_lock(lock, true, true);
 }
 
 void creel_lock_finish(creel_lock *lock)
 {
     creel_mutex_destroy(&lock->mutex);
-    creel_waitq_destroy(&lock->waiters);
+    creel_contest_destroy(&lock->contest);
 }
 
 creel_status creel_lock_create(creel_lock **lock, creel_lock_kind kind)
@@ -43,7 +38,7 @@ creel_status creel_lock_create(creel_lock **lock, creel_lock_kind kind)
     creel_lock *made = creel_alloc(sizeof *made);
     if (!made)
         return CREEL_NO_MEMORY;
-    init(made, kind == CREEL_RECURSIVE, false);
+    init_lock(made, kind == CREEL_RECURSIVE, false);
     *lock = made;
     return CREEL_OK;
 }
@@ -56,78 +51,146 @@ void creel_lock_destroy(creel_lock *lock)
     creel_free(lock);
 }
 
-bool creel_lock_await_locked(creel_lock *lock, int64_t deadline)
+static bool is_free(const creel_lock *lock)
+{
+    return creel_owner_read(&lock->owner) == 0;
+}
+
+static bool is_free_for(const creel_lock *lock, const creel_contender *contender)
+{
+    return creel_contest_unreserved(&lock->contest, is_free(lock), contender) > 0;
+}
+
+/* Waits until the caller may take the lock; false if it may not at the deadline. By then it is no longer
+ * willing to wait, so it ignores a reservation. An owner that is only borrowing extends the deadline to
+ * `grace`. */
+static bool await_turn_locked(creel_lock *lock, int64_t deadline, int64_t grace)
 {
     const creel_cancel_state state = creel_cancel_defer();
-    creel_waiter waiter = {0};
-    while (lock->owner && creel_waitq_wait(&lock->waiters, &lock->mutex, &waiter, deadline, NULL) == CREEL_OK)
-        continue;
+    creel_contender contender = {.need = 1};
+    while (!is_free_for(lock, &contender)) {
+        const bool is_only_borrowed = lock->is_borrowed && lock->depth == 0;
+        const int64_t until = is_only_borrowed ? creel_later(deadline, grace) : deadline;
+        if (creel_has_passed(until))
+            break;
+        if (contender.waiter.claimed)
+            creel_contest_overtaken(&lock->contest, &contender);
+        creel_contest_wait(&lock->contest, &lock->mutex, &contender, until, NULL);
+    }
+    creel_contest_withdraw(&lock->contest, &contender);
     creel_cancel_restore(state);
-    return !lock->owner;
+    return is_free(lock);
 }
 
-/* One wake-up in flight is enough: that thread takes the lock, or finds an owner who will vacate it. */
-void creel_lock_vacate_locked(creel_lock *lock, creel_wakeups *wakeups)
+void creel_lock_vacate_locked(creel_lock *lock, bool gives_way, creel_wakeups *wakeups)
 {
-    lock->owner = 0;
+    creel_owner_write(&lock->owner, 0);
     lock->depth = 0;
-    if (lock->waiters.in_flight == 0)
-        creel_waitq_claim(&lock->waiters, 1, wakeups);
+    if (gives_way && !lock->contest.favoured)
+        lock->contest.favoured = creel_contest_first(&lock->contest);
+    creel_contest_offer(&lock->contest, 1, wakeups);
 }
 
-/* This thread will not become the owner, so it passes the wake-up on. */
-void creel_lock_await_entry_locked(creel_lock *lock)
+void creel_lock_retake_locked(creel_lock *lock, size_t depth)
+{
+    await_turn_locked(lock, CREEL_NEVER, CREEL_NEVER);
+    creel_owner_write(&lock->owner, creel_thread_name());
+    lock->depth = depth;
+}
+
+void creel_lock_enter_contended(creel_lock *lock)
+{
+    if (!creel_lock_is_mine(lock) && (!is_free(lock) || lock->timed_waiters > 0))
+        await_turn_locked(lock, CREEL_NEVER, CREEL_NEVER);
+    if (lock->timed_waiters > 0) {
+        creel_owner_write(&lock->owner, creel_thread_name());
+        lock->is_borrowed = true;
+        creel_mutex_unlock(&lock->mutex);
+    } else if (is_free(lock)) {
+        /* This call leaves the lock free, so it passes its wake-up on. The mutex stays held for the call. */
+        creel_wakeups wakeups = {0};
+        creel_contest_offer(&lock->contest, 1, &wakeups);
+        creel_wakeups_send(&wakeups);
+    }
+}
+
+void creel_lock_end_borrowing(creel_lock *lock)
 {
     creel_wakeups wakeups = {0};
-    creel_lock_await_locked(lock, CREEL_NEVER);
-    creel_lock_vacate_locked(lock, &wakeups);
-    creel_wakeups_send(&wakeups);
+    creel_mutex_lock(&lock->mutex);
+    lock->is_borrowed = false;
+    if (lock->depth == 0)
+        creel_lock_vacate_locked(lock, false, &wakeups);
+    creel_unlock_and_wake(&lock->mutex, &wakeups);
+}
+
+/* `has_mutex` says whether the caller already holds the mutex. It does on return, unless that is
+ * CREEL_TIMEOUT. */
+static CREEL_NOINLINE creel_status acquire_contended(creel_lock *lock, bool has_mutex, creel_timeout timeout)
+{
+    const int64_t deadline = creel_deadline(timeout);
+    const bool is_timed = lock->is_embedded && deadline != CREEL_NEVER;
+    const int64_t grace = is_timed ? creel_now() + PASSING_CALL_GRACE_NS : CREEL_NEVER;
+    if (!has_mutex && !creel_mutex_lock_contended(&lock->mutex, CREEL_PAUSE, creel_later(deadline, grace)))
+        return CREEL_TIMEOUT;
+    lock->timed_waiters += is_timed;
+    const bool is_turn = await_turn_locked(lock, deadline, grace);
+    lock->timed_waiters -= is_timed;
+    if (is_turn)
+        return CREEL_OK;
+    creel_mutex_unlock(&lock->mutex);
+    return CREEL_TIMEOUT;
+}
+
+static creel_status acquire_again(creel_lock *lock)
+{
+    if (!lock->is_recursive)
+        return CREEL_DEADLOCK;
+    creel_mutex_lock(&lock->mutex);
+    lock->depth++;
+    creel_mutex_unlock(&lock->mutex);
+    return CREEL_OK;
 }
 
 creel_status creel_lock_acquire(creel_lock *lock, creel_timeout timeout)
 {
-    creel_status status = creel_check_call(lock, true);
+    const creel_status status = creel_check_call(lock, true);
     if (status != CREEL_OK)
         return status;
-    creel_mutex_lock(&lock->mutex);
-    if (creel_lock_is_mine_locked(lock))
-        status = lock->is_recursive ? CREEL_OK : CREEL_DEADLOCK;
-    else if (lock->owner && !creel_lock_await_locked(lock, creel_deadline(timeout)))
-        status = CREEL_TIMEOUT;
-    if (status == CREEL_OK) {
-        lock->owner = own_name();
-        lock->depth++;
-    }
+    if (creel_lock_is_mine(lock))
+        return acquire_again(lock);
+    const bool has_mutex = creel_mutex_try_lock(&lock->mutex);
+    if (!(has_mutex && is_free_for(lock, NULL)) && acquire_contended(lock, has_mutex, timeout) != CREEL_OK)
+        return CREEL_TIMEOUT;
+    creel_owner_write(&lock->owner, creel_thread_name());
+    lock->depth = 1;
     creel_mutex_unlock(&lock->mutex);
-    return status;
+    return CREEL_OK;
 }
 
 creel_status creel_lock_release(creel_lock *lock)
 {
-    creel_status status = creel_check_call(lock, true);
+    const creel_status status = creel_check_call(lock, true);
     if (status != CREEL_OK)
         return status;
+    if (!creel_lock_is_mine(lock))
+        return CREEL_NOT_OWNER;
     creel_wakeups wakeups = {0};
     creel_mutex_lock(&lock->mutex);
-    if (!creel_lock_is_mine_locked(lock))
-        status = CREEL_NOT_OWNER;
-    else if (--lock->depth == 0)
-        creel_lock_vacate_locked(lock, &wakeups);
+    if (--lock->depth == 0)
+        creel_lock_vacate_locked(lock, false, &wakeups);
     creel_unlock_and_wake(&lock->mutex, &wakeups);
-    return status;
-}
-
-static uint64_t owner_of(creel_lock *lock)
-{
-    creel_mutex_lock(&lock->mutex);
-    const uint64_t owner = lock->owner;
-    creel_mutex_unlock(&lock->mutex);
-    return owner;
+    return CREEL_OK;
 }
 
 bool creel_lock_is_locked(creel_lock *lock)
 {
-    return creel_check_call(lock, true) == CREEL_OK && owner_of(lock);
+    if (creel_check_call(lock, true) != CREEL_OK)
+        return false;
+    creel_mutex_lock(&lock->mutex);
+    const bool is_locked = lock->depth > 0;
+    creel_mutex_unlock(&lock->mutex);
+    return is_locked;
 }
 
 static creel_status check_all(creel_lock *const *locks, size_t count)
@@ -154,22 +217,17 @@ static creel_status acquire_sorted(creel_lock *const *locks, size_t count, creel
     return CREEL_OK;
 }
 
-static int by_address(const void *a, const void *b)
-{
-    return creel_type_pointer.compare(a, b, NULL);
-}
-
 creel_status creel_lock_acquire_all(creel_lock *const *locks, size_t count, creel_timeout timeout)
 {
     creel_status status = check_all(locks, count);
     if (status != CREEL_OK || count == 0)
         return status;
-    creel_lock *few[LOCKS_ON_STACK];
-    creel_lock **sorted = count <= LOCKS_ON_STACK ? few : creel_alloc(count * sizeof(creel_lock *));
+    creel_lock *few[2 * LOCKS_ON_STACK]; /* the second half is for the sort */
+    creel_lock **sorted = count <= LOCKS_ON_STACK ? few : creel_alloc(2 * count * sizeof(creel_lock *));
     if (!sorted)
         return CREEL_NO_MEMORY;
     memcpy(sorted, locks, count * sizeof(creel_lock *));
-    qsort(sorted, count, sizeof(creel_lock *), by_address);
+    creel_sort(sorted, sorted + count, count, sizeof(creel_lock *), creel_type_pointer.compare, NULL);
     status = acquire_sorted(sorted, count, creel_until(creel_deadline(timeout)));
     if (sorted != few)
         creel_free(sorted);
@@ -183,7 +241,7 @@ creel_status creel_lock_release_all(creel_lock *const *locks, size_t count)
     if (status != CREEL_OK)
         return status;
     for (size_t i = 0; i < count; i++)
-        if (owner_of(locks[i]) != own_name())
+        if (!creel_lock_is_mine(locks[i]))
             return CREEL_NOT_OWNER;
     for (size_t i = 0; i < count; i++)
         locks[i]->mentions++;

@@ -1,18 +1,25 @@
-/* A creel_lock is an owner's name under a mutex. A list or deque embeds one, and a call on it holds only the
- * mutex, once no other thread owns the lock: one mutex operation, whether or not anyone uses the lock. */
+/* A creel_lock is an owner's name under a mutex. A list or deque embeds one. A call on that container waits
+ * until no other thread owns the lock, and then holds only the mutex. So it costs one mutex operation,
+ * whether or not anyone uses the lock.
+ *
+ * A waiter needs the mutex to leave the queue when its time runs out, and a call such as a sort may be long.
+ * So while an acquire with a timeout is waiting, a call on the container borrows the lock instead: it becomes
+ * the owner for its duration, and releases the mutex. */
 #ifndef CREEL_LIB_COORD_LOCK_INTERNAL_H
 #define CREEL_LIB_COORD_LOCK_INTERNAL_H
 
 #include "base/thread.h"
-#include "sync/waitq.h"
+#include "sync/contest.h"
 
 #include <creel/lock.h>
 
 struct creel_lock {
-    creel_mutex mutex; /* guards the next three */
-    uint64_t owner;    /* a thread's name, or 0 */
-    size_t depth;
-    creel_waitq waiters;
+    creel_mutex mutex; /* guards all but the last three */
+    creel_owner owner; /* a thread's name, or 0 */
+    unsigned timed_waiters;
+    bool is_borrowed; /* only the borrower writes this, so it may read it without the mutex */
+    size_t depth;     /* acquires by the owner; a borrowing does not count */
+    creel_contest contest;
     size_t mentions;                /* the owner's scratch space in release_all */
     bool is_recursive, is_embedded; /* constant */
 };
@@ -20,29 +27,34 @@ struct creel_lock {
 void creel_lock_init_embedded(creel_lock *lock);
 void creel_lock_finish(creel_lock *lock);
 
-static inline bool creel_lock_is_mine_locked(const creel_lock *lock)
+static inline bool creel_lock_is_mine(const creel_lock *lock)
 {
-    return lock->owner && lock->owner == creel_self.name;
+    return creel_self.name && creel_owner_read(&lock->owner) == creel_self.name;
 }
 
-/* Waits until nobody owns it; false at the deadline. Not a cancellation point. */
-bool creel_lock_await_locked(creel_lock *lock, int64_t deadline);
-/* Leaves it with no owner, and claims a waiter to take it. */
-void creel_lock_vacate_locked(creel_lock *lock, creel_wakeups *wakeups);
+/* For a cond wait. The first leaves the lock with no owner and claims a waiter to take it. If `gives_way`,
+ * the lock is also reserved for that waiter. The second waits without limit, and is not a cancellation point.
+ */
+void creel_lock_vacate_locked(creel_lock *lock, bool gives_way, creel_wakeups *wakeups);
+void creel_lock_retake_locked(creel_lock *lock, size_t depth);
 
-CREEL_COLD void creel_lock_await_entry_locked(creel_lock *lock);
+CREEL_COLD void creel_lock_enter_contended(creel_lock *lock);
+CREEL_COLD void creel_lock_end_borrowing(creel_lock *lock);
 
-/* Brackets one call on the container that embeds the lock. */
+/* These two bracket one call on the container that embeds the lock. */
 static CREEL_INLINE void creel_lock_enter(creel_lock *lock)
 {
     creel_mutex_lock_with(&lock->mutex, CREEL_NAP);
-    if (CREEL_UNLIKELY(lock->owner) && lock->owner != creel_self.name)
-        creel_lock_await_entry_locked(lock);
+    if (CREEL_UNLIKELY(creel_owner_read(&lock->owner) | lock->timed_waiters))
+        creel_lock_enter_contended(lock);
 }
 
 static CREEL_INLINE void creel_lock_leave(creel_lock *lock)
 {
-    creel_mutex_unlock(&lock->mutex);
+    if (CREEL_UNLIKELY(lock->is_borrowed))
+        creel_lock_end_borrowing(lock);
+    else
+        creel_mutex_unlock(&lock->mutex);
 }
 
 #endif

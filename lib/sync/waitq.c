@@ -50,16 +50,27 @@ void creel_waitq_claim(creel_waitq *queue, size_t count, creel_wakeups *wakeups)
         creel_waiter_claim(CREEL_CONTAINER_OF(queue->waiters.next, creel_waiter, link), wakeups);
 }
 
+static void post_to(creel_sleeper *sleeper)
+{
+    if (creel_host.detector)
+        creel_detector_release(sleeper->tag);
+    creel_parker_post(&sleeper->parker);
+}
+
+void creel_waiter_nudge(creel_waiter *waiter)
+{
+    waiter->nudges++;
+    post_to(waiter->sleeper);
+}
+
 void creel_wakeups_send(const creel_wakeups *wakeups)
 {
     const creel_waiter *waiter = wakeups->first;
     while (waiter) {
         creel_sleeper *sleeper = waiter->sleeper;
-        waiter = waiter->next_wakeup; /* before the post, which lets the waiter's stack go */
+        waiter = waiter->next_wakeup; /* read before the post, after which the waiter may be gone */
         creel_spin_note_wakeup(sleeper->cpu);
-        if (creel_host.detector)
-            creel_detector_release(sleeper->tag);
-        creel_parker_post(&sleeper->parker);
+        post_to(sleeper);
     }
 }
 
@@ -91,6 +102,7 @@ void creel_waitq_add(creel_waitq *queue, creel_waiter *waiter, creel_sleeper *sl
     waiter->queue = queue;
     waiter->sleeper = sleeper;
     waiter->next_wakeup = NULL;
+    waiter->nudges = 0;
     waiter->claimed = false;
 }
 
@@ -163,11 +175,16 @@ static void park_cancellably(struct sleep *sleep, int64_t deadline)
     pthread_cleanup_pop(0);
 }
 
+static size_t posts_owed(const creel_waiter *waiter)
+{
+    return waiter->nudges + waiter->claimed;
+}
+
 void creel_waitq_leave(creel_waiter *waiter)
 {
+    waiter->sleeper->claims += posts_owed(waiter);
     if (waiter->claimed) {
         waiter->queue->in_flight--;
-        waiter->sleeper->claims++;
     } else {
         creel_link_remove(&waiter->link);
         waiter->queue->count--;
@@ -213,7 +230,7 @@ struct wait {
 static void lock_and_leave(struct wait *wait)
 {
     creel_mutex_lock(wait->mutex);
-    for (size_t owed; (owed = wait->sleeper.claims + wait->waiter->claimed) > wait->sleeper.consumed;) {
+    for (size_t owed; (owed = wait->sleeper.claims + posts_owed(wait->waiter)) > wait->sleeper.consumed;) {
         creel_mutex_unlock(wait->mutex);
         consume_posts(&wait->sleeper, owed);
         creel_mutex_lock(wait->mutex);

@@ -32,6 +32,7 @@ typedef struct creel_waiter {
     struct creel_waiter *next_wakeup;
     uint64_t ticket;    /* its order of first arrival, from 1 */
     uint64_t stop_mark; /* see creel_stop_is_due */
+    size_t nudges;      /* since it was added */
     bool claimed;
 } creel_waiter;
 
@@ -65,6 +66,9 @@ creel_waiter *creel_waitq_first(const creel_waitq *queue);
 creel_waiter *creel_waitq_next(const creel_waiter *waiter);
 
 void creel_waiter_claim(creel_waiter *waiter, creel_wakeups *wakeups);
+/* Ends a listed waiter's sleep and leaves it listed, so that its thread can set a new alarm. This posts at
+ * once, under the mutex, so it is for rare events. */
+void creel_waiter_nudge(creel_waiter *waiter);
 /* Claims up to `count`, the longest waiting first. */
 void creel_waitq_claim(creel_waitq *queue, size_t count, creel_wakeups *wakeups);
 
@@ -88,8 +92,8 @@ static CREEL_INLINE void creel_unlock_and_wake(creel_mutex *mutex, const creel_w
 typedef void (*creel_cancelled_fn)(creel_waiter *waiter);
 
 /* Sleeps with `mutex` released, and returns holding it. Gives CREEL_OK if the waiter was claimed, and
- * otherwise CREEL_CANCELLED for the stop event or CREEL_TIMEOUT. A cancellation point. `cancelled` may be
- * NULL where a claim hands over nothing. */
+ * otherwise CREEL_CANCELLED for the stop event or CREEL_TIMEOUT, which a nudge also gives. A cancellation
+ * point. `cancelled` may be NULL where a claim hands over nothing. */
 creel_status creel_waitq_wait(creel_waitq *queue, creel_mutex *mutex, creel_waiter *waiter, int64_t deadline,
                               creel_cancelled_fn cancelled);
 

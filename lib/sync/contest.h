@@ -1,0 +1,107 @@
+/* A wait queue whose waiters compete for work: getters for items, putters for room, threads for a lock.
+ *
+ * Work is not handed to a woken thread. It has to try for it, and a running thread may get there first, which
+ * keeps a busy object from sleeping at every call. Two rules limit the harm that this can do.
+ *
+ * Stalls. A woken thread may be held up for long, in a signal handler or a debugger. So while work depends on
+ * woken threads, one listed waiter, the standby, has an alarm set. When it rings, the standby stops counting
+ * on those threads and looks for work itself. The role lapses once nobody has been woken for a while.
+ *
+ * Starvation. A waiter that has waited for a millisecond and is then overtaken becomes the favoured one. The
+ * work that it needs is reserved: callers that are willing to wait leave that much. The standby's alarm also
+ * ends the favour of a waiter that has not come for its work.
+ *
+ * The owner's mutex guards a contest and its contenders. */
+#ifndef CREEL_LIB_SYNC_CONTEST_H
+#define CREEL_LIB_SYNC_CONTEST_H
+
+#include "sync/waitq.h"
+
+/* One call's part in a contest, through all of its sleeps. Starts zeroed, but for `need`. */
+typedef struct creel_contender {
+    creel_waiter waiter;
+    size_t need;    /* units of work, at least 1 */
+    int64_t since;  /* when it first had to wait */
+    unsigned epoch; /* the contest's, when it was last woken for work */
+    bool is_listed;
+    bool is_counted; /* in `awake`, if the epoch is still the same */
+} creel_contender;
+
+typedef struct creel_contest {
+    creel_waitq waiters;
+    size_t awake, awake_need; /* contenders woken for work and yet to look for it, and their total need */
+    creel_contender *favoured, *standby; /* or NULL */
+    int64_t alarm;                       /* the standby's */
+    int64_t patience_ns;                 /* constant: how long a woken thread has to come for its work */
+    unsigned epoch;                      /* how many alarms have rung */
+    unsigned alarms_left;                /* before the standby's role lapses */
+} creel_contest;
+
+/* An amount of work that wakes everyone, as when the object is closed. */
+#define CREEL_ENDLESS_WORK SIZE_MAX
+
+void creel_contest_init(creel_contest *contest, int64_t patience_ns);
+void creel_contest_destroy(creel_contest *contest);
+
+/* For a call that has just made work. While two threads are on their way, at least one of them will arrive
+ * and offer the rest, so a busy object can skip the offer. */
+static CREEL_INLINE bool creel_contest_needs_offer(const creel_contest *contest)
+{
+    return CREEL_UNLIKELY(contest->waiters.count > 0) && contest->awake < 2;
+}
+
+/* Claims waiters, in order, for as much of `work` as woken threads will not do. `work` is all that there is,
+ * not only what is new. Call it after making work, and after a wait that will not take its share. */
+void creel_contest_offer(creel_contest *contest, size_t work, creel_wakeups *wakeups);
+
+/* How much of `work` a caller that is willing to wait may take. `contender` is NULL if it has not waited. */
+static CREEL_INLINE size_t creel_contest_unreserved(const creel_contest *contest, size_t work,
+                                                    const creel_contender *contender)
+{
+    if (CREEL_LIKELY(!contest->favoured) || contest->favoured == contender)
+        return work;
+    return work - creel_min(work, contest->favoured->need);
+}
+
+/* Another thread took the work that `contender` was due. Favours it, if it has waited long and longest. */
+void creel_contest_overtaken(creel_contest *contest, creel_contender *contender);
+/* The longest waiting of those listed, or NULL. */
+creel_contender *creel_contest_first(const creel_contest *contest);
+
+/* Every call that has waited ends with this, whatever its outcome. True if it had been favoured, so that the
+ * caller must offer what was reserved. */
+static inline bool creel_contest_withdraw(creel_contest *contest, const creel_contender *contender)
+{
+    if (CREEL_LIKELY(!contest->favoured) || contest->favoured != contender)
+        return false;
+    contest->favoured = NULL;
+    return true;
+}
+
+/* Sleeps with `mutex` released, and returns holding it. Gives CREEL_OK when the caller should look for work
+ * again, and otherwise CREEL_TIMEOUT or CREEL_CANCELLED. A cancellation point: `cancelled` must call
+ * creel_contest_dequeued, withdraw, offer and unlock. It may be NULL if cancellation is put off. */
+creel_status creel_contest_wait(creel_contest *contest, creel_mutex *mutex, creel_contender *contender,
+                                int64_t deadline, creel_cancelled_fn cancelled);
+
+/* The same in steps, for a caller that uses the steps of waitq.h. */
+
+/* Before creel_waitq_add, and after creel_waitq_leave. */
+void creel_contest_enqueuing(creel_contest *contest, creel_contender *contender);
+void creel_contest_dequeued(creel_contest *contest, creel_contender *contender);
+
+/* When a listed contender has to wake, if nothing wakes it sooner. */
+static inline int64_t creel_contest_alarm(const creel_contest *contest, const creel_contender *contender)
+{
+    return contest->standby == contender ? contest->alarm : CREEL_NEVER;
+}
+
+/* After a sleep that no claim ended. True if the contender's alarm has rung, so that it must look for work.
+ */
+bool creel_contest_check_alarm(creel_contest *contest, const creel_contender *contender);
+/* For work that `keeper` will do at `due`, by its own alarm: makes sure that another waiter, if there is one,
+ * stands by for it. `volunteer` is a listed contender that is still awake, or NULL. */
+void creel_contest_cover(creel_contest *contest, int64_t due, const creel_contender *keeper,
+                         creel_contender *volunteer);
+
+#endif
