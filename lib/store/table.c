@@ -1,0 +1,249 @@
+#include "store/table.h"
+
+#include "base/memory.h"
+
+enum {
+    /* A probe costs 1 for each group and 2 for each entry that it compares in vain. Even in a full table after
+     * long churn, each further group is less than half as likely, so chance does not reach this. */
+    CROWDED_PROBE_COST = 64,
+    /* A table that has just shrunk is so empty that no entry should pass this many groups. */
+    SHRUNK_PROBE_GROUPS = 8,
+    WALK_STEP_GROUPS = 32,
+    TABLE_MAX_GROUPS = 1 << 28
+};
+
+/* The groups that a search visits after its home. */
+struct probe_path {
+    size_t group, length, group_count;
+};
+
+static struct probe_path path_from(const creel_table *table, uint64_t hash)
+{
+    return (struct probe_path){creel_home_group(table->group_count, hash), 0, table->group_count};
+}
+
+/* Growing strides leave a cluster quickly, but may miss some groups. So once they would span the table they
+ * become 1, and a path of twice `group_count` has been everywhere. */
+static size_t path_advance(struct probe_path *path)
+{
+    const size_t stride = ++path->length < path->group_count ? path->length : 1;
+    path->group += stride;
+    if (path->group >= path->group_count)
+        path->group -= path->group_count;
+    return stride;
+}
+
+static void note_probe_cost(creel_table *table, size_t cost)
+{
+    if (cost > CROWDED_PROBE_COST && table->state == CREEL_TABLE_SOUND)
+        table->state = CREEL_TABLE_CROWDED;
+}
+
+creel_place creel_table_find_away(creel_table *table, size_t slot_size, uint64_t hash,
+                                  creel_slot_match_fn matches, const void *ctx)
+{
+    const uint8_t mark = creel_mark_of(hash);
+    struct probe_path path = path_from(table, hash);
+    size_t cost = 0;
+    do {
+        path_advance(&path);
+        note_probe_cost(table, ++cost);
+        for (creel_lanes lanes = creel_group_match(&table->groups[path.group], mark); lanes;
+             lanes &= lanes - 1) {
+            const creel_place place = creel_table_at(table, slot_size, path.group, creel_first_lane(lanes));
+            if (matches(place.slot, ctx))
+                return place;
+            cost += 2;
+        }
+    } while (creel_group_overflows(&table->groups[path.group], mark) && path.length < 2 * path.group_count);
+    return (creel_place){NULL, NULL};
+}
+
+static void count_overflow(creel_group *group, uint8_t mark, int change)
+{
+    if (creel_group_overflows(group, mark) < CREEL_OVERFLOW_LIMIT)
+        group->overflows = (uint16_t)(group->overflows + change * (1 << creel_overflow_shift(mark)));
+}
+
+creel_place creel_table_insert_away(creel_table *table, size_t slot_size, uint64_t hash)
+{
+    const uint8_t mark = creel_mark_of(hash);
+    struct probe_path path = path_from(table, hash);
+    creel_lanes vacant;
+    do {
+        count_overflow(&table->groups[path.group], mark, 1);
+        path_advance(&path);
+        vacant = creel_group_match(&table->groups[path.group], 0);
+    } while (!vacant);
+    note_probe_cost(table, path.length);
+    const creel_place place = creel_table_at(table, slot_size, path.group, creel_first_lane(vacant));
+    *place.mark = mark;
+    return place;
+}
+
+static size_t group_of_mark(const creel_table *table, const uint8_t *mark)
+{
+    return (size_t)(mark - (const uint8_t *)table->groups) / sizeof(creel_group);
+}
+
+void creel_table_remove_away(creel_table *table, uint64_t hash, const uint8_t *mark)
+{
+    const size_t group = group_of_mark(table, mark);
+    for (struct probe_path path = path_from(table, hash); path.group != group; path_advance(&path))
+        count_overflow(&table->groups[path.group], *mark, -1);
+}
+
+/* Makes an empty table with room for `count`. The sizes are 2 slots, 6 slots, and then 1, 2, 3, 4, 6, 8, 12...
+ * groups: doubling would leave too many wide slots empty. */
+static bool allocate_table(creel_table *table, size_t slot_size, size_t count)
+{
+    if (count > (size_t)TABLE_MAX_GROUPS * CREEL_GROUP_LOAD)
+        return false;
+    size_t groups = 1;
+    while (groups * CREEL_GROUP_LOAD < count)
+        groups += groups % 3 == 0 ? groups / 3 : (groups + 1) / 2;
+    const size_t part = count <= 2 ? 2 : 6;
+    const size_t slots = count <= part ? part : groups * CREEL_GROUP_SLOTS;
+    const size_t mark_bytes = creel_size_multiply(groups, sizeof(creel_group));
+    table->groups = creel_alloc(creel_size_add(mark_bytes, creel_size_multiply(slots, slot_size)));
+    if (!table->groups)
+        return false;
+    memset(table->groups, 0, mark_bytes);
+    table->group_count = (uint32_t)groups;
+    table->limit = (uint32_t)creel_min(slots, groups * CREEL_GROUP_LOAD);
+    return true;
+}
+
+static CREEL_INLINE void copy_slot(void *to, const void *from, size_t slot_size)
+{
+    if (slot_size >= 16 && slot_size <= 32) {
+        memcpy(to, from, 16);
+        memcpy((char *)to + slot_size - 16, (const char *)from + slot_size - 16, 16);
+    } else {
+        creel_move(to, from, slot_size);
+    }
+}
+
+static bool is_far_from_home(const creel_table *table, uint64_t hash, const uint8_t *mark)
+{
+    struct probe_path path = path_from(table, hash);
+    while (path.group != group_of_mark(table, mark))
+        path_advance(&path);
+    return path.length > SHRUNK_PROBE_GROUPS;
+}
+
+enum rebuild_reason { TO_GROW, TO_SHRINK, TO_REHASH };
+
+/* It hashes a whole group first, so that the cache misses of an owner whose slots are pointers overlap. */
+static bool move_group(const creel_table *from, size_t group, creel_table *to, size_t slot_size,
+                       enum rebuild_reason reason, creel_slot_hash_fn hash_of, const void *ctx)
+{
+    creel_place places[CREEL_GROUP_SLOTS];
+    uint64_t hashes[CREEL_GROUP_SLOTS];
+    size_t count = 0;
+    for (creel_lanes lanes = creel_group_used(&from->groups[group]); lanes; lanes &= lanes - 1, count++) {
+        places[count] = creel_table_at(from, slot_size, group, creel_first_lane(lanes));
+        hashes[count] = hash_of(places[count].slot, ctx);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t hash = reason == TO_REHASH ? hashes[i] : hashes[i] >> 8 << 8 | *places[i].mark;
+        const creel_place place = creel_table_insert(to, slot_size, hash);
+        copy_slot(place.slot, places[i].slot, slot_size);
+        if (reason == TO_SHRINK && is_far_from_home(to, hash, place.mark))
+            return false;
+    }
+    return true;
+}
+
+/* Shrinking also fails if what is left lies close together, as it does when entries are removed in the order
+ * of a walk. A smaller table would be crowded there. */
+static bool rebuild_table(creel_table *table, size_t slot_size, size_t room, enum rebuild_reason reason,
+                          creel_slot_hash_fn hash_of, const void *ctx)
+{
+    creel_table rebuilt = {.state = reason == TO_REHASH ? CREEL_TABLE_REHASHED : table->state};
+    if (!allocate_table(&rebuilt, slot_size, room))
+        return false;
+    for (size_t group = 0; group < table->group_count; group++) {
+        if (!move_group(table, group, &rebuilt, slot_size, reason, hash_of, ctx)) {
+            creel_table_free(&rebuilt);
+            return false;
+        }
+    }
+    creel_table_free(table);
+    *table = rebuilt;
+    return true;
+}
+
+bool creel_table_grow(creel_table *table, size_t slot_size, size_t extra, creel_slot_hash_fn hash_of,
+                      const void *ctx)
+{
+    return rebuild_table(table, slot_size, creel_size_add(table->count, extra), TO_GROW, hash_of, ctx);
+}
+
+void creel_table_shrink(creel_table *table, size_t slot_size, creel_slot_hash_fn hash_of, const void *ctx)
+{
+    if (table->count == 0) {
+        const creel_table emptied = creel_table_take(table);
+        creel_table_free(&emptied);
+    } else if (!rebuild_table(table, slot_size, (size_t)table->count * 3 / 2, TO_SHRINK, hash_of, ctx)) {
+        while (creel_table_is_sparse(table))
+            table->failed_shrinks++;
+    }
+}
+
+bool creel_table_rehash(creel_table *table, size_t slot_size, creel_slot_hash_fn new_hash, const void *ctx)
+{
+    table->state = CREEL_TABLE_SOUND;
+    return rebuild_table(table, slot_size, table->limit, TO_REHASH, new_hash, ctx);
+}
+
+creel_table creel_table_take(creel_table *table)
+{
+    const creel_table taken = *table;
+    *table = (creel_table){.state = taken.state};
+    return taken;
+}
+
+void creel_table_free(const creel_table *table)
+{
+    creel_free(table->groups);
+}
+
+/* The stride divides the table in the golden ratio, and has no factor in common with any of its sizes. */
+creel_scan creel_table_scan(const creel_table *table, size_t slot_size)
+{
+    return (creel_scan){.table = table,
+                        .slot_size = slot_size,
+                        .stride = (size_t)((uint64_t)table->group_count * 618 / 6000 * 6 + 1),
+                        .groups_left = table->group_count,
+                        .end = CREEL_WALK_END};
+}
+
+/* How many groups past `home` its entries may lie, up to the whole table. */
+static size_t reach_of(const creel_table *table, size_t home)
+{
+    struct probe_path path = {home, 0, table->group_count};
+    size_t reach = 0;
+    while (table->groups[path.group].overflows && reach < table->group_count)
+        reach += path_advance(&path);
+    return reach;
+}
+
+creel_scan creel_table_step(const creel_table *table, size_t slot_size, uint64_t begin)
+{
+    const size_t group_count = table->group_count;
+    creel_scan scan = {.table = table, .slot_size = slot_size, .begin = begin, .end = CREEL_WALK_END};
+    if (group_count == 0)
+        return scan;
+    const size_t first = creel_home_group(group_count, begin << 32);
+    const size_t stop = creel_min(first + WALK_STEP_GROUPS, group_count);
+    for (size_t home = first; home < stop; home++) {
+        const size_t span = home - first + 1 + reach_of(table, home);
+        if (span > scan.groups_left)
+            scan.groups_left = creel_min(span, group_count);
+    }
+    scan.stride = 1;
+    scan.group = (first > 0 ? first : group_count) - 1;
+    scan.end = (((uint64_t)stop << 32) + group_count - 1) / group_count;
+    return scan;
+}

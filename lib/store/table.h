@@ -1,0 +1,233 @@
+/* An open-addressed hash table of slots of one size. The owner hashes, compares, and fills the slots in.
+ *
+ * Slots come in groups, each with a byte for every slot that one instruction can search (store/group.h). The
+ * upper half of a hash is its *position*, which chooses the home group, and its lowest byte is the mark. An
+ * entry whose home is full goes on to the groups 1, 3, 6... further, and is counted in each one that it passes.
+ * A search ends at a group that nothing passed, and a removal takes the counts back, so there are no
+ * tombstones. Within a group an entry prefers the slot that its position names, so that slot can be fetched
+ * at the same time as the marks.
+ *
+ * Home groups are in the order of their positions at every size. So "all positions below p" means the same
+ * entries before and after a resize, and that is how a walk goes on from where it stopped.
+ *
+ * Only reserve, trim and rehash move slots. */
+#ifndef CREEL_LIB_STORE_TABLE_H
+#define CREEL_LIB_STORE_TABLE_H
+
+#include "store/group.h"
+
+enum { CREEL_GROUP_LOAD = 12 }; /* entries for each group, on average, in a table that has no more room */
+
+typedef enum creel_table_state {
+    CREEL_TABLE_SOUND,
+    CREEL_TABLE_CROWDED, /* a probe was far longer than chance allows; the owner should rehash */
+    CREEL_TABLE_REHASHED /* for good */
+} creel_table_state;
+
+/* Starts zeroed. */
+typedef struct creel_table {
+    creel_group *groups; /* followed by the slots, which start aligned for any type */
+    uint32_t group_count;
+    uint32_t count;
+    uint32_t limit;         /* on `count`, at this size */
+    uint8_t state;          /* a creel_table_state */
+    uint8_t failed_shrinks; /* at this size; each halves the count at which it is tried again */
+} creel_table;
+
+/* Where an entry is. `slot` is NULL for none. */
+typedef struct creel_place {
+    void *slot;
+    uint8_t *mark;
+} creel_place;
+
+typedef bool (*creel_slot_match_fn)(const void *slot, const void *ctx);
+/* Gives the hash of a slot's entry. Only a rehash looks at more than the position. */
+typedef uint64_t (*creel_slot_hash_fn)(const void *slot, const void *ctx);
+
+/* It keeps the hash's lowest bit, which an owner may give a meaning. */
+static CREEL_INLINE uint8_t creel_mark_of(uint64_t hash)
+{
+    return (uint8_t)hash != 0 ? (uint8_t)hash : 0x80;
+}
+
+static CREEL_INLINE size_t creel_home_group(size_t group_count, uint64_t hash)
+{
+    return (size_t)((hash >> 32) * group_count >> 32);
+}
+
+/* None prefers the last two, which take what spills from those before. */
+static CREEL_INLINE size_t creel_preferred_lane(size_t group_count, uint64_t hash)
+{
+    return (size_t)((uint64_t)(uint32_t)((hash >> 32) * group_count) * CREEL_GROUP_LOAD >> 32);
+}
+
+/* Starts to fetch what a search will read. It takes the table's `groups` and `group_count` as numbers, and they
+ * may be out of date: a prefetch never faults. */
+static CREEL_INLINE void creel_table_prefetch(uintptr_t groups, size_t group_count, size_t slot_size,
+                                              uint64_t hash)
+{
+    const size_t home = creel_home_group(group_count, hash);
+    const uintptr_t slot = groups + group_count * sizeof(creel_group) +
+                           (home * CREEL_GROUP_SLOTS + creel_preferred_lane(group_count, hash)) * slot_size;
+    /* NOLINTBEGIN(performance-no-int-to-ptr): pointers could not be out of bounds */
+    __builtin_prefetch((const void *)(groups + home * sizeof(creel_group)));
+    __builtin_prefetch((const void *)slot);
+    if (slot_size > sizeof(void *))
+        __builtin_prefetch((const void *)(slot + 64));
+    /* NOLINTEND(performance-no-int-to-ptr) */
+}
+
+static CREEL_INLINE creel_place creel_table_at(const creel_table *table, size_t slot_size, size_t group,
+                                               size_t lane)
+{
+    unsigned char *slots = (unsigned char *)(table->groups + table->group_count);
+    if (!slots)
+        __builtin_unreachable(); /* which spares the caller a test of `slot` */
+    return (creel_place){slots + (group * CREEL_GROUP_SLOTS + lane) * slot_size,
+                         &table->groups[group].marks[lane]};
+}
+
+static CREEL_INLINE creel_place creel_table_find_at_home(const creel_table *table, size_t slot_size,
+                                                         uint64_t hash, creel_slot_match_fn matches,
+                                                         const void *ctx)
+{
+    const size_t home = creel_home_group(table->group_count, hash);
+    for (creel_lanes lanes = creel_group_match(&table->groups[home], creel_mark_of(hash)); lanes;
+         lanes &= lanes - 1) {
+        const creel_place place = creel_table_at(table, slot_size, home, creel_first_lane(lanes));
+        if (CREEL_LIKELY(matches(place.slot, ctx)))
+            return place;
+    }
+    return (creel_place){NULL, NULL};
+}
+
+static CREEL_INLINE bool creel_table_may_be_away(const creel_table *table, uint64_t hash)
+{
+    const creel_group *home = &table->groups[creel_home_group(table->group_count, hash)];
+    return creel_group_overflows(home, creel_mark_of(hash)) != 0;
+}
+
+/* The parts of find, insert and remove for an entry that is not in its home group. */
+creel_place creel_table_find_away(creel_table *table, size_t slot_size, uint64_t hash,
+                                  creel_slot_match_fn matches, const void *ctx);
+creel_place creel_table_insert_away(creel_table *table, size_t slot_size, uint64_t hash);
+void creel_table_remove_away(creel_table *table, uint64_t hash, const uint8_t *mark);
+
+/* It changes nothing but `state`. */
+static CREEL_INLINE creel_place creel_table_find(creel_table *table, size_t slot_size, uint64_t hash,
+                                                 creel_slot_match_fn matches, const void *ctx)
+{
+    if (CREEL_UNLIKELY(!table->groups))
+        return (creel_place){NULL, NULL};
+    const creel_place place = creel_table_find_at_home(table, slot_size, hash, matches, ctx);
+    if (place.slot || CREEL_LIKELY(!creel_table_may_be_away(table, hash)))
+        return place;
+    return creel_table_find_away(table, slot_size, hash, matches, ctx);
+}
+
+bool creel_table_grow(creel_table *table, size_t slot_size, size_t extra, creel_slot_hash_fn hash_of,
+                      const void *ctx);
+
+/* Makes room for `extra` more entries, or changes nothing. The room lasts until a trim. */
+static CREEL_INLINE bool creel_table_reserve(creel_table *table, size_t slot_size, size_t extra,
+                                             creel_slot_hash_fn hash_of, const void *ctx)
+{
+    return CREEL_LIKELY(extra <= table->limit - table->count) ||
+           creel_table_grow(table, slot_size, extra, hash_of, ctx);
+}
+
+/* Gives a slot for the caller to fill. There must be room, and the key must be absent. */
+static CREEL_INLINE creel_place creel_table_insert(creel_table *table, size_t slot_size, uint64_t hash)
+{
+    const size_t home = creel_home_group(table->group_count, hash);
+    const creel_lanes vacant = creel_group_match(&table->groups[home], 0);
+    table->count++;
+    if (CREEL_UNLIKELY(!vacant))
+        return creel_table_insert_away(table, slot_size, hash);
+    /* The smallest tables have only part of one group, and fill it from the front. */
+    const size_t preferred =
+        table->limit < CREEL_GROUP_LOAD ? 0 : creel_preferred_lane(table->group_count, hash);
+    const creel_lanes onward = vacant & UINT64_MAX << preferred * CREEL_LANE_BITS;
+    const creel_place place =
+        creel_table_at(table, slot_size, home, creel_first_lane(onward ? onward : vacant));
+    *place.mark = creel_mark_of(hash);
+    return place;
+}
+
+/* Of `hash` it needs only the position. The slot's contents stay until the next insertion or move. */
+static CREEL_INLINE void creel_table_remove(creel_table *table, uint64_t hash, creel_place place)
+{
+    const creel_group *home = &table->groups[creel_home_group(table->group_count, hash)];
+    if (CREEL_UNLIKELY((uintptr_t)place.mark - (uintptr_t)home >= sizeof *home))
+        creel_table_remove_away(table, hash, place.mark);
+    *place.mark = 0;
+    table->count--;
+}
+
+void creel_table_shrink(creel_table *table, size_t slot_size, creel_slot_hash_fn hash_of, const void *ctx);
+
+static CREEL_INLINE bool creel_table_is_sparse(const creel_table *table)
+{
+    return table->count <= (uint64_t)table->group_count * (CREEL_GROUP_LOAD / 3) >> table->failed_shrinks &&
+           table->group_count > 1;
+}
+
+/* For after removals: gives memory back if at most a third of the room is in use. It cannot fail. */
+static CREEL_INLINE void creel_table_trim(creel_table *table, size_t slot_size, creel_slot_hash_fn hash_of,
+                                          const void *ctx)
+{
+    if (CREEL_UNLIKELY(creel_table_is_sparse(table)))
+        creel_table_shrink(table, slot_size, hash_of, ctx);
+}
+
+/* Moves a crowded table to a new hash, with as much room as it had. `new_hash` is called once for each entry,
+ * and only when nothing can fail any more. Without the memory, the table counts as sound until its next long
+ * probe. */
+bool creel_table_rehash(creel_table *table, size_t slot_size, creel_slot_hash_fn new_hash, const void *ctx);
+
+/* Leaves `table` empty, and in the same state. The caller frees the result. */
+creel_table creel_table_take(creel_table *table);
+void creel_table_free(const creel_table *table);
+
+/* Goes through entries. Meanwhile they may be removed, but not inserted or moved. */
+typedef struct creel_scan {
+    const creel_table *table;
+    size_t slot_size;
+    size_t group, stride, groups_left;
+    creel_lanes lanes;   /* of `group`, yet to be given */
+    uint64_t begin, end; /* the positions that it is for */
+} creel_scan;
+
+/* One past the last position. */
+#define CREEL_WALK_END (UINT64_C(1) << 32)
+
+/* Every entry, with the groups in a scattered order. In the order of their positions, the first entries to be
+ * put back into an emptied table would all have one home. */
+creel_scan creel_table_scan(const creel_table *table, size_t slot_size);
+/* One step of a walk: a few hundred entries, among them all with positions from `begin` up to the scan's `end`,
+ * where the next step begins. The caller passes over those that creel_scan_covers refuses. */
+creel_scan creel_table_step(const creel_table *table, size_t slot_size, uint64_t begin);
+
+static CREEL_INLINE bool creel_scan_covers(const creel_scan *scan, uint64_t hash)
+{
+    return hash >> 32 >= scan->begin && hash >> 32 < scan->end;
+}
+
+/* False after the last. */
+static CREEL_INLINE bool creel_scan_next(creel_scan *scan, creel_place *place)
+{
+    while (!scan->lanes) {
+        if (scan->groups_left == 0)
+            return false;
+        scan->groups_left--;
+        scan->group += scan->stride;
+        if (scan->group >= scan->table->group_count)
+            scan->group -= scan->table->group_count;
+        scan->lanes = creel_group_used(&scan->table->groups[scan->group]);
+    }
+    *place = creel_table_at(scan->table, scan->slot_size, scan->group, creel_first_lane(scan->lanes));
+    scan->lanes &= scan->lanes - 1;
+    return true;
+}
+
+#endif
