@@ -1,0 +1,74 @@
+#include "config.h"
+
+#include "sync/spawn.h"
+
+#include "base/cancel.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+static void *spawned_main(void *ctx)
+{
+    const creel_spawned *thread = ctx;
+#ifdef __APPLE__ /* where a thread can name only itself */
+    if (thread->name[0])
+        pthread_setname_np(thread->name);
+#endif
+    const creel_cancel_state state = creel_cancel_defer();
+    thread->run(thread->ctx);
+    creel_cancel_restore(state);
+    return NULL;
+}
+
+/* Every system refuses a stack below its minimum, and some refuse one that is not whole pages. */
+static int set_stack_size(pthread_attr_t *attributes, size_t wanted)
+{
+    if (wanted > PTRDIFF_MAX)
+        return EAGAIN;
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const long least = sysconf(_SC_THREAD_STACK_MIN);
+    const size_t size = least > 0 && wanted < (size_t)least ? (size_t)least : wanted;
+    return pthread_attr_setstacksize(attributes, (size + page - 1) / page * page);
+}
+
+/* A thread inherits its creator's mask, so there is no moment at which it could take a signal. The signals
+ * that report a fault stay unblocked: POSIX leaves a blocked one undefined, and Linux skips its handler. */
+static int create_with_signals_blocked(creel_spawned *thread, const pthread_attr_t *attributes)
+{
+    static const int synchronous[] = {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+    sigset_t blocked;
+    sigset_t before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof synchronous / sizeof *synchronous; i++)
+        sigdelset(&blocked, synchronous[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    const int error = pthread_create(&thread->id, attributes, spawned_main, thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+int creel_spawn(creel_spawned *thread)
+{
+    pthread_attr_t attributes;
+    int error = pthread_attr_init(&attributes);
+    if (error != 0)
+        return error;
+    if (thread->stack_size > 0)
+        error = set_stack_size(&attributes, thread->stack_size);
+    if (error == 0)
+        error = create_with_signals_blocked(thread, &attributes);
+    pthread_attr_destroy(&attributes);
+#ifndef __APPLE__
+    if (error == 0 && thread->name[0])
+        pthread_setname_np(thread->id, thread->name);
+#endif
+    return error;
+}
+
+void creel_spawn_join(creel_spawned *thread)
+{
+    const creel_cancel_state state = creel_cancel_defer();
+    pthread_join(thread->id, NULL);
+    creel_cancel_restore(state);
+}

@@ -1,0 +1,292 @@
+#include "tasks/job.h"
+
+#include "base/cancel.h"
+
+#include <errno.h>
+
+/* The calling thread's innermost frame of each kind. All its running frames are of one pool, whose worker
+ * it is. */
+static CREEL_THREAD_LOCAL struct {
+    creel_frame *running, *discarding;
+} innermost;
+
+static bool is_worker_of(const creel_pool *pool)
+{
+    return innermost.running && innermost.running->pool == pool;
+}
+
+bool creel_pool_is_inside(const creel_pool *pool)
+{
+    for (const creel_frame *frame = innermost.discarding; frame; frame = frame->outer)
+        if (frame->pool == pool)
+            return true;
+    return is_worker_of(pool);
+}
+
+void creel_frame_enter_locked(creel_frame *frame, creel_pool *pool, creel_event *stop)
+{
+    creel_frame *outer = innermost.running;
+    *frame = (creel_frame){.pool = pool, .thread = &creel_self, .outer = outer, .stop = stop};
+    if (outer && creel_self.stop == &outer->stop->flag)
+        outer->dependent = frame;
+    creel_link_append(&pool->frames, &frame->link);
+    innermost.running = frame;
+}
+
+void creel_frame_leave_locked(creel_frame *frame)
+{
+    if (frame->outer)
+        frame->outer->dependent = NULL;
+    creel_link_remove(&frame->link);
+    innermost.running = frame->outer;
+}
+
+/* The waiting task that came first, if it has a future; otherwise NULL. */
+static creel_future *due_future_locked(creel_pool *pool)
+{
+    if (creel_link_is_empty(&pool->jobs))
+        return NULL;
+    creel_job *job = CREEL_CONTAINER_OF(pool->jobs.next, creel_job, link);
+    return job->turn == pool->ring_started ? CREEL_CONTAINER_OF(job, creel_future, storage) : NULL;
+}
+
+static CREEL_INLINE creel_work dequeue_work_locked(creel_pool *pool)
+{
+    const creel_work work = *(const creel_work *)creel_ring_at(&pool->ring, 0);
+    pool->ring.head++;
+    pool->ring.count--;
+    creel_ring_trim(&pool->ring);
+    pool->ring_started++;
+    pool->waiting--;
+    return work;
+}
+
+static void dequeue_job_locked(creel_job *job, creel_frame *frame)
+{
+    creel_link_remove(&job->link);
+    job->link.next = NULL;
+    job->frame = frame;
+    job->pool->waiting--;
+}
+
+/* For a task that has just left `waiting` or `running`, and so has freed its place. */
+static CREEL_INLINE void count_task_locked(creel_pool *pool, creel_status status, creel_wakeups *wakeups)
+{
+    if (status == CREEL_OK)
+        pool->succeeded++;
+    else if (status == CREEL_CANCELLED)
+        pool->cancelled++;
+    else
+        pool->failed++;
+    if (CREEL_UNLIKELY(pool->submitters.count > 0) && creel_pool_has_room_locked(pool))
+        creel_waitq_claim(&pool->submitters, 1, wakeups);
+}
+
+/* After this, and its unlock, a thread that is not a worker may not touch the pool. */
+static CREEL_INLINE void finish_task_locked(creel_pool *pool, creel_wakeups *wakeups)
+{
+    if (--pool->unfinished == 0)
+        creel_waitq_claim_all(&pool->joiners, wakeups);
+}
+
+static CREEL_INLINE void unlock_pool(creel_pool *pool, creel_wakeups *wakeups)
+{
+    creel_unlock_and_wake(&pool->mutex, wakeups);
+    *wakeups = (creel_wakeups){0};
+}
+
+static CREEL_INLINE void drop_work(const creel_work *work)
+{
+    if (!work->drop)
+        return;
+    const creel_cancel_state state = creel_cancel_defer();
+    work->drop(work->ctx);
+    creel_cancel_restore(state);
+}
+
+/* The task may change the thread's stop event, and need not change it back. */
+static CREEL_INLINE creel_status call_work(const creel_work *work, creel_frame *frame, void *result)
+{
+    creel_flag *outer = creel_self.stop;
+    creel_self.stop = &frame->stop->flag;
+    const creel_status status = work->run(result, work->ctx);
+    creel_self.stop = outer;
+    return status;
+}
+
+/* Also gives up the pool's reference. */
+static void settle_job(creel_future *future, creel_outcome outcome, const void *value)
+{
+    creel_mutex_lock(&future->mutex);
+    creel_future_settle_and_unlock(future, outcome, value);
+    creel_future_release(future);
+}
+
+/* Runs a job that has been dequeued and counted as running. The caller holds no lock, and then finishes it.
+ * The result is made on the stack, as the job still occupies its place in the future. */
+static CREEL_NOINLINE void run_job(creel_future *future, creel_frame *frame)
+{
+    const creel_work *work = &creel_job_of(future)->work;
+    CREEL_ITEM_BUFFER(result, future->size);
+    memset(result, 0, future->size);
+    creel_outcome outcome = {call_work(work, frame, future->size > 0 ? result : NULL), 0};
+    if (outcome.status == CREEL_SYSTEM)
+        outcome.error = errno;
+    drop_work(work);
+
+    creel_pool *pool = frame->pool;
+    creel_wakeups wakeups = {0};
+    creel_mutex_lock(&pool->mutex);
+    pool->running--;
+    count_task_locked(pool, outcome.status, &wakeups);
+    creel_unlock_and_wake(&pool->mutex, &wakeups);
+    settle_job(future, outcome, result);
+}
+
+/* The event can be read without its mutex: only the last task could set it, or a cancel of that task, which
+ * holds the pool's. */
+static CREEL_INLINE void renew_stop_event_locked(creel_frame *frame)
+{
+    if (CREEL_UNLIKELY(frame->stop->flag.is_set))
+        creel_event_clear(frame->stop);
+}
+
+uint64_t creel_jobs_run_and_unlock(creel_frame *frame)
+{
+    creel_pool *pool = frame->pool;
+    creel_wakeups wakeups = {0};
+    while (pool->waiting > 0 && !pool->is_cancelled && pool->serving <= pool->threads) {
+        renew_stop_event_locked(frame);
+        pool->running++;
+        creel_future *future = due_future_locked(pool);
+        if (future) {
+            dequeue_job_locked(creel_job_of(future), frame);
+            unlock_pool(pool, &wakeups);
+            run_job(future, frame);
+            creel_mutex_lock(&pool->mutex);
+        } else {
+            const creel_work work = dequeue_work_locked(pool);
+            unlock_pool(pool, &wakeups);
+            const creel_status status = call_work(&work, frame, NULL);
+            drop_work(&work);
+            creel_mutex_lock(&pool->mutex);
+            pool->running--;
+            count_task_locked(pool, status, &wakeups);
+        }
+        finish_task_locked(pool, &wakeups);
+    }
+    const uint64_t submitted = pool->submitted;
+    creel_unlock_and_wake(&pool->mutex, &wakeups);
+    return submitted;
+}
+
+/* Ends a waiting task without running it: that of `future`, or else the first in the ring. `also_held` is
+ * NULL, or the future's mutex, which is unlocked too. It returns with the pool locked again, and the task yet
+ * to be finished. */
+static void discard_locked(creel_pool *pool, creel_future *future, creel_mutex *also_held)
+{
+    creel_frame frame = {.pool = pool, .thread = &creel_self, .outer = innermost.discarding};
+    const creel_work work = future ? creel_job_of(future)->work : dequeue_work_locked(pool);
+    if (future)
+        dequeue_job_locked(creel_job_of(future), &frame);
+    creel_wakeups wakeups = {0};
+    count_task_locked(pool, CREEL_CANCELLED, &wakeups);
+    if (also_held)
+        creel_mutex_unlock(also_held);
+    creel_unlock_and_wake(&pool->mutex, &wakeups);
+
+    innermost.discarding = &frame;
+    drop_work(&work);
+    if (future)
+        settle_job(future, (creel_outcome){CREEL_CANCELLED, 0}, NULL);
+    innermost.discarding = frame.outer;
+    creel_mutex_lock(&pool->mutex);
+}
+
+static void finish_task_and_unlock(creel_pool *pool)
+{
+    creel_wakeups wakeups = {0};
+    finish_task_locked(pool, &wakeups);
+    creel_unlock_and_wake(&pool->mutex, &wakeups);
+}
+
+/* The loop counts as one more unfinished task, so that a destroy which has seen the last task end waits
+ * for it. */
+void creel_jobs_cancel_and_unlock(creel_pool *pool, creel_wakeups *wakeups)
+{
+    CREEL_FOR_EACH_LINK (link, &pool->frames)
+        creel_event_set(CREEL_CONTAINER_OF(link, creel_frame, link)->stop);
+    pool->unfinished++;
+    creel_unlock_and_wake(&pool->mutex, wakeups);
+    creel_mutex_lock(&pool->mutex);
+    while (pool->waiting > 0) {
+        discard_locked(pool, due_future_locked(pool), NULL);
+        pool->unfinished--;
+    }
+    finish_task_and_unlock(pool);
+}
+
+/* A task's frame lasts until its future is settled, which the caller's lock holds off. */
+bool creel_job_cancel_and_unlock(creel_future *future)
+{
+    creel_job *job = creel_job_of(future);
+    creel_pool *pool = job->pool;
+    creel_mutex_lock(&pool->mutex);
+    if (job->link.next) {
+        discard_locked(pool, future, &future->mutex);
+        finish_task_and_unlock(pool);
+        return true;
+    }
+    for (const creel_frame *frame = job->frame; frame; frame = frame->dependent)
+        creel_event_set(frame->stop);
+    creel_mutex_unlock(&pool->mutex);
+    creel_mutex_unlock(&future->mutex);
+    return false;
+}
+
+/* Needs the mutexes of both the future and the pool. */
+static CREEL_NOINLINE void run_out_of_turn_and_unlock(creel_pool *pool, creel_future *future)
+{
+    creel_event stop;
+    creel_frame frame;
+    creel_event_init(&stop);
+    creel_frame_enter_locked(&frame, pool, &stop);
+    dequeue_job_locked(creel_job_of(future), &frame);
+    pool->running++;
+    creel_mutex_unlock(&pool->mutex);
+    creel_mutex_unlock(&future->mutex);
+
+    run_job(future, &frame);
+
+    creel_mutex_lock(&pool->mutex);
+    creel_frame_leave_locked(&frame);
+    finish_task_and_unlock(pool);
+    creel_event_finish(&stop);
+}
+
+/* The stop event is tested under the pool's mutex, so a cancel of the waiter either comes before, and the
+ * task is left alone, or after, and reaches the task through `dependent`.
+ *
+ * A cancelled pool's tasks are all discarded by one thread. It may be this one, in a `drop` or `done`, so it
+ * cannot be waited for. */
+creel_status creel_job_help_locked(creel_future *future, bool waits_for_ever)
+{
+    creel_job *job = creel_job_of(future);
+    creel_pool *pool = job->pool;
+    if (!creel_pool_is_inside(pool))
+        return CREEL_OK;
+    creel_mutex_lock(&pool->mutex);
+    const bool is_waiting = job->link.next;
+    if (is_waiting && pool->is_cancelled) {
+        discard_locked(pool, future, &future->mutex);
+        finish_task_and_unlock(pool);
+    } else if (is_waiting && waits_for_ever && is_worker_of(pool) && !creel_stop_requested()) {
+        run_out_of_turn_and_unlock(pool, future);
+    } else {
+        const bool is_own = !is_waiting && job->frame->thread == &creel_self;
+        creel_mutex_unlock(&pool->mutex);
+        return is_own ? CREEL_DEADLOCK : CREEL_OK;
+    }
+    creel_mutex_lock(&future->mutex);
+    return CREEL_OK;
+}

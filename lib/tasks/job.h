@@ -1,0 +1,114 @@
+/* A task from its submission to its end: queued, started, counted, settled. The public calls on pools and on
+ * futures both build on this.
+ *
+ * One mutex guards a pool. A submit takes it once, and a worker takes it once to end a task and start the
+ * next, or twice if the task has a future. The order of mutexes is a future's, a pool's, a stop event's.
+ *
+ * A task without a future waits in a ring, and needs no allocation. A task with one waits in a list that runs
+ * through the futures, so that it can be cancelled, or started out of turn, in constant time. Each of those
+ * records how many of the ring's tasks came before it, which merges the two into one order.
+ *
+ * A future outlives its pool, but a pool outlives its pending futures. So a thread that holds a future's
+ * mutex, and finds it pending, may use the pool. */
+#ifndef CREEL_LIB_TASKS_JOB_H
+#define CREEL_LIB_TASKS_JOB_H
+
+#include "coord/event_internal.h"
+#include "store/ring.h"
+#include "sync/spawn.h"
+#include "tasks/outcome.h"
+
+#include <creel/pool.h>
+
+typedef struct creel_work {
+    creel_status (*run)(void *result, void *ctx);
+    void *ctx;
+    void (*drop)(void *ctx);
+} creel_work;
+
+/* A thread's record of a task that it is running or discarding. Frames nest, as a task can wait for another,
+ * or cancel one. A worker uses one frame for all the tasks that it starts in turn. */
+typedef struct creel_frame {
+    creel_pool *pool;
+    const struct creel_thread *thread;
+    struct creel_frame *outer; /* the thread's frame of the same kind before this one */
+    creel_event *stop;         /* NULL if the task is being discarded */
+
+    /* Guarded by the pool's mutex, and used only with `stop`. */
+    creel_link link;               /* in the pool's `frames` */
+    struct creel_frame *dependent; /* the frame inside this one, if a cancel of this task extends to it */
+} creel_frame;
+
+/* In the storage of a task's future, while that is pending. The pool's mutex guards what changes. */
+typedef struct creel_job {
+    creel_pool *pool;
+    creel_work work;
+    creel_link link; /* in the pool's `jobs`; `next` is NULL once it has left */
+    union {
+        uint64_t turn;      /* while it is listed: the value of `ring_started` at which it is due */
+        creel_frame *frame; /* afterwards */
+    };
+} creel_job;
+
+struct creel_pool {
+    creel_mutex mutex; /* guards all down to `options` */
+    size_t waiting, running;
+    size_t unfinished; /* those two, and tasks whose `drop` or `done` has yet to return */
+    uint64_t submitted;
+    creel_ring ring; /* of creel_work */
+    uint64_t ring_started;
+    creel_link jobs;
+    uint64_t succeeded, failed, cancelled;
+
+    size_t capacity; /* SIZE_MAX if unbounded */
+    size_t threads;  /* how many workers there should be */
+    size_t serving;  /* how many there are, less those that are on their way out */
+    bool is_closed, is_cancelled;
+    bool is_ending; /* destroy is stopping the workers */
+    creel_waitq idle, submitters, joiners;
+    creel_link frames; /* all that have a stop event */
+
+    size_t alive;                     /* workers that have yet to return from `on_stop` */
+    struct creel_worker *last_ended;  /* the one thread that has ended and that nobody is joining */
+    creel_waitq staffing;             /* new workers, until a resize has them all; destroy, until none is alive */
+
+    creel_pool_options options; /* constant, and with no name */
+    char name[CREEL_THREAD_NAME_SIZE];
+
+    /* A copy of `submitted` for idle workers to spin on, away from the mutex's cache line. */
+    _Alignas(CREEL_CACHE_LINE) creel_index published;
+};
+
+static inline creel_job *creel_job_of(creel_future *future)
+{
+    return (void *)future->storage;
+}
+
+static inline bool creel_pool_has_room_locked(const creel_pool *pool)
+{
+    return pool->waiting + pool->running < pool->capacity;
+}
+
+/* Whether the caller is in a task of this pool, or in a `drop` or `done` that the pool called. */
+bool creel_pool_is_inside(const creel_pool *pool);
+
+/* Between these two the calling thread may run tasks in `frame`, under the event `stop`. */
+void creel_frame_enter_locked(creel_frame *frame, creel_pool *pool, creel_event *stop);
+void creel_frame_leave_locked(creel_frame *frame);
+
+/* Runs waiting tasks in turn, until there is none, the pool is cancelled or it has a worker to spare. Then it
+ * unlocks, and returns what `submitted` was. */
+uint64_t creel_jobs_run_and_unlock(creel_frame *frame);
+/* Stops the running tasks of a pool that has been marked as cancelled, and discards the others. It sends
+ * `wakeups` before it calls any of the user's code. */
+void creel_jobs_cancel_and_unlock(creel_pool *pool, creel_wakeups *wakeups);
+
+/* Both need the mutex of a task's pending future. */
+
+/* True if the task had not started, and has now been discarded. */
+bool creel_job_cancel_and_unlock(creel_future *future);
+/* For a thread that is about to wait. CREEL_DEADLOCK if the task is on its stack. Otherwise it ends the task
+ * itself if it should, with the future unlocked meanwhile. */
+creel_status creel_job_help_locked(creel_future *future, bool waits_for_ever);
+
+#endif
