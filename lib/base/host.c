@@ -33,7 +33,7 @@ __attribute__((constructor(101))) static void learn_host(void)
     creel_host.cpus = creel_count_cpus();
     creel_host.tsan = creel_tsan_probe != NULL;
     creel_host.detector = RUNNING_ON_VALGRIND || creel_host.tsan;
-#if defined __linux__ && !defined CREEL_DISABLE_FAST_MUTEX && !defined CREEL_BEFORE_ATOMIC
+#if defined __linux__ && !defined CREEL_DISABLE_FAST_MUTEX
     /* A detector follows the fast mutex only if it has instrumented its atomics. */
     creel_host.fast_mutex = !creel_host.detector || CREEL_TSAN_BUILD;
 #endif

@@ -2,6 +2,11 @@
 PROOF_TESTS = tests/proof/explore
 check_PROGRAMS += tests/proof/explore
 
+EXPLORER_SOURCES += tests/proof/delay/resource.c tests/proof/delay/resource.h tests/proof/fast_mutex.c
+EXTRA_DIST += tests/proof/delay/overtakes.c tests/proof/delay/stalls.c
+EXTRA_DIST += tests/proof/bugs.txt
+WRAP_LOCKING = -Wl,--wrap=creel_native_mutex_lock,--wrap=creel_native_mutex_try_lock,--wrap=creel_native_mutex_unlock
+
 # Each model runs twice: raced in the explorer, and through long runs of calls in tests/proof/models.
 HISTORY_SOURCES = $(MODEL_SOURCES) \
 	tests/proof/explorer/choice.c tests/proof/explorer/choice.h tests/proof/explorer/driver.h \
@@ -17,6 +22,7 @@ tests_proof_models_LDFLAGS = $(TEST_LDFLAGS)
 
 tests_proof_explore_SOURCES = $(LIB_SOURCES) $(EXPLORER_SOURCES) $(HISTORY_SOURCES) $(SUPPORT_SOURCES) \
 	tests/proof/explorer/before_atomic.h tests/proof/explorer/fixtures.h tests/proof/explorer/heap.c \
+	tests/proof/explorer/futex.c tests/proof/explorer/futex.h \
 	tests/proof/explorer/heap.h tests/proof/explorer/main.c tests/proof/explorer/race.c \
 	tests/proof/explorer/runner.c tests/proof/explorer/runner.h tests/proof/explorer/scheduler.c \
 	tests/proof/explorer/scheduler.h tests/proof/explorer/seams.c tests/proof/explorer/seams.h
@@ -26,8 +32,9 @@ tests_proof_explore_LDFLAGS = $(AM_LDFLAGS) -no-install $(WRAP_ALLOCATOR) \
 	-Wl,--wrap=pthread_create,--wrap=pthread_join,--wrap=pthread_detach \
 	-Wl,--wrap=creel_now,--wrap=creel_random_bytes \
 	-Wl,--wrap=creel_parker_init,--wrap=creel_parker_destroy,--wrap=creel_parker_post,--wrap=creel_parker_wait \
-	-Wl,--wrap=pthread_mutex_init,--wrap=pthread_mutex_destroy,--wrap=sched_getcpu \
-	-Wl,--wrap=pthread_mutex_lock,--wrap=pthread_mutex_trylock,--wrap=pthread_mutex_unlock
+	-Wl,--wrap=creel_native_mutex_init,--wrap=creel_native_mutex_destroy $(WRAP_LOCKING) \
+	-Wl,--wrap=creel_futex_wait,--wrap=creel_futex_wake,--wrap=creel_nap,--wrap=creel_fast_mutex_wake \
+	-Wl,--wrap=sched_getcpu
 
 SCRIPT_TESTS += tests/proof/explore.sh
 EXTRA_DIST += tests/proof/explore.sh tests/proof/seeds.txt
@@ -63,9 +70,7 @@ UNIT_TESTS += tests/proof/sweep
 tests_proof_sweep_SOURCES = $(SWEEP_SOURCES) tests/proof/sweep.c tests/proof/sweep.h tests/proof/sweep_faults.c
 tests_proof_sweep_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_proof_sweep_LDADD = $(TEST_LDADD)
-tests_proof_sweep_LDFLAGS = $(TEST_LDFLAGS) $(SWEEP_WRAPS) \
-	-Wl,--wrap=creel_random_bytes \
-	-Wl,--wrap=pthread_mutex_lock,--wrap=pthread_mutex_trylock,--wrap=pthread_mutex_unlock
+tests_proof_sweep_LDFLAGS = $(TEST_LDFLAGS) $(SWEEP_WRAPS) $(WRAP_LOCKING) -Wl,--wrap=creel_random_bytes
 
 check_PROGRAMS += tests/proof/soak
 SCRIPT_TESTS += tests/proof/soak.sh

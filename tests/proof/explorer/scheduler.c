@@ -45,6 +45,7 @@ struct actor {
     unsigned chances_before_freezing;
 
     const char *what;
+    bool is_napping;
     bool is_urgent;                 /* see scheduler_urgent_step */
     bool (*ready)(const void *ctx); /* NULL unless it waits for something */
     const void *ready_ctx;
@@ -482,10 +483,18 @@ void sleep_until(int64_t when)
     scheduler_await("sleep", is_set, &never, when);
 }
 
+void scheduler_nap(int64_t ns)
+{
+    actor *self = &actors[schedule.running];
+    self->is_napping = true;
+    sleep_until(schedule.time + ns);
+    self->is_napping = false;
+}
+
 static bool others_are_blocked(const void *ctx)
 {
     for (unsigned i = 0; i < schedule.spawned; i++) {
-        if (&actors[i] != ctx && can_run(&actors[i]))
+        if (&actors[i] != ctx && (can_run(&actors[i]) || (is_active(&actors[i]) && actors[i].is_napping)))
             return false;
     }
     return true;

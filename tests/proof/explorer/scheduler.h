@@ -19,6 +19,9 @@ void scheduler_await(const char *what, bool (*ready)(const void *ctx), const voi
 /* A step at which the thread is never frozen, because it may owe a wake-up. */
 void scheduler_urgent_step(const char *what);
 
+/* A short sleep in place of a spin, so await_quiet does not take the thread for blocked. */
+void scheduler_nap(int64_t ns);
+
 /* Prints where each of the other threads stands. */
 void scheduler_describe(void);
 

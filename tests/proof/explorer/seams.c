@@ -7,15 +7,16 @@
 #include "base/thread.h"
 #include "before_atomic.h"
 #include "choice.h"
+#include "futex.h"
 #include "keyed/counter/internal.h"
 #include "scheduler.h"
+#include "sync/mutex.h"
 #include "sync/parker.h"
 
-#include <errno.h>
 #include <sched.h>
 
 enum {
-    FREE = 0, /* as PTHREAD_MUTEX_INITIALIZER leaves it; a held mutex has its holder's number plus one */
+    FREE = 0, /* as CREEL_MUTEX_INITIALIZER leaves it; a held mutex has its holder's number plus one */
     DESTROYED = MAX_ACTORS + 1,
     CLOCK_TICK_NS = 700, /* what reading the clock takes, so that a spin ends after a few looks */
 };
@@ -29,11 +30,11 @@ static struct {
 
 static unsigned live_mutexes;
 
-REPLACES(pthread_mutex_init, mutex_init);
-REPLACES(pthread_mutex_destroy, mutex_destroy);
-REPLACES(pthread_mutex_lock, mutex_lock);
-REPLACES(pthread_mutex_trylock, mutex_trylock);
-REPLACES(pthread_mutex_unlock, mutex_unlock);
+REPLACES(creel_native_mutex_init, mutex_init);
+REPLACES(creel_native_mutex_destroy, mutex_destroy);
+REPLACES(creel_native_mutex_try_lock, mutex_try_lock);
+REPLACES(creel_native_mutex_lock, mutex_lock);
+REPLACES(creel_native_mutex_unlock, mutex_unlock);
 REPLACES(creel_parker_init, parker_init);
 REPLACES(creel_parker_destroy, parker_destroy);
 REPLACES(creel_parker_post, parker_post);
@@ -42,13 +43,13 @@ REPLACES(creel_now, virtual_now);
 REPLACES(creel_random_bytes, seeded_bytes);
 REPLACES(sched_getcpu, virtual_cpu);
 
-static unsigned char *state_of(pthread_mutex_t *mutex)
+static unsigned char *state_of(creel_mutex *mutex)
 {
     return (unsigned char *)mutex;
 }
 
 /* The heap's poison counts as destroyed. */
-static unsigned holder_of(pthread_mutex_t *mutex)
+static unsigned holder_of(creel_mutex *mutex)
 {
     if (*state_of(mutex) >= DESTROYED)
         fail("used a mutex that is destroyed, freed or was never made");
@@ -61,46 +62,43 @@ static bool is_not_held(const void *mutex)
     return state == FREE || state >= DESTROYED;
 }
 
-static int try_to_take(pthread_mutex_t *mutex)
+static bool try_to_take(creel_mutex *mutex)
 {
     if (holder_of(mutex) != FREE)
-        return EBUSY;
+        return false;
     *state_of(mutex) = (unsigned char)(scheduler_self() + 1);
     threads[scheduler_self()].mutexes_held++;
-    return 0;
+    return true;
 }
 
-int mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
+void mutex_init(creel_mutex *mutex)
 {
-    (void)attributes;
     *state_of(mutex) = FREE;
     live_mutexes++;
-    return 0;
 }
 
-int mutex_destroy(pthread_mutex_t *mutex)
+void mutex_destroy(creel_mutex *mutex)
 {
     if (holder_of(mutex) != FREE)
         fail("destroyed a mutex that is held");
     *state_of(mutex) = DESTROYED;
     live_mutexes--;
-    return 0;
 }
 
-int mutex_lock(pthread_mutex_t *mutex)
+bool mutex_lock(creel_mutex *mutex, int64_t deadline)
 {
-    scheduler_await("lock", is_not_held, mutex, NO_DEADLINE);
+    scheduler_await("lock", is_not_held, mutex, deadline);
     return try_to_take(mutex);
 }
 
-int mutex_trylock(pthread_mutex_t *mutex)
+bool mutex_try_lock(creel_mutex *mutex)
 {
     scheduler_step("try to lock");
     return try_to_take(mutex);
 }
 
 /* A switch before lets others find it held. One after exposes what the caller still touches. */
-int mutex_unlock(pthread_mutex_t *mutex)
+void mutex_unlock(creel_mutex *mutex)
 {
     scheduler_step("unlock");
     if (holder_of(mutex) != scheduler_self() + 1)
@@ -108,7 +106,6 @@ int mutex_unlock(pthread_mutex_t *mutex)
     *state_of(mutex) = FREE;
     threads[scheduler_self()].mutexes_held--;
     scheduler_urgent_step("go on, unlocked");
-    return 0;
 }
 
 static unsigned owner_of(const creel_parker *parker)
@@ -198,6 +195,8 @@ void seams_begin(void)
 {
     creel_host.cpus = one_in(4) ? 2 : 1;
     creel_host.spins = one_in(4);
+    creel_host.fast_mutex = false; /* which sends every lock to the stand-ins above */
+    futex_begin();
     atomic_store(&creel_stripes_chosen, 0);
 }
 
