@@ -139,18 +139,18 @@ TEST(sweep_objects_that_allocate_only_when_created)
     creel_semaphore *semaphore = NULL;
     creel_event *event = NULL;
     creel_limiter *limiter = NULL;
-    faults_arm(0, true);
+    test_refuse_allocations(0, true);
     REQUIRE_STATUS(creel_lock_create(&lock, CREEL_PLAIN), CREEL_NO_MEMORY);
     REQUIRE_STATUS(creel_semaphore_create(&semaphore, 1, 1), CREEL_NO_MEMORY);
     REQUIRE_STATUS(creel_event_create(&event), CREEL_NO_MEMORY);
     REQUIRE_STATUS(creel_limiter_create(&limiter, 1, creel_ms(3600000), 0), CREEL_NO_MEMORY);
     REQUIRE(!creel_box_new(1, NULL) && !lock && !semaphore && !event && !limiter);
-    faults_arm(1, true);
+    test_refuse_allocations(1, true);
     REQUIRE_OK(creel_lock_create(&lock, CREEL_PLAIN));
     REQUIRE_STATUS(creel_cond_create(&cond, lock), CREEL_NO_MEMORY);
     REQUIRE(!cond);
 
-    faults_arm(4, true);
+    test_refuse_allocations(4, true);
     REQUIRE_OK(creel_cond_create(&cond, lock));
     REQUIRE_OK(creel_semaphore_create(&semaphore, 0, 1));
     REQUIRE_OK(creel_event_create(&event));
@@ -159,8 +159,8 @@ TEST(sweep_objects_that_allocate_only_when_created)
     for (size_t i = 0; i < COUNT_OF(locks); i++)
         locks[i] = lock;
     REQUIRE_STATUS(creel_lock_acquire_all(locks, COUNT_OF(locks), CREEL_NOWAIT), CREEL_NO_MEMORY);
-    REQUIRE(faults_disarm() && !creel_lock_is_locked(lock));
-    faults_arm(0, true);
+    REQUIRE(test_allow_allocations() && !creel_lock_is_locked(lock));
+    test_refuse_allocations(0, true);
     REQUIRE_OK(creel_lock_acquire_all(locks, 16, CREEL_NOWAIT));
     REQUIRE_STATUS(creel_cond_wait(cond, creel_ms(1)), CREEL_TIMEOUT);
     REQUIRE_OK(creel_lock_release_all(locks, COUNT_OF(locks)));
@@ -175,5 +175,5 @@ TEST(sweep_objects_that_allocate_only_when_created)
     creel_semaphore_destroy(semaphore);
     creel_cond_destroy(cond);
     creel_lock_destroy(lock);
-    REQUIRE(!faults_disarm() && blocks_alive() == 0 && mutexes_held() == 0);
+    REQUIRE(!test_allow_allocations() && test_blocks_alive() == 0 && mutexes_held() == 0);
 }
