@@ -10,6 +10,7 @@ typedef struct creel_watch creel_watch;
 
 CREEL_MUST_CHECK creel_status creel_watch_create(creel_watch **watch, const creel_type *type,
                                                  const void *initial);
+/* Waits for any set whose value has been seen to finish with its listeners and its drop. */
 void creel_watch_destroy(creel_watch *watch);
 
 creel_status creel_watch_get(creel_watch *watch, void *value);
@@ -39,10 +40,12 @@ creel_status creel_subscription_fd(creel_subscription *subscription, int *fd);
 void creel_subscription_close(creel_subscription *subscription);
 void creel_subscription_destroy(creel_subscription *subscription);
 
-/* Listeners run in a setter's thread, one change at a time, in order. */
+/* Listeners run in a setter's thread, one change at a time, in order. When they are far behind, a set waits
+ * for as long as they keep returning. */
 typedef void (*creel_listener_fn)(const void *before, const void *after, void *ctx);
 creel_status creel_watch_listen(creel_watch *watch, creel_listener_fn listener, void *ctx, void *current);
-/* Waits until the listener is not running, unless it is the caller. */
+/* Waits until the listener is not running, unless it is the caller. CREEL_DEADLOCK, and nothing is removed,
+ * if the listener is waiting for the caller. */
 creel_status creel_watch_unlisten(creel_watch *watch, creel_listener_fn listener, void *ctx);
 
 CREEL_END_DECLS

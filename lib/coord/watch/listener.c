@@ -1,131 +1,167 @@
+/* Listeners are in a list, which gives the order of calls, and in a digital search tree, which finds one by
+ * its function and ctx. Each step down the tree uses one more bit of a hash of those two, so it stays
+ * balanced with no rotations, and needs no memory of its own. */
+#include "coord/watch/listener.h"
+
 #include "base/cancel.h"
 #include "base/clock.h"
-#include "coord/watch/internal.h"
+#include "sync/waitgraph.h"
 
-struct listener {
+struct creel_listener {
     creel_link link;
+    struct creel_listener *children[2];
     creel_listener_fn function;
     void *ctx;
     uint64_t since; /* the revision that was current when it was added */
 };
 
-static struct listener *listener_at(creel_link *link)
+/* An unlisten that waits for the running listener. */
+struct listener_remover {
+    creel_waiter waiter;
+    struct creel_thread *in_graph; /* its thread, if that has an edge in the wait-for graph */
+};
+
+static struct creel_listener *listener_at(creel_link *link)
 {
-    return CREEL_CONTAINER_OF(link, struct listener, link);
+    return CREEL_CONTAINER_OF(link, struct creel_listener, link);
+}
+
+void creel_listeners_init(creel_listeners *listeners)
+{
+    *listeners = (creel_listeners){0};
+    creel_link_init(&listeners->all);
+    creel_waitq_init(&listeners->removers);
+}
+
+void creel_listeners_destroy(creel_listeners *listeners)
+{
+    for (creel_link *link = listeners->all.next, *next; link != &listeners->all; link = next) {
+        next = link->next;
+        creel_free(listener_at(link));
+    }
+    creel_waitq_destroy(&listeners->removers);
+}
+
+/* The place in the tree that holds this listener, or else the empty one where it belongs. The path is the
+ * top bits of a product, which depend on every bit of the pointers. */
+static struct creel_listener **listener_place(creel_listeners *listeners, creel_listener_fn function,
+                                              const void *ctx)
+{
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t path = ((uintptr_t)function * golden_ratio + (uintptr_t)ctx) * golden_ratio;
+    struct creel_listener **place = &listeners->root;
+    for (; *place && ((*place)->function != function || (*place)->ctx != ctx); path <<= 1)
+        place = &(*place)->children[path >> 63];
+    return place;
+}
+
+/* Any leaf below a node shares the path to it, and so can take its place. */
+static void unlink_listener(creel_listeners *listeners, struct creel_listener **place)
+{
+    struct creel_listener *listener = *place;
+    struct creel_listener **below = place;
+    while ((*below)->children[0] || (*below)->children[1])
+        below = &(*below)->children[(*below)->children[0] ? 0 : 1];
+    struct creel_listener *leaf = *below;
+    *below = NULL;
+    if (leaf != listener) {
+        leaf->children[0] = listener->children[0];
+        leaf->children[1] = listener->children[1];
+        *place = leaf;
+    }
+    if (listeners->next == &listener->link)
+        listeners->next = listener->link.next;
+    creel_link_remove(&listener->link);
+}
+
+static void release_removers_locked(creel_listeners *listeners, creel_wakeups *wakeups)
+{
+    while (listeners->removers.count > 0) {
+        creel_waiter *waiter = creel_waitq_first(&listeners->removers);
+        const struct listener_remover *remover = CREEL_CONTAINER_OF(waiter, struct listener_remover, waiter);
+        if (remover->in_graph)
+            creel_waitgraph_remove(remover->in_graph);
+        creel_waiter_claim(waiter, wakeups);
+    }
 }
 
 /* The list may change during each call, so the place in it is kept where unlisten can move it on. */
-static void deliver_locked(creel_watch *watch, const creel_revision *before, creel_watch_chores *chores)
+void creel_listeners_call_locked(creel_watch *watch, const creel_revision *before, creel_wakeups *wakeups)
 {
+    creel_listeners *listeners = &watch->listeners;
     const creel_revision *after = before->next;
-    for (creel_link *link = watch->listeners.next; link != &watch->listeners; link = watch->next_listener) {
-        const struct listener listener = *listener_at(link);
-        watch->next_listener = link->next;
-        if (listener.since >= after->serial)
-            continue;
-        watch->running = listener.function;
-        watch->running_ctx = listener.ctx;
-        creel_unlock_and_wake(&watch->mutex, &chores->wakeups);
-        chores->wakeups = (creel_wakeups){0};
-        listener.function(before->value, after->value, listener.ctx);
+    creel_self.obligations++;
+    for (creel_link *link = listeners->all.next; link != &listeners->all; link = listeners->next) {
+        const creel_listener_fn function = listener_at(link)->function;
+        void *ctx = listener_at(link)->ctx;
+        if (listener_at(link)->since >= after->serial)
+            break;
+        listeners->next = link->next;
+        listeners->caller = &creel_self;
+        listeners->running = function;
+        listeners->running_ctx = ctx;
+        creel_unlock_and_wake(&watch->mutex, wakeups);
+        *wakeups = (creel_wakeups){0};
+        function(before->value, after->value, ctx);
         creel_mutex_lock(&watch->mutex);
-        watch->running = NULL;
-        creel_waitq_claim_all(&watch->unlisteners, &chores->wakeups);
+        listeners->caller = NULL;
+        listeners->calls++;
+        release_removers_locked(listeners, wakeups);
     }
-}
-
-/* The deliverer holds every revision from `before` to the current one. */
-void creel_listeners_notify_locked(creel_watch *watch, creel_revision *before, creel_watch_chores *chores)
-{
-    if (watch->deliverer || creel_link_is_empty(&watch->listeners)) {
-        if (watch->deliverer)
-            watch->current->references++;
-        creel_revision_release_locked(before, chores);
-        return;
-    }
-    const creel_cancel_state state = creel_cancel_defer();
-    watch->deliverer = &creel_self;
-    watch->current->references++;
-    while (before != watch->current) {
-        creel_revision *after = before->next;
-        deliver_locked(watch, before, chores);
-        creel_revision_release_locked(before, chores);
-        before = after;
-        if (before != watch->current) { /* so that a long delivery does not pile up old values */
-            creel_watch_leave(watch, chores);
-            creel_mutex_lock(&watch->mutex);
-        }
-    }
-    creel_revision_release_locked(before, chores);
-    watch->deliverer = NULL;
-    watch->next_listener = NULL;
-    creel_cancel_restore(state);
-}
-
-static struct listener *find_locked(creel_watch *watch, creel_listener_fn function, const void *ctx)
-{
-    CREEL_FOR_EACH_LINK (link, &watch->listeners)
-        if (listener_at(link)->function == function && listener_at(link)->ctx == ctx)
-            return listener_at(link);
-    return NULL;
+    listeners->next = NULL;
+    creel_self.obligations--;
 }
 
 creel_status creel_watch_listen(creel_watch *watch, creel_listener_fn listener, void *ctx, void *current)
 {
-    creel_status status = creel_watch_enter(watch, listener, current);
+    creel_status status = creel_watch_lock(watch, listener, current);
     if (status != CREEL_OK)
         return status;
-    struct listener *made = NULL;
-    if (!watch->closed && find_locked(watch, listener, ctx))
+    struct creel_listener **place = listener_place(&watch->listeners, listener, ctx);
+    struct creel_listener *made = NULL;
+    if (*place && !watch->closed)
         status = CREEL_EXISTS;
     else
         made = creel_watch_admit_locked(watch, sizeof *made, current, &status);
     if (made) {
-        *made = (struct listener){.function = listener, .ctx = ctx, .since = watch->current->serial};
-        creel_link_append(&watch->listeners, &made->link);
+        *made = (struct creel_listener){.function = listener, .ctx = ctx, .since = watch->current->serial};
+        *place = made;
+        creel_link_append(&watch->listeners.all, &made->link);
     }
     creel_mutex_unlock(&watch->mutex);
     return status;
 }
 
-static void remove_locked(creel_watch *watch, creel_link *link)
+static void await_listener_locked(creel_watch *watch, struct listener_remover *remover)
 {
-    if (watch->next_listener == link)
-        watch->next_listener = link->next;
-    creel_link_remove(link);
-}
-
-/* Even if it is no longer listed, for the caller may be about to free `ctx`. */
-static void await_return_locked(creel_watch *watch, creel_listener_fn function, const void *ctx)
-{
-    if (watch->running != function || watch->running_ctx != ctx || watch->deliverer == &creel_self)
-        return;
     const creel_cancel_state state = creel_cancel_defer();
-    creel_waiter waiter = {0};
-    creel_waitq_wait(&watch->unlisteners, &watch->mutex, &waiter, CREEL_NEVER, NULL);
+    creel_waitq_wait(&watch->listeners.removers, &watch->mutex, &remover->waiter, CREEL_NEVER, NULL);
     creel_cancel_restore(state);
 }
 
+/* It waits even for a listener that is no longer listed, because the caller may be about to free `ctx`. */
 creel_status creel_watch_unlisten(creel_watch *watch, creel_listener_fn listener, void *ctx)
 {
-    const creel_status status = creel_watch_enter(watch, listener, NULL);
+    const creel_status status = creel_watch_lock(watch, listener, NULL);
     if (status != CREEL_OK)
         return status;
-    struct listener *found = find_locked(watch, listener, ctx);
+    creel_listeners *listeners = &watch->listeners;
+    const bool waits = listeners->caller && listeners->caller != &creel_self &&
+                       listeners->running == listener && listeners->running_ctx == ctx;
+    struct listener_remover remover = {.in_graph = waits && creel_self.obligations > 0 ? &creel_self : NULL};
+    if (remover.in_graph && !creel_waitgraph_add(listeners->caller)) {
+        creel_mutex_unlock(&watch->mutex);
+        return CREEL_DEADLOCK;
+    }
+    struct creel_listener **place = listener_place(listeners, listener, ctx);
+    struct creel_listener *found = *place;
     if (found)
-        remove_locked(watch, &found->link);
-    await_return_locked(watch, listener, ctx);
+        unlink_listener(listeners, place);
+    if (waits)
+        await_listener_locked(watch, &remover);
     creel_mutex_unlock(&watch->mutex);
     if (!found)
         return CREEL_NOT_FOUND;
     creel_free(found);
     return CREEL_OK;
-}
-
-void creel_listeners_free(creel_watch *watch)
-{
-    for (creel_link *link = watch->listeners.next, *next; link != &watch->listeners; link = next) {
-        next = link->next;
-        creel_free(listener_at(link));
-    }
 }

@@ -1,78 +1,100 @@
+#include "coord/watch/subscription.h"
+
 #include "base/clock.h"
-#include "coord/watch/internal.h"
+#include "sync/contest.h"
 #include "sync/readyfd.h"
+
+/* How long a change may wait for the reader that was woken for it, before another takes it. */
+#define READER_PATIENCE_NS (10 * CREEL_MILLISECOND)
+/* How many unread changes a destroy releases before it lets other threads have the watch. */
+enum { CHANGES_PER_STEP = 1024 };
 
 struct creel_subscription {
     creel_watch *watch; /* its mutex guards all below */
     creel_link link;    /* in the watch, until closed */
     bool closed;
     size_t capacity;
-    creel_revision *before; /* held, and so are the `pending` revisions after it */
+    /* Held, and so are the `pending` revisions after it. NULL once it is closed and has none pending. */
+    creel_revision *before;
     size_t pending;
     uint64_t missed;
-    creel_waitq readers;
+    creel_contest readers;
     creel_readyfd fd;
 };
 
-static void advance_locked(creel_subscription *subscription, creel_watch_chores *chores)
+struct change_reader {
+    creel_contender contender;
+    creel_subscription *subscription;
+};
+
+static void drop_oldest_change_locked(creel_subscription *subscription, creel_watch_deferred *deferred)
 {
     creel_revision *before = subscription->before;
     subscription->before = before->next;
     subscription->pending--;
-    creel_revision_release_locked(before, chores);
+    creel_revision_release_locked(before, deferred);
 }
 
-static bool is_ready(const creel_subscription *subscription)
+/* How many calls of next would not have to wait. */
+static size_t changes_ready(const creel_subscription *subscription)
 {
-    return subscription->pending > 0 || subscription->closed;
+    return subscription->closed ? CREEL_ENDLESS_WORK : subscription->pending;
 }
 
-/* Every reader is woken, so one that is cancelled has nothing to pass on. */
-static void settle_locked(creel_subscription *subscription, creel_watch_chores *chores)
+/* Follows every change of state: tells the readers and the descriptor, and lets go of a value that can no
+ * longer be read. */
+static void offer_changes_locked(creel_subscription *subscription, creel_watch_deferred *deferred)
 {
-    creel_readyfd_update(&subscription->fd, is_ready(subscription));
-    if (is_ready(subscription))
-        creel_waitq_claim_all(&subscription->readers, &chores->wakeups);
+    creel_readyfd_update(&subscription->fd, changes_ready(subscription) > 0);
+    if (subscription->readers.waiters.count > 0)
+        creel_contest_offer(&subscription->readers, changes_ready(subscription), &deferred->wakeups);
+    if (subscription->closed && subscription->pending == 0) {
+        creel_revision_release_locked(subscription->before, deferred);
+        subscription->before = NULL;
+    }
 }
 
-void creel_subscriptions_notify_locked(creel_watch *watch, creel_watch_chores *chores)
+void creel_subscriptions_notify_locked(creel_watch *watch, creel_watch_deferred *deferred)
 {
     CREEL_FOR_EACH_LINK (link, &watch->subscriptions) {
         creel_subscription *subscription = CREEL_CONTAINER_OF(link, creel_subscription, link);
         watch->current->references++;
         if (++subscription->pending > subscription->capacity) {
-            advance_locked(subscription, chores);
+            drop_oldest_change_locked(subscription, deferred);
             subscription->missed++;
         }
-        settle_locked(subscription, chores);
+        offer_changes_locked(subscription, deferred);
     }
 }
 
-static void close_locked(creel_subscription *subscription, creel_watch_chores *chores)
+/* This drops nothing, so the subscription may be destroyed as soon as the close is seen: with no change
+ * pending, what it holds is the watch's current revision. */
+static void close_subscription_locked(creel_subscription *subscription, creel_watch_deferred *deferred)
 {
     if (!subscription->closed)
         creel_link_remove(&subscription->link);
     subscription->closed = true;
-    settle_locked(subscription, chores);
+    offer_changes_locked(subscription, deferred);
 }
 
-void creel_subscriptions_close_locked(creel_watch *watch, creel_watch_chores *chores)
+void creel_subscriptions_close_locked(creel_watch *watch, creel_watch_deferred *deferred)
 {
     while (!creel_link_is_empty(&watch->subscriptions))
-        close_locked(CREEL_CONTAINER_OF(watch->subscriptions.next, creel_subscription, link), chores);
+        close_subscription_locked(CREEL_CONTAINER_OF(watch->subscriptions.next, creel_subscription, link),
+                                  deferred);
 }
 
 creel_status creel_watch_subscribe(creel_watch *watch, size_t capacity, void *current,
                                    creel_subscription **subscription)
 {
-    creel_status status = creel_watch_enter(watch, subscription, current);
+    creel_status status = creel_watch_lock(watch, subscription, current);
     if (status != CREEL_OK)
         return status;
     creel_subscription *made = creel_watch_admit_locked(watch, sizeof *made, current, &status);
     if (made) {
         *made = (creel_subscription){
             .watch = watch, .capacity = capacity > 0 ? capacity : SIZE_MAX, .before = watch->current};
-        creel_waitq_init(&made->readers);
+        creel_contest_init(&made->readers, READER_PATIENCE_NS);
         creel_link_append(&watch->subscriptions, &made->link);
         watch->current->references++;
         watch->references++;
@@ -82,14 +104,14 @@ creel_status creel_watch_subscribe(creel_watch *watch, size_t capacity, void *cu
     return status;
 }
 
-static creel_status enter(creel_subscription *subscription, bool valid, const void *out)
+static creel_status lock_subscription(creel_subscription *subscription, bool valid, const void *out)
 {
-    return creel_watch_enter(subscription ? subscription->watch : NULL, valid, out);
+    return creel_watch_lock(subscription ? subscription->watch : NULL, valid, out);
 }
 
 /* Both copies or neither. If the second fails, the first is left in `spare`, and `*has_spare` is set. */
 static creel_status copy_change_locked(const creel_subscription *subscription, void *before, void *after,
-                                       creel_item_buffer *spare, bool *has_spare)
+                                       void *spare, bool *has_spare)
 {
     const creel_watch *watch = subscription->watch;
     creel_status status =
@@ -103,71 +125,105 @@ static creel_status copy_change_locked(const creel_subscription *subscription, v
     return status;
 }
 
+static void change_reader_cancelled(creel_waiter *waiter)
+{
+    struct change_reader *reader = CREEL_CONTAINER_OF(waiter, struct change_reader, contender.waiter);
+    creel_subscription *subscription = reader->subscription;
+    creel_watch_deferred deferred = {0};
+    creel_contest_dequeued(&subscription->readers, &reader->contender);
+    creel_contest_withdraw(&subscription->readers, &reader->contender);
+    offer_changes_locked(subscription, &deferred);
+    creel_watch_unlock(subscription->watch, &deferred);
+}
+
+static bool has_change_for(const creel_subscription *subscription, const creel_contender *contender)
+{
+    return creel_contest_unreserved(&subscription->readers, changes_ready(subscription), contender) > 0;
+}
+
+/* True if the stop event ended the wait. A caller that is out of time or stopped may still take a change that
+ * was reserved for another reader. */
+static bool await_change_locked(creel_subscription *subscription, creel_timeout timeout)
+{
+    struct change_reader reader = {.contender = {.need = 1}, .subscription = subscription};
+    const int64_t deadline = creel_deadline(timeout);
+    creel_status woken;
+    do {
+        if (reader.contender.waiter.claimed)
+            creel_contest_overtaken(&subscription->readers, &reader.contender);
+        woken = creel_contest_wait(&subscription->readers, &subscription->watch->mutex, &reader.contender,
+                                   deadline, change_reader_cancelled);
+    } while (woken == CREEL_OK && !has_change_for(subscription, &reader.contender));
+    creel_contest_withdraw(&subscription->readers, &reader.contender);
+    return woken == CREEL_CANCELLED;
+}
+
 creel_status creel_subscription_next(creel_subscription *subscription, void *before, void *after,
                                      uint64_t *missed, creel_timeout timeout)
 {
-    creel_status status = enter(subscription, true, before ? before : after);
+    creel_status status = lock_subscription(subscription, true, before ? before : after);
     if (status != CREEL_OK)
         return status;
-    creel_watch *watch = subscription->watch;
-    const int64_t deadline = is_ready(subscription) ? CREEL_PAST : creel_deadline(timeout);
-    creel_waiter waiter = {0};
-    while (!is_ready(subscription) &&
-           creel_waitq_wait(&subscription->readers, &watch->mutex, &waiter, deadline, NULL) == CREEL_OK)
-        continue;
+    const bool is_stopped = !has_change_for(subscription, NULL) && await_change_locked(subscription, timeout);
 
-    creel_watch_chores chores = {0};
-    creel_item_buffer spare;
+    creel_watch *watch = subscription->watch;
+    creel_watch_deferred deferred = {0};
+    CREEL_ITEM_BUFFER(spare, watch->type.size);
     bool has_spare = false;
     if (subscription->pending > 0)
-        status = copy_change_locked(subscription, before, after, &spare, &has_spare);
+        status = copy_change_locked(subscription, before, after, spare, &has_spare);
+    else if (subscription->closed)
+        status = CREEL_CLOSED;
     else
-        status = subscription->closed ? CREEL_CLOSED : CREEL_EMPTY;
+        status = is_stopped ? CREEL_CANCELLED : CREEL_EMPTY;
     if (status == CREEL_OK) {
         if (missed)
             *missed = subscription->missed;
         subscription->missed = 0;
-        advance_locked(subscription, &chores);
-        settle_locked(subscription, &chores);
+        drop_oldest_change_locked(subscription, &deferred);
     }
-    creel_watch_leave(watch, &chores);
+    offer_changes_locked(subscription, &deferred);
+    creel_watch_unlock(watch, &deferred);
     if (has_spare)
-        creel_item_drop(&watch->type, &spare);
+        creel_item_drop(&watch->type, spare);
     return status;
 }
 
 creel_status creel_subscription_fd(creel_subscription *subscription, int *fd)
 {
-    creel_status status = enter(subscription, fd, NULL);
+    creel_status status = lock_subscription(subscription, fd, NULL);
     if (status != CREEL_OK)
         return status;
     status = creel_readyfd_open(&subscription->fd, fd);
-    creel_readyfd_update(&subscription->fd, is_ready(subscription));
+    creel_readyfd_update(&subscription->fd, changes_ready(subscription) > 0);
     creel_mutex_unlock(&subscription->watch->mutex);
     return status;
 }
 
 void creel_subscription_close(creel_subscription *subscription)
 {
-    if (enter(subscription, true, NULL) != CREEL_OK)
+    if (lock_subscription(subscription, true, NULL) != CREEL_OK)
         return;
-    creel_watch_chores chores = {0};
-    close_locked(subscription, &chores);
-    creel_watch_leave(subscription->watch, &chores);
+    creel_watch_deferred deferred = {0};
+    close_subscription_locked(subscription, &deferred);
+    creel_watch_unlock(subscription->watch, &deferred);
 }
 
 void creel_subscription_destroy(creel_subscription *subscription)
 {
-    if (enter(subscription, true, NULL) != CREEL_OK)
+    if (lock_subscription(subscription, true, NULL) != CREEL_OK)
         return;
-    creel_watch_chores chores = {0};
-    close_locked(subscription, &chores);
-    while (subscription->pending > 0)
-        advance_locked(subscription, &chores);
-    creel_revision_release_locked(subscription->before, &chores);
-    creel_watch_leave(subscription->watch, &chores);
+    creel_watch_deferred deferred = {0};
+    close_subscription_locked(subscription, &deferred);
+    for (size_t released = 1; subscription->pending > 0; released++) {
+        drop_oldest_change_locked(subscription, &deferred);
+        if (released % CHANGES_PER_STEP == 0)
+            creel_watch_flush_locked(subscription->watch, &deferred);
+    }
+    offer_changes_locked(subscription, &deferred);
+    creel_watch_unlock(subscription->watch, &deferred);
     creel_watch_release(subscription->watch);
-    creel_waitq_destroy(&subscription->readers);
+    creel_contest_destroy(&subscription->readers);
     creel_readyfd_close(&subscription->fd);
     creel_free(subscription);
 }
