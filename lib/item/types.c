@@ -4,6 +4,7 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -42,16 +43,24 @@ static int compare_double(const void *a, const void *b, void *ctx)
     return isunordered(x, y) ? ORDER(isunordered(x, x), isunordered(y, y)) : ORDER(x, y);
 }
 
-/* With as many digits as it takes to read back the same number. */
+/* With as many digits as it takes to read back the same number, and with a point in every locale. */
 static int print_double(FILE *out, const void *item, void *ctx)
 {
     (void)ctx;
     const double value = *(const double *)item;
-    int digits = DBL_DIG;
-    for (char text[32]; digits < DBL_DECIMAL_DIG; digits++)
-        if (snprintf(text, sizeof text, "%.*g", digits, value) > 0 && (double)strtod(text, NULL) == value)
+    char text[32 + MB_LEN_MAX];
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        if (snprintf(text, sizeof text, "%.*g", digits, value) < 0)
+            return -1;
+        if ((double)strtod(text, NULL) == value)
             break;
-    return fprintf(out, "%.*g", digits, value);
+    }
+    /* The locale's decimal separator, which may take several bytes, follows the leading digits. */
+    const size_t whole = strspn(text, "-0123456789");
+    const char *rest = text + whole;
+    if (!isfinite(value) || *rest == '\0' || *rest == 'e')
+        return fputs(text, out);
+    return fprintf(out, "%.*s.%s", (int)whole, text, rest + strcspn(rest, "0123456789"));
 }
 
 static int compare_pointer(const void *a, const void *b, void *ctx)
