@@ -1,5 +1,5 @@
 # The checks beyond `make check`. Those that need another compiler or other flags build in variants/.
-EXTRA_DIST += build-aux/abi.sh build-aux/configure-variant.sh build-aux/abi/creel-1.0.abi build-aux/install-tools.sh \
+EXTRA_DIST += build-aux/abi build-aux/abi.sh build-aux/configure-variant.sh build-aux/install-tools.sh \
 	build-aux/lint.sh
 
 CONFIGURE_VARIANT = MAKE='$(MAKE)' sh $(srcdir)/build-aux/configure-variant.sh '$(abs_srcdir)' $@ \
@@ -50,17 +50,23 @@ check-musl check-i686 check-aarch64:
 	$(AM_V_at)$(CONFIGURE_VARIANT) --build=$(build) $(PLATFORM) CFLAGS=-O2 LDFLAGS=--static CXX=no PKG_CONFIG=false
 	$(AM_V_at)$(MAKE) $(IN_VARIANT) run-portable-tests EMULATOR='$(EMULATOR)'
 
-run-portable-tests: all tests/proof/soak$(EXEEXT)
+run-portable-tests: all tests/proof/soak$(EXEEXT) $(PORTABLE_TESTS)
+	@for program in $(PORTABLE_TESTS); do $(EMULATOR) ./$$program || exit; done
 	@$(AM_TESTS_ENVIRONMENT) export EXAMPLE_RUNNER='$(EMULATOR)' CREEL_CORPUS=; \
 	for test in $(EXAMPLE_TESTS); do echo "$(CC): $$test"; sh $(srcdir)/$$test || test $$? = 77 || exit 1; done
 	$(EMULATOR) tests/proof/soak --seconds 2
 
+# Every choice that the usual build does not make: pthread mutexes, the table's portable search, and the rest.
 check-fallbacks:
-	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CFLAGS=-O1 \
+	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CFLAGS=-O1 --disable-fast-mutex CPPFLAGS=-DCREEL_PORTABLE_GROUPS \
 		ac_cv_func_sem_clockwait=no ac_cv_header_sys_eventfd_h=no ac_cv_header_sys_timerfd_h=no
-	$(AM_V_at)$(MAKE) $(IN_VARIANT) run-unit-tests
+	$(AM_V_at)$(MAKE) $(IN_VARIANT) run-unit-tests run-short-soak
 
-.PHONY: check-clang check-platforms check-musl check-i686 check-aarch64 check-fallbacks run-portable-tests
+run-short-soak: tests/proof/soak$(EXEEXT)
+	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) sh $(srcdir)/tests/proof/soak.sh
+
+.PHONY: check-clang check-platforms check-musl check-i686 check-aarch64 check-fallbacks run-portable-tests \
+	run-short-soak
 
 # Coverage
 
@@ -79,13 +85,15 @@ report-coverage: run-unit-tests $(PROOF_TESTS)
 
 # ABI
 
-CLEANFILES += current.abi canary.abi
+ABI = CC='$(CC)' sh $(srcdir)/build-aux/abi.sh $(srcdir)
+SHARED_OBJECTS = $$(printf '%s\n' $(lib_LTLIBRARIES) | sed 's|\([^/]*\)\.la$$|.libs/\1.so|')
 
-check-abi: lib/libcreel.la
-	$(AM_V_at)sh $(srcdir)/build-aux/abi.sh check $(srcdir) lib/.libs/libcreel.so
+check-abi: $(lib_LTLIBRARIES)
+	$(AM_V_at)$(ABI) check $(SHARED_OBJECTS)
 
-abi-baseline: lib/libcreel.la
-	$(AM_V_at)sh $(srcdir)/build-aux/abi.sh write $(srcdir) lib/.libs/libcreel.so
+# Once for each release, when its version is in configure.ac and its interface is final.
+abi-baseline: $(lib_LTLIBRARIES)
+	$(AM_V_at)$(ABI) freeze $$(echo $(VERSION) | cut -d . -f 1,2) $(SHARED_OBJECTS)
 
 .PHONY: check-abi abi-baseline
 

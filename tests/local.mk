@@ -8,6 +8,8 @@ EXPLORER_SOURCES =
 SWEEP_SOURCES =
 SWEEP_WRAPS =
 SOAK_SOURCES =
+# Programs that do not use Check, and so can run on the platforms that lack it.
+PORTABLE_TESTS =
 include tests/base/local.mk
 include tests/store/local.mk
 include tests/sync/local.mk
@@ -35,6 +37,7 @@ endif
 # The explorer shares these with the harness.
 SUPPORT_SOURCES = tests/support/allocator.c tests/support/allocator.h tests/support/require.c \
 	tests/support/require.h tests/support/wrap.h
+WRAP_CLOCK = -Wl,--wrap=creel_now,--wrap=clock_gettime,--undefined=test_clock_stop_at
 WRAP_ALLOCATOR = -Wl,--wrap=creel_alloc,--wrap=creel_alloc_zeroed,--wrap=creel_alloc_aligned \
 	-Wl,--wrap=creel_realloc,--wrap=creel_free,--undefined=test_allocations
 tests_libharness_la_SOURCES = $(HARNESS_SOURCES) $(SUPPORT_SOURCES) tests/support/clock.c tests/support/clock.h \
@@ -43,7 +46,7 @@ tests_libharness_la_SOURCES = $(HARNESS_SOURCES) $(SUPPORT_SOURCES) tests/suppor
 tests_libharness_la_CPPFLAGS = $(TEST_CPPFLAGS)
 TEST_LDADD = tests/libharness.la lib/libcore.la $(CHECK_LIBS)
 TEST_LDFLAGS = $(AM_LDFLAGS) -no-install -Wl,--wrap=creel_parker_wait,--wrap=creel_parker_post \
-	-Wl,--wrap=creel_now,--wrap=clock_gettime,--undefined=test_clock_stop_at $(WRAP_ALLOCATOR)
+	$(WRAP_CLOCK) $(WRAP_ALLOCATOR)
 
 tests_detectors_canary_SOURCES = tests/detectors/canary.c
 tests_detectors_canary_CPPFLAGS = $(TEST_CPPFLAGS)

@@ -15,10 +15,11 @@ HISTORY_SOURCES = $(MODEL_SOURCES) \
 	tests/proof/explorer/model.h
 
 UNIT_TESTS += tests/proof/models
-tests_proof_models_SOURCES = $(HISTORY_SOURCES) tests/proof/models.c
+PORTABLE_TESTS += tests/proof/models
+tests_proof_models_SOURCES = $(HISTORY_SOURCES) $(SUPPORT_SOURCES) tests/proof/models.c tests/support/clock.c
 tests_proof_models_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_proof_models_LDADD = $(TEST_LDADD)
-tests_proof_models_LDFLAGS = $(TEST_LDFLAGS)
+tests_proof_models_LDADD = lib/libcore.la
+tests_proof_models_LDFLAGS = $(AM_LDFLAGS) -no-install $(WRAP_ALLOCATOR) $(WRAP_CLOCK)
 
 tests_proof_explore_SOURCES = $(LIB_SOURCES) $(EXPLORER_SOURCES) $(HISTORY_SOURCES) $(SUPPORT_SOURCES) \
 	tests/proof/explorer/before_atomic.h tests/proof/explorer/fixtures.h tests/proof/explorer/heap.c \
@@ -55,14 +56,13 @@ check-explore-asan:
 SCRIPT_TESTS += tests/proof/planted/applies.sh
 EXTRA_DIST += tests/proof/planted/applies.sh tests/proof/planted/plant.awk tests/proof/planted/run.sh
 
-# BUGS names some of the planted bugs; PLANTED_FLAGS = --all-layers tries every layer on each.
+# BUGS names some of the planted bugs.
 BUGS =
-PLANTED_FLAGS =
 check-planted: require-check
 	$(AM_V_at)rm -rf variants/planted && mkdir -p variants/planted
 	$(AM_V_at)$(MAKE) -s distdir distdir=variants/planted/source
 	$(AM_V_at)CC='$(CC)' MAKE='$(MAKE)' UNIT_TESTS='$(UNIT_TESTS)' \
-		sh $(srcdir)/tests/proof/planted/run.sh $(PLANTED_FLAGS) variants/planted $(BUGS)
+		sh $(srcdir)/tests/proof/planted/run.sh variants/planted $(BUGS)
 
 .PHONY: check-explore check-explore-asan check-planted
 
@@ -76,7 +76,7 @@ check_PROGRAMS += tests/proof/soak
 SCRIPT_TESTS += tests/proof/soak.sh
 EXTRA_DIST += tests/proof/soak.sh
 tests_proof_soak_SOURCES = $(SOAK_SOURCES) tests/proof/soak.c tests/proof/soak.h
-tests_proof_soak_CPPFLAGS = $(AM_CPPFLAGS) -iquote $(srcdir)/tests
+tests_proof_soak_CPPFLAGS = $(LIB_CPPFLAGS) -iquote $(srcdir)/tests
 tests_proof_soak_LDADD = lib/libcore.la
 tests_proof_soak_LDFLAGS = $(AM_LDFLAGS) -no-install
 

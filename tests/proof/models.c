@@ -1,9 +1,9 @@
 /* Runs each of the explorer's histories as a unit test: long runs of calls from one thread, on the library
- * as it ships, with the model compared after every call. */
+ * as it ships, with the model compared after every call.
+ *
+ * It does without Check so that it can run on every platform, but CK_RUN_CASE picks one model here too. */
+#include "base/host.h"
 #include "support/clock.h"
-#include "support/harness.h"
-#include "support/items.h"
-#undef fail /* Check's old name for ck_abort_msg */
 
 #include "proof/explorer/choice.h"
 #include "proof/explorer/driver.h"
@@ -11,19 +11,22 @@
 #include "proof/explorer/scheduler.h"
 #include "proof/explorer/seams.h"
 
+#include <poll.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Each phase has its own mix of operations, so that an object grows in one and shrinks in another. */
 enum { MAX_MODELS = 64, PHASES = 4, CALLS_PER_PHASE = 100 };
+enum { SEEDS = 400, SEEDS_UNDER_A_DETECTOR = 8 };
 
 static struct {
-    TTest test;
+    const char *name;
     void (*run)(void);
 } models[MAX_MODELS];
 static size_t model_count;
 
+static const char *running;
 static unsigned seed;
 static int64_t now;
 
@@ -33,13 +36,10 @@ static void set_clock(int64_t time)
     test_clock_stop_at(now);
 }
 
-static void run_named_model(int unused)
+static void run_model(size_t index)
 {
-    (void)unused;
-    size_t index = 0;
-    while (strcmp(models[index].test.name, tcase_name()) != 0)
-        index++;
-    for (seed = 0; seed < test_scale(200, 4); seed++) {
+    running = models[index].name;
+    for (seed = 0; seed < (creel_host.detector ? SEEDS_UNDER_A_DETECTOR : SEEDS); seed++) {
         choice_begin(seed);
         set_clock(CREEL_SECOND);
         items_begin();
@@ -53,9 +53,22 @@ void scenario_register(const char *name, void (*run)(void))
 {
     if (model_count == MAX_MODELS)
         abort();
-    models[model_count].test = (TTest){name, run_named_model, __FILE__, __LINE__};
-    models[model_count].run = run;
-    test_register(&models[model_count++].test, 1);
+    models[model_count].name = name;
+    models[model_count++].run = run;
+}
+
+int main(void)
+{
+    const char *wanted = getenv("CK_RUN_CASE");
+    size_t passed = 0;
+    for (size_t i = 0; i < model_count; i++) {
+        if (wanted == NULL || strcmp(wanted, models[i].name) == 0) {
+            run_model(i);
+            passed++;
+        }
+    }
+    printf("models: %zu agree with the library\n", passed);
+    return passed > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 unsigned history_scale(unsigned raced, unsigned alone)
@@ -85,13 +98,18 @@ void history_check(void)
 
 void fail(const char *format, ...)
 {
-    char reason[512];
+    fprintf(stderr, "FAIL: %s, seed %u: ", running, seed);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(reason, sizeof reason, format, arguments);
+    vfprintf(stderr, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "%s failed with seed %u\n", tcase_name(), seed);
-    test_fail(__FILE__, __LINE__, reason);
+    fputc('\n', stderr);
+    exit(EXIT_FAILURE);
+}
+
+void test_fail(const char *file, int line, const char *message)
+{
+    fail("%s:%d: %s", file, line, message);
 }
 
 void yield(void)
@@ -121,5 +139,5 @@ void seams_require_unlocked(const char *event)
 
 bool is_readable(int fd)
 {
-    return test_is_readable(fd, 0);
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) == 1;
 }

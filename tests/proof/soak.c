@@ -1,5 +1,7 @@
 #include "proof/soak.h"
 
+#include "base/host.h"
+
 #include <getopt.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -225,9 +227,9 @@ int main(int argc, char **argv)
         return USAGE_ERROR;
     }
     soak(seconds);
-    printf("%d threads for %ld s: %" PRIu64 " steps, %" PRIu64 " timeouts, %" PRIu64 " signals, %" PRIu64
-           " cancellations; all %" PRIu64 " items accounted for\n",
-           WORKERS, seconds, tally_read(&steps), tally_read(&timeouts), tally_read(&signals),
-           tally_read(&cancellations), tally_read(&made.count));
+    printf("%d threads for %ld s on the %s mutex: %" PRIu64 " steps, %" PRIu64 " timeouts, %" PRIu64
+           " signals, %" PRIu64 " cancellations; all %" PRIu64 " items accounted for\n",
+           WORKERS, seconds, creel_host.fast_mutex ? "fast" : "pthread", tally_read(&steps),
+           tally_read(&timeouts), tally_read(&signals), tally_read(&cancellations), tally_read(&made.count));
     return EXIT_SUCCESS;
 }

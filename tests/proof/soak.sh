@@ -7,4 +7,12 @@ for bad in --seconds=0 --seconds=2x --seconds= --hours=1 2; do
     "$soak" "$bad" 2>/dev/null
     [ $? = 2 ] || { echo "soak did not refuse $bad"; exit 1; }
 done
-exec "$soak" --seconds 2
+
+report=$("$soak" --seconds 2) || exit
+echo "$report"
+if [ "$(uname)" = Linux ] && ! grep -q '^#define CREEL_DISABLE_FAST_MUTEX' "$builddir/config.h"; then
+    mutex=fast
+else
+    mutex=pthread
+fi
+echo "$report" | grep -q "on the $mutex mutex" || { echo "soak did not use the $mutex mutex"; exit 1; }

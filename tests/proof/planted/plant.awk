@@ -3,16 +3,20 @@
 #
 #   bug: NAME
 #   file: the file to change
-#   first: the layer to try first; if it misses, the others are tried. One of
-#          scenarios, linearizability or explorer-asan, which may be followed by a pattern of scenarios;
-#          unit, helgrind or tsan, which may be followed by a program and one of its cases; sweep; soak
+#   first: the layer that must catch it. No other counts. One of
+#            scenarios, linearizability or explorer-asan, and then a pattern of scenarios;
+#            unit, helgrind or tsan, and then a program and one of its cases;
+#            sweep, and then one of its cases;
+#            soak.
+#          What follows the layer is optional, but saves time.
+#   hangs: yes, if the bug shows only as a test that never ends. Otherwise a timeout does not count.
 #   after: text that comes before the edit; needed only if what it replaces occurs twice
 #   - text to replace: part of a line, or several lines
 #   + what replaces it, if anything
 #
 # A bug may have several edits.
 #
-#   awk -v action=list -f plant.awk bugs.txt                        prints "NAME FILE LAYER..." for each bug
+#   awk -v action=list -f plant.awk bugs.txt                        prints "NAME FILE HANGS LAYER..." for each bug
 #   awk -v action=check -v tree=DIR -f plant.awk bugs.txt           fails unless each bug still applies
 #   awk -v action=plant -v tree=DIR -v bug=NAME -f plant.awk bugs.txt    prints that bug's file, with the bug
 
@@ -60,14 +64,16 @@ function begin_edit() {
 { sub(/\r$/, "") }
 /^(#|[ \t]*$)/ { next }
 
+$1 == "bug:" && seen[$2]++ { complain("two bugs are called " $2) }
 $1 == "bug:" { names[++count] = $2 }
 $1 == "file:" { file[names[count]] = $2 }
 $1 == "first:" { first[names[count]] = substr($0, 8) }
+$1 == "hangs:" { hangs[names[count]] = $2 == "yes" }
 $1 == "after:" { begin_edit(); anchor[edits] = substr($0, 8) }
 $1 == "-" && previous != "-" && previous != "after:" { begin_edit() }
 $1 == "-" { old[edits] = append_line(old[edits], old_lines[edits]++) }
 $1 == "+" { new[edits] = append_line(new[edits], new_lines[edits]++) }
-$1 !~ /^(bug:|file:|first:|after:|-|\+)$/ { complain("line " FNR " makes no sense") }
+$1 !~ /^(bug:|file:|first:|hangs:|after:|-|\+)$/ { complain("line " FNR " makes no sense") }
 { previous = $1 }
 
 END {
@@ -76,9 +82,9 @@ END {
     for (i = 1; i <= count; i++) {
         name = names[i]
         if (!(name in file) || !(name in first) || !(name in has_edit))
-            complain(name " needs a file, a first layer and an edit")
+            complain(name " needs a file, a layer and an edit")
         else if (action == "list")
-            print name, file[name], first[name]
+            print name, file[name], hangs[name] ? "true" : "false", first[name]
         else if (action == "check")
             planted(name)
         else if (name == bug)
