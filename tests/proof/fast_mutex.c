@@ -122,6 +122,30 @@ SCENARIO(mutex_is_taken_soon_after_a_missed_wake_up)
     end();
 }
 
+static void lock_the_other(void *unused)
+{
+    (void)unused;
+    lock(objects[1]);
+    unlock(objects[1]);
+}
+
+SCENARIO(mutex_wakes_its_own_sleeper_on_a_shared_word)
+{
+    begin();
+    make_clock_patient();
+    lock(objects[0]);
+    lock(objects[1]);
+    int64_t taken_at = 0;
+    spawn(lock_the_other, NULL);
+    spawn(lock_once, &taken_at);
+    await_quiet();
+    unlock(objects[0]);
+    await_quiet();
+    REQUIRE(taken_at != 0);
+    unlock(objects[1]);
+    end();
+}
+
 static void lock_with_a_deadline(void *unused)
 {
     (void)unused;

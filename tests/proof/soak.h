@@ -45,9 +45,9 @@ typedef struct area {
 #define AREA(name, ...)                                                                                      \
     __attribute__((constructor)) static void name##_register(void)                                           \
     {                                                                                                        \
-        static const area added = {__VA_ARGS__};                                                             \
-        soak_register(&added);                                                                               \
+        static const area name = {__VA_ARGS__};                                                              \
+        soak_register(&name);                                                                                \
     }
-void soak_register(const area *added);
+void soak_register(const area *name);
 
 #endif
