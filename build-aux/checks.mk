@@ -106,8 +106,10 @@ lint: lint-style lint-tidy
 lint-style:
 	$(AM_V_at)$(LINT) style
 
+# A file that this build leaves out, for lack of an optional package, could not be parsed.
 lint-tidy:
-	$(AM_V_at)$(LINT) tidy $(DEFS) $(DEFAULT_INCLUDES) $(TEST_CPPFLAGS) $(LIBUV_CFLAGS) $(BENCH_LINT_FLAGS)
+	$(AM_V_at)UNBUILT='$(filter-out $(SOURCES),$(DIST_SOURCES))' \
+		$(LINT) tidy $(DEFS) $(DEFAULT_INCLUDES) $(TEST_CPPFLAGS) $(LIBUV_CFLAGS) $(BENCH_LINT_FLAGS)
 
 format:
 	$(AM_V_at)$(LINT) format

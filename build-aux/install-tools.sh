@@ -48,6 +48,7 @@ for_all_tests() {
     want g++ c++
     want cmake cmake
     want mandoc mandoc
+    want man-db man
     want libuv1-dev uv.h
 }
 
@@ -65,7 +66,12 @@ for_peers() {
 for_target() {
     case $1 in
     check | distcheck) for_all_tests ;;
-    check-tsan | check-asan) for_unit_tests ;;
+    check-tsan | check-asan | check-fallbacks) for_unit_tests ;;
+    check-1.0)
+        for_unit_tests
+        want git git
+        want libuv1-dev uv.h
+        ;;
     check-helgrind | check-drd | check-memcheck | check-planted)
         for_unit_tests
         need valgrind valgrind

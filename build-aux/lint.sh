@@ -8,7 +8,7 @@ action=$2
 shift 2
 
 code() {
-    find "$srcdir/include" "$srcdir/lib" "$srcdir/tests" "$srcdir/bench" "$srcdir/examples" \
+    find "$srcdir/include" "$srcdir/lib" "$srcdir/tests" "$srcdir/bench" "$srcdir/examples" "$srcdir/tools" \
         \( -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp' -o -name '*.hh' -o -name '*.hpp' \) -print0
 }
 
@@ -22,7 +22,8 @@ scripts() {
 tidy() {
     pattern=$1
     shift
-    code | grep -zE "^$srcdir/$pattern" |
+    # shellcheck disable=SC2059,SC2086 # a list of files, each after the same folder
+    code | grep -zE "^$srcdir/$pattern" | grep -zvxF "$(printf "$srcdir/%s\n" ${UNBUILT:-none})" |
         xargs -0 -P "$(getconf _NPROCESSORS_ONLN)" -I FILE clang-tidy --quiet FILE "$@" \
             -fno-caret-diagnostics # no count of the warnings hidden in system headers
 }
@@ -39,8 +40,11 @@ style)
     find "$srcdir/man" -name '*.[1-9]' -exec mandoc -Tlint -Wwarning {} + || status=1
     ;;
 tidy)
+    for file in ${UNBUILT-}; do
+        echo "SKIP: clang-tidy on $file, which this build leaves out"
+    done
     tidy 'lib/.*\.c$' --checks=concurrency-mt-unsafe -- -std=c11 "$@" || status=1
-    tidy '(tests|bench|examples)/.*\.c$' -- -std=c11 "$@" || status=1
+    tidy '(tests|bench|examples|tools)/.*\.c$' -- -std=c11 "$@" || status=1
     tidy 'bench/.*\.(cc|cpp)$' -- -std=c++17 "$@" || status=1
     ;;
 esac

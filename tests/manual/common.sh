@@ -21,7 +21,7 @@ finish() {
 # require PROGRAM: skips the test without it.
 require() {
     command -v "$1" >/dev/null || {
-        echo "skipped: $1 is not installed"
+        echo "SKIP: $1 is not installed"
         exit 77
     }
 }
@@ -29,4 +29,9 @@ require() {
 # Prints "NAME PAGE" for each name in section 3.
 documented_names() {
     awk -f "$srcdir/man/names.awk" "$srcdir"/man/*.3
+}
+
+# The folder that has libcreel-amqp, or nothing if this build lacks it.
+amqp_folder() {
+    find "$builddir/lib" \( -name libcreel-amqp.so -o -name libcreel-amqp.a \) -exec dirname {} \; | head -n 1
 }

@@ -5,10 +5,19 @@
 
 libraries=$builddir/lib/.libs
 
-try() {
+compile() {
     # shellcheck disable=SC2086 # the compiler and its flags are lists of words
-    $CC ${CFLAGS-} -Wall -Wextra -Wpedantic -Wconversion -Werror -pthread -I"$srcdir/include" -o "$1" "$1.c" \
-        ${LDFLAGS-} -L"$libraries" -Wl,-rpath,"$libraries" -lcreel &&
+    $CC ${CFLAGS-} -Wall -Wextra -Wpedantic -Wconversion -Werror -pthread -I"$srcdir/include" "$@"
+}
+
+# A program for libcreel-amqp is only compiled here, because it needs a broker to run.
+try() {
+    if grep -q '<creel/amqp.h>' "$1.c"; then
+        compile -c "$1.c"
+        return
+    fi
+    # shellcheck disable=SC2086 # a list of flags
+    compile -o "$1" "$1.c" ${LDFLAGS-} -L"$libraries" -Wl,-rpath,"$libraries" -lcreel &&
         timeout 60 "./$1" >"$1.actual" &&
         diff -u "$1.expected" "$1.actual"
 }

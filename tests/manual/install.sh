@@ -13,10 +13,13 @@ stage install-data # over the links of the first
 
 {
     documented_names
-    echo creel creel.7
+    for page in "$srcdir"/man/*.[157]; do
+        basename "$page" | sed 's/\(.*\)\..$/\1 &/'
+    done
 } >names
 while read -r name page; do
-    found=$(man -M "$scratch/staged root/man" -w "$name") || found=/dev/null
+    [ "$page" != creel_amqp.3 ] || [ -n "$(amqp_folder)" ] || continue
+    found=$(man -M "$scratch/staged root/man" -w "${page##*.}" "$name") || found=/dev/null
     cmp -s "$found" "$srcdir/man/$page" || fail "man $name does not find $page"
 done <names
 

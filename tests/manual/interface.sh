@@ -38,11 +38,11 @@ done
 comm -23 declared enumerators >findable
 within findable indexed "is in no page's NAME"
 
-cat "$srcdir"/man/*.[37] | grep -v '^\.Dt ' | names >mentioned
+cat "$srcdir"/man/*.[1357] | grep -v '^\.Dt ' | names >mentioned
 within enumerators mentioned "is in no page"
 {
     cat declared
-    printf '%s\n' "$srcdir"/man/*.3 | sed 's|.*/||'
+    printf '%s\n' "$srcdir"/man/*.[1357] | sed 's|.*/||'
 } | names >known
 within mentioned known "is in a page, but in no header"
 
@@ -61,12 +61,18 @@ within functions prototyped "is in no page's SYNOPSIS"
 
 library=$builddir/lib/.libs/libcreel.so
 if [ -f "$library" ]; then
+    set -- "$library"
+    if [ -n "$(amqp_folder)" ]; then
+        set -- "$@" "$(amqp_folder)/libcreel-amqp.so"
+    else
+        sed -i '/^creel_amqp_/d' external
+    fi
     # Absolute symbols are version names, and AddressSanitizer adds one of its own for each global.
-    nm -D --defined-only "$library" | awk '$2 != "A" && $3 !~ /^__odr_asan/ { sub(/@.*/, "", $3); print $3 }' |
+    nm -D --defined-only "$@" | awk 'NF == 3 && $2 != "A" && $3 !~ /^__odr_asan/ { sub(/@.*/, "", $3); print $3 }' |
         sort -u >exported
     within external exported "is declared, but not exported"
     within exported external "is exported, but not declared"
 else
-    echo "exports not checked: this build has no shared library"
+    echo "SKIP: exports not checked: this build has no shared library"
 fi
 finish

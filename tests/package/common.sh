@@ -29,6 +29,10 @@ creel_flags() (
     "$PKG_CONFIG" "$@" creel
 )
 
+has_amqp() {
+    [ -f "$builddir/lib/amqp/libcreel-amqp.la" ] || [ -f "$builddir/lib/libcreel-amqp.la" ]
+}
+
 needed_libraries() {
     readelf -d "$1" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p'
 }

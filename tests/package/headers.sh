@@ -14,6 +14,7 @@ compile_each() {
 
 cd "$srcdir/include" || exit
 for header in creel/*.h; do
+    [ "$header" != creel/amqp.h ] || continue # it belongs to another library
     echo '#include <creel.h>' | $CC -I. -MM -x c - | grep -qF "$header" || fail "creel.h leaves out $header"
 done
 compile_each "$CC" c c99

@@ -5,7 +5,10 @@
 skip_if_instrumented
 
 make_staged install "$work/stage"
-diff -r "$srcdir/include" "$work/stage$includedir" || fail "the installed headers differ from include/"
+unbuilt=amqp.h
+! has_amqp || unbuilt=nothing
+diff -r -x "$unbuilt" "$srcdir/include" "$work/stage$includedir" ||
+    fail "the installed headers differ from include/"
 sh "$srcdir/tests/package/consumer.sh" "$work/stage"
 
 make_staged uninstall "$work/stage"
