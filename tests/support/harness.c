@@ -18,7 +18,7 @@ static struct {
 static size_t registered_count;
 
 /* Relaxed, and written only by read-modify-write, so that they order nothing in a detector's eyes. */
-static atomic_size_t parked, alive, drops;
+static atomic_size_t parked, wakeups, alive, drops;
 static _Atomic(pthread_t) victim;
 
 static size_t peek(atomic_size_t *counter)
@@ -106,6 +106,11 @@ void test_await_parked(size_t count)
 {
     while (peek(&parked) != count)
         sched_yield();
+}
+
+size_t test_wakeups(void)
+{
+    return peek(&wakeups);
 }
 
 void test_cancel_at_next_wake(pthread_t thread)
@@ -222,6 +227,7 @@ bool wrapped_wait(creel_parker *parker, int64_t deadline)
 
 void wrapped_post(creel_parker *parker)
 {
+    bump(&wakeups, 1);
     const pthread_t thread = atomic_exchange_explicit(&victim, 0, memory_order_relaxed);
     if (thread) {
         const size_t before = peek(&cancellations);

@@ -33,6 +33,8 @@ void test_run_threads(size_t count, void (*run)(size_t index, void *ctx), void *
 
 /* Returns once exactly `count` threads are parked inside the library. */
 void test_await_parked(size_t count);
+/* How many times the library has posted to a sleeping thread. */
+size_t test_wakeups(void);
 /* Holds back the library's next wake-up until `thread`, which is parked, has been cancelled. */
 void test_cancel_at_next_wake(pthread_t thread);
 /* The next thread to park with a deadline runs out of time just as the library's next wake-up is sent. */
