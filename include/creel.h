@@ -8,11 +8,13 @@
 #include <creel/deque.h>
 #include <creel/dict.h>
 #include <creel/event.h>
+#include <creel/future.h>
 #include <creel/lazy.h>
 #include <creel/limiter.h>
 #include <creel/list.h>
 #include <creel/lock.h>
 #include <creel/mailbox.h>
+#include <creel/pool.h>
 #include <creel/queue.h>
 #include <creel/semaphore.h>
 #include <creel/typed.h>

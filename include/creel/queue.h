@@ -12,16 +12,18 @@ typedef enum creel_order { CREEL_FIFO, CREEL_LIFO, CREEL_PRIORITY, CREEL_DELAYED
 
 typedef struct creel_queue_options {
     creel_order order;
-    size_t capacity;  /* 0: unbounded */
+    size_t capacity;  /* items, or their total weight; 0: unbounded */
     bool drop_oldest; /* a put to a full FIFO or LIFO discards instead of waiting */
     int (*compare)(const void *a, const void *b, void *ctx); /* orders equal priorities or due times */
     void *ctx;
+    size_t (*weigh)(const void *item, void *ctx); /* the same each time for an item; 0 counts as 1 */
 } creel_queue_options;
 
 typedef struct creel_queue_stats {
     uint64_t put, taken, discarded, unfinished;
     size_t size, capacity, waiting_getters, waiting_putters;
     bool closed;
+    size_t weight;
 } creel_queue_stats;
 
 CREEL_MUST_CHECK creel_status creel_queue_create_sized(creel_queue **queue, const creel_type *type,
@@ -70,6 +72,8 @@ creel_status creel_queue_remove_if(creel_queue *queue, creel_predicate_fn match,
 creel_status creel_queue_resize(creel_queue *queue, size_t capacity);
 
 size_t creel_queue_size(creel_queue *queue);
+/* In the order that they would come out, with those that are not yet due. */
+creel_status creel_queue_snapshot(creel_queue *queue, creel_snapshot **snapshot);
 creel_status creel_queue_get_stats_sized(creel_queue *queue, creel_queue_stats *stats, size_t stats_size);
 static inline creel_status creel_queue_get_stats(creel_queue *queue, creel_queue_stats *stats)
 {

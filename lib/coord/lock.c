@@ -73,9 +73,9 @@ static bool await_turn_locked(creel_lock *lock, int64_t deadline, int64_t grace)
         const int64_t until = is_only_borrowed ? creel_later(deadline, grace) : deadline;
         if (creel_has_passed(until))
             break;
-        if (contender.waiter.claimed)
-            creel_contest_overtaken(&lock->contest, &contender);
         creel_contest_wait(&lock->contest, &lock->mutex, &contender, until, NULL);
+        if (contender.waiter.claimed && !is_free_for(lock, &contender))
+            creel_contest_overtaken(&lock->contest, &contender);
     }
     creel_contest_withdraw(&lock->contest, &contender);
     creel_cancel_restore(state);

@@ -9,17 +9,18 @@ creel_status creel_check_type(const creel_type *type, size_t min_size)
     return type->size > CREEL_ITEM_MAX ? CREEL_TOO_BIG : CREEL_OK;
 }
 
-/* By way of a buffer, so that a failure does not leave `out` pointing at what the container owns. */
+/* The copy is made in a buffer, so that a failure does not leave `out` pointing at what the container owns.
+ */
 creel_status creel_item_copy(const creel_type *type, const void *container, void *out, const void *item)
 {
-    creel_item_buffer copy;
-    creel_move(&copy, item, type->size);
+    CREEL_ITEM_BUFFER(copy, type->size);
+    creel_move(copy, item, type->size);
     const void *outer = creel_guard_enter(container);
-    const bool copied = type->copy(&copy, type->ctx);
+    const bool copied = type->copy(copy, type->ctx);
     creel_guard_leave(outer);
     if (!copied)
         return CREEL_NO_MEMORY;
-    creel_move(out, &copy, type->size);
+    creel_move(out, copy, type->size);
     return CREEL_OK;
 }
 
@@ -51,19 +52,4 @@ void creel_items_drop(const creel_type *type, void *items, size_t count)
     for (size_t i = 0; i < count; i++)
         type->drop((unsigned char *)items + i * type->size, type->ctx);
     creel_cancel_restore(state);
-}
-
-bool creel_discards_reserve(creel_discards *discards, const creel_type *type, size_t most)
-{
-    const bool needs_room = type->drop && most > 0;
-    *discards = (creel_discards){.items = needs_room ? creel_alloc(most * type->size) : NULL};
-    return discards->items || !needs_room;
-}
-
-void creel_discards_drop(const creel_discards *discards, const creel_type *type, size_t *removed)
-{
-    if (removed)
-        *removed = discards->count;
-    creel_items_drop(type, discards->items, discards->count);
-    creel_free(discards->items);
 }

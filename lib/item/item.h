@@ -88,15 +88,4 @@ static inline void creel_item_drop(const creel_type *type, void *item)
         creel_items_drop(type, item, 1);
 }
 
-/* Holds what a remove_if takes out until it has unlocked. `items` is NULL if they need no dropping. */
-typedef struct creel_discards {
-    void *items;
-    size_t count;
-} creel_discards;
-
-/* Makes room for the worst case first, so that a failure changes nothing and each item is tested once. */
-bool creel_discards_reserve(creel_discards *discards, const creel_type *type, size_t most);
-/* Reports the count in `removed`, unless that is NULL. */
-void creel_discards_drop(const creel_discards *discards, const creel_type *type, size_t *removed);
-
 #endif

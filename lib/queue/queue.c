@@ -1,15 +1,21 @@
-/* Making a queue, and the calls that act on all of it. */
-#include "queue/internal.h"
-
+/* Making a queue, and the calls that change or report its state. */
 #include "base/sized.h"
 #include "item/dispose.h"
+#include "queue/hold.h"
+#include "queue/readiness.h"
 
-static size_t bound(size_t capacity)
+#include <errno.h>
+
+/* How long a woken waiter has to come for its work before another takes it. A shorter time would wake the
+ * standby of a busy queue more often for nothing. */
+#define QUEUE_PATIENCE_NS (100 * CREEL_MILLISECOND)
+
+static size_t capacity_bound(size_t capacity)
 {
     return capacity > 0 ? capacity : SIZE_MAX;
 }
 
-static bool are_valid(const creel_queue_options *options)
+static bool are_valid_queue_options(const creel_queue_options *options)
 {
     switch (options->order) {
     case CREEL_FIFO:
@@ -25,14 +31,14 @@ static bool are_valid(const creel_queue_options *options)
 static void side_init(creel_side *side)
 {
     creel_mutex_init(&side->mutex);
-    creel_waitq_init(&side->waiters);
+    creel_contest_init(&side->contest, QUEUE_PATIENCE_NS);
     atomic_init(&side->published, 0);
 }
 
 static void side_destroy(creel_side *side)
 {
     creel_mutex_destroy(&side->mutex);
-    creel_waitq_destroy(&side->waiters);
+    creel_contest_destroy(&side->contest);
     creel_detector_forget((const void *)&side->published);
 }
 
@@ -40,7 +46,8 @@ creel_status creel_queue_create_sized(creel_queue **queue, const creel_type *typ
                                       const creel_queue_options *options, size_t options_size)
 {
     creel_queue_options chosen;
-    if (!queue || !creel_sized_read(&chosen, sizeof chosen, options, options_size) || !are_valid(&chosen))
+    if (!queue || !creel_sized_read(&chosen, sizeof chosen, options, options_size) ||
+        !are_valid_queue_options(&chosen))
         return CREEL_INVALID;
     const creel_status status = creel_check_type(type, 1);
     if (status != CREEL_OK)
@@ -51,7 +58,9 @@ creel_status creel_queue_create_sized(creel_queue **queue, const creel_type *typ
     made->type = *type;
     made->order = chosen.order;
     made->drop_oldest = chosen.drop_oldest;
-    made->capacity = bound(chosen.capacity);
+    made->weigh = chosen.weigh;
+    made->ctx = chosen.ctx;
+    made->capacity = capacity_bound(chosen.capacity);
     made->ring = creel_ring_empty(type->size);
     made->heap = (creel_heap){.item_size = type->size, .compare = chosen.compare, .ctx = chosen.ctx};
     side_init(&made->producer);
@@ -64,7 +73,7 @@ creel_status creel_queue_create_sized(creel_queue **queue, const creel_type *typ
 /* A `drop` may call the queue, so it stays whole until nothing is left. */
 void creel_queue_destroy(creel_queue *queue)
 {
-    if (!queue)
+    if (creel_check_call(queue, true) != CREEL_OK)
         return;
     do
         creel_queue_clear(queue);
@@ -79,36 +88,9 @@ void creel_queue_destroy(creel_queue *queue)
     creel_free(queue);
 }
 
-/* Checks the call, and holds the whole queue if it returns CREEL_OK. */
-static creel_status enter(creel_queue *queue, bool valid)
-{
-    const creel_status status = creel_check_call(queue, valid);
-    if (status == CREEL_OK)
-        creel_queue_hold(queue);
-    return status;
-}
-
-static void discard_and_settle(creel_queue *queue, size_t count)
-{
-    queue->consumer.count += count;
-    queue->discarded += count;
-    creel_queue_settle(queue);
-}
-
-creel_status creel_queue_peek(creel_queue *queue, void *item)
-{
-    creel_status status = enter(queue, item && queue && creel_type_is_readable(&queue->type));
-    if (status != CREEL_OK)
-        return status;
-    const void *next = creel_queue_next_held(queue);
-    status = next ? creel_item_read(&queue->type, queue, item, next) : creel_queue_lack_held(queue);
-    creel_queue_release(queue);
-    return status;
-}
-
 creel_status creel_queue_close(creel_queue *queue)
 {
-    const creel_status status = enter(queue, true);
+    const creel_status status = creel_queue_enter(queue, true);
     if (status != CREEL_OK)
         return status;
     queue->closed = true;
@@ -116,53 +98,25 @@ creel_status creel_queue_close(creel_queue *queue)
     return CREEL_OK;
 }
 
-creel_status creel_queue_clear(creel_queue *queue)
-{
-    const creel_status status = enter(queue, true);
-    if (status != CREEL_OK)
-        return status;
-    creel_ring ring = queue->ring;
-    creel_heap heap = creel_heap_take(&queue->heap);
-    queue->ring = creel_ring_empty(queue->type.size);
-    discard_and_settle(queue, creel_queue_size_held(queue));
-    creel_ring_dispose(&ring, &queue->type);
-    creel_heap_dispose(&heap, &queue->type);
-    return CREEL_OK;
-}
-
-creel_status creel_queue_remove_if(creel_queue *queue, creel_predicate_fn match, void *ctx, size_t *removed)
-{
-    const creel_status status = enter(queue, match);
-    if (status != CREEL_OK)
-        return status;
-    creel_discards discards;
-    if (!creel_discards_reserve(&discards, &queue->type, creel_queue_size_held(queue))) {
-        creel_queue_release(queue);
-        return CREEL_NO_MEMORY;
-    }
-    const void *outer = creel_guard_enter(queue);
-    discards.count = creel_queue_has_heap(queue)
-                         ? creel_heap_filter(&queue->heap, match, ctx, discards.items)
-                         : creel_ring_filter(&queue->ring, match, ctx, discards.items);
-    creel_guard_leave(outer);
-    discard_and_settle(queue, discards.count);
-    creel_discards_drop(&discards, &queue->type, removed);
-    return CREEL_OK;
-}
-
 creel_status creel_queue_resize(creel_queue *queue, size_t capacity)
 {
-    const creel_status status = enter(queue, true);
+    const creel_status status = creel_queue_enter(queue, true);
     if (status != CREEL_OK)
         return status;
-    queue->capacity = bound(capacity);
+    if (queue->weigh && capacity_bound(capacity) < queue->capacity) {
+        /* Some waiting items may now be too heavy ever to fit, so every putter looks again. */
+        creel_wakeups wakeups = {0};
+        creel_contest_offer(&queue->consumer.contest, CREEL_ENDLESS_WORK, &wakeups);
+        creel_wakeups_send(&wakeups);
+    }
+    queue->capacity = capacity_bound(capacity);
     creel_queue_settle(queue);
     return CREEL_OK;
 }
 
 size_t creel_queue_size(creel_queue *queue)
 {
-    if (enter(queue, true) != CREEL_OK)
+    if (creel_queue_enter(queue, true) != CREEL_OK)
         return 0;
     const size_t size = creel_queue_size_held(queue);
     creel_queue_release(queue);
@@ -171,7 +125,7 @@ size_t creel_queue_size(creel_queue *queue)
 
 creel_status creel_queue_get_stats_sized(creel_queue *queue, creel_queue_stats *stats, size_t stats_size)
 {
-    const creel_status status = enter(queue, stats);
+    const creel_status status = creel_queue_enter(queue, stats);
     if (status != CREEL_OK)
         return status;
     creel_queue_stats now;
@@ -182,9 +136,10 @@ creel_status creel_queue_get_stats_sized(creel_queue *queue, creel_queue_stats *
     now.unfinished = creel_queue_unfinished_locked(queue);
     now.size = creel_queue_size_held(queue);
     now.capacity = queue->capacity < SIZE_MAX ? queue->capacity : 0;
-    now.waiting_getters = queue->producer.waiters.count;
-    now.waiting_putters = queue->consumer.waiters.count;
+    now.waiting_getters = queue->producer.contest.waiters.count;
+    now.waiting_putters = queue->consumer.contest.waiters.count;
     now.closed = queue->closed;
+    now.weight = queue->weigh ? queue->weight : now.size;
     creel_queue_release(queue);
     creel_sized_write(stats, stats_size, &now, sizeof now);
     return CREEL_OK;
@@ -192,20 +147,13 @@ creel_status creel_queue_get_stats_sized(creel_queue *queue, creel_queue_stats *
 
 creel_status creel_queue_fd(creel_queue *queue, creel_readiness readiness, int *fd)
 {
-    creel_status status = enter(queue, fd && (readiness == CREEL_CAN_GET || readiness == CREEL_CAN_PUT));
+    creel_status status =
+        creel_queue_enter(queue, fd && (readiness == CREEL_CAN_GET || readiness == CREEL_CAN_PUT));
     if (status != CREEL_OK)
         return status;
-    if (readiness == CREEL_CAN_PUT)
-        status = creel_readyfd_open(&queue->can_put, fd);
-    else if (queue->order == CREEL_DELAYED)
-        status = creel_readyfd_open_timer(&queue->can_get, fd);
-    else
-        status = creel_readyfd_open(&queue->can_get, fd);
-    if (status != CREEL_OK) {
-        creel_queue_release(queue);
-        return status;
-    }
-    queue->has_fd = true;
+    status = creel_queue_open_descriptor_held(queue, readiness, fd);
+    const int error = errno;
     creel_queue_settle(queue);
-    return CREEL_OK;
+    errno = error;
+    return status;
 }

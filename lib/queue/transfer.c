@@ -1,46 +1,31 @@
-/* The puts and gets: one attempt inline, and then a loop of waiting and trying again. */
-#include "base/clock.h"
+/* The public puts and gets. A FIFO's commonest case is inline, and the rest is an attempt and then a wait. */
+#include "queue/attempt.h"
 #include "queue/fifo.h"
+#include "queue/wait.h"
 
-static CREEL_INLINE creel_status try_put(creel_queue *queue, const void *items, int64_t rank,
-                                         creel_transfer *transfer)
+static CREEL_INLINE creel_transfer transfer_of(const void *items, size_t count, int64_t rank,
+                                               creel_timeout timeout)
 {
-    if (queue->order == CREEL_FIFO)
-        return creel_fifo_put(queue, items, transfer);
-    return creel_queue_put_whole(queue, items, rank, transfer);
+    return (creel_transfer){
+        .items = (void *)items, .count = count, .rank = rank, .is_patient = timeout.ns > 0};
 }
 
-static CREEL_INLINE creel_status try_get(creel_queue *queue, void *items, creel_transfer *transfer)
+static CREEL_INLINE creel_status run_transfer(creel_queue *queue, creel_role role, creel_transfer *transfer,
+                                              creel_timeout timeout)
 {
-    if (queue->order == CREEL_FIFO)
-        return creel_fifo_get(queue, items, transfer);
-    return creel_queue_get_whole(queue, items, transfer);
-}
-
-/* After an attempt that found the queue full. */
-static CREEL_NOINLINE creel_status wait_and_put(creel_queue *queue, const void *items, int64_t rank,
-                                                creel_transfer *transfer, int64_t deadline)
-{
-    creel_status status = CREEL_FULL;
-    bool has_slept = false;
-    while (status == CREEL_FULL && !creel_has_passed(deadline)) {
-        status = creel_queue_await(&queue, 1, CREEL_PUTTER, transfer, deadline, &has_slept);
-        if (status == CREEL_OK)
-            status = try_put(queue, items, rank, transfer);
-    }
-    if (has_slept && status != CREEL_OK)
-        creel_queue_pass_on(queue, CREEL_PUTTER);
-    return status;
-}
-
-static CREEL_INLINE creel_status put_one(creel_queue *queue, const void *item, int64_t rank,
-                                         creel_timeout timeout)
-{
-    creel_transfer transfer = {.count = 1};
-    const creel_status status = try_put(queue, item, rank, &transfer);
-    if (CREEL_LIKELY(status != CREEL_FULL))
+    const creel_status status =
+        role == CREEL_GETTER ? creel_queue_try_get(queue, transfer) : creel_queue_try_put(queue, transfer);
+    if (CREEL_LIKELY(status != CREEL_EMPTY && status != CREEL_FULL) || !transfer->is_patient)
         return status;
-    return wait_and_put(queue, item, rank, &transfer, creel_deadline(timeout));
+    size_t which;
+    return creel_queue_wait((creel_queue *[]){queue}, 1, role, transfer, &which, creel_deadline(timeout));
+}
+
+static CREEL_NOINLINE creel_status put_one(creel_queue *queue, const void *item, int64_t rank,
+                                           creel_timeout timeout)
+{
+    creel_transfer transfer = transfer_of(item, 1, rank, timeout);
+    return run_transfer(queue, CREEL_PUTTER, &transfer, timeout);
 }
 
 static CREEL_INLINE int64_t plain_rank(const creel_queue *queue)
@@ -51,7 +36,18 @@ static CREEL_INLINE int64_t plain_rank(const creel_queue *queue)
 creel_status creel_queue_put(creel_queue *queue, const void *item, creel_timeout timeout)
 {
     const creel_status status = creel_check_call(queue, item);
-    return status == CREEL_OK ? put_one(queue, item, plain_rank(queue), timeout) : status;
+    if (status != CREEL_OK)
+        return status;
+    if (CREEL_LIKELY(queue->order == CREEL_FIFO)) {
+        uint64_t seen;
+        creel_mutex_lock(&queue->producer.mutex);
+        if (CREEL_LIKELY(creel_fifo_room_locked(queue, 1, &seen))) {
+            creel_fifo_put_and_unlock(queue, item, 1);
+            return CREEL_OK;
+        }
+        creel_mutex_unlock(&queue->producer.mutex);
+    }
+    return put_one(queue, item, plain_rank(queue), timeout);
 }
 
 creel_status creel_queue_put_priority(creel_queue *queue, const void *item, int64_t priority,
@@ -79,6 +75,14 @@ static creel_status check_batch(const creel_queue *queue, size_t count, size_t *
     return status == CREEL_OK && !creel_array_fits(count, queue->type.size) ? CREEL_TOO_BIG : status;
 }
 
+static creel_status put_nothing(creel_queue *queue)
+{
+    creel_mutex_lock(&queue->producer.mutex);
+    const bool is_closed = queue->closed;
+    creel_mutex_unlock(&queue->producer.mutex);
+    return is_closed ? CREEL_CLOSED : CREEL_OK;
+}
+
 creel_status creel_queue_put_many(creel_queue *queue, const void *items, size_t count, size_t *done,
                                   creel_timeout timeout)
 {
@@ -88,87 +92,51 @@ creel_status creel_queue_put_many(creel_queue *queue, const void *items, size_t 
     creel_status status = check_batch(queue, count, done, items || count == 0);
     if (status != CREEL_OK)
         return status;
-    const int64_t deadline = creel_deadline(timeout);
+    if (count == 0)
+        return put_nothing(queue);
+    const creel_timeout deadline = creel_until(creel_deadline(timeout));
     const int64_t rank = plain_rank(queue);
-    while (*done < count) {
-        const void *rest = (const unsigned char *)items + *done * queue->type.size;
-        creel_transfer transfer = {.count = count - *done};
-        status = try_put(queue, rest, rank, &transfer);
-        if (status == CREEL_FULL)
-            status = wait_and_put(queue, rest, rank, &transfer, deadline);
-        if (status != CREEL_OK)
-            break;
+    while (*done < count && status == CREEL_OK) {
+        creel_transfer transfer = transfer_of((const unsigned char *)items + *done * queue->type.size,
+                                              count - *done, rank, deadline);
+        status = run_transfer(queue, CREEL_PUTTER, &transfer, deadline);
         *done += transfer.moved;
     }
     return status;
 }
 
-/* Sets `*which` only if it takes something. */
-static creel_status try_each(creel_queue *const *queues, size_t count, void *items, creel_transfer *transfer,
-                             size_t *which)
+static CREEL_NOINLINE creel_status get_one(creel_queue *queue, void *item, creel_timeout timeout)
 {
-    creel_status status = CREEL_CLOSED;
-    for (size_t i = 0; i < count; i++) {
-        const creel_status found = try_get(queues[i], items, transfer);
-        if (found == CREEL_OK) {
-            *which = i;
-            return CREEL_OK;
-        }
-        if (found == CREEL_EMPTY)
-            status = CREEL_EMPTY;
-    }
-    return status;
-}
-
-/* After an attempt that found nothing. */
-static CREEL_NOINLINE creel_status wait_and_get(creel_queue *const *queues, size_t count, void *items,
-                                                creel_transfer *transfer, size_t *which,
-                                                creel_timeout timeout)
-{
-    const int64_t deadline = creel_deadline(timeout);
-    creel_status status = CREEL_EMPTY;
-    bool has_slept = false;
-    size_t source = count;
-    while (status == CREEL_EMPTY && !creel_has_passed(deadline)) {
-        status = creel_queue_await(queues, count, CREEL_GETTER, transfer, deadline, &has_slept);
-        if (status == CREEL_OK)
-            status = try_each(queues, count, items, transfer, &source);
-    }
-    for (size_t i = 0; has_slept && i < count; i++)
-        if (i != source)
-            creel_queue_pass_on(queues[i], CREEL_GETTER);
-    if (which && status == CREEL_OK)
-        *which = source;
-    return status;
-}
-
-static CREEL_INLINE creel_status get(creel_queue *queue, void *items, creel_transfer *transfer,
-                                     creel_timeout timeout)
-{
-    const creel_status status = try_get(queue, items, transfer);
-    if (CREEL_LIKELY(status != CREEL_EMPTY))
-        return status;
-    creel_queue *const queues[] = {queue};
-    return wait_and_get(queues, 1, items, transfer, NULL, timeout);
+    creel_transfer transfer = transfer_of(item, 1, 0, timeout);
+    return run_transfer(queue, CREEL_GETTER, &transfer, timeout);
 }
 
 static CREEL_NOINLINE creel_status get_and_drop(creel_queue *queue, creel_timeout timeout)
 {
-    creel_item_buffer item;
-    size_t done;
-    const creel_status status = creel_queue_get_many(queue, &item, 1, &done, timeout);
+    CREEL_ITEM_BUFFER(item, queue->type.size);
+    const creel_status status = get_one(queue, item, timeout);
     if (status == CREEL_OK)
-        creel_item_drop(&queue->type, &item);
+        creel_item_drop(&queue->type, item);
     return status;
 }
 
 creel_status creel_queue_get(creel_queue *queue, void *item, creel_timeout timeout)
 {
+    const creel_status status = creel_check_call(queue, true);
+    if (status != CREEL_OK)
+        return status;
     if (CREEL_UNLIKELY(!item))
         return get_and_drop(queue, timeout);
-    const creel_status status = creel_check_call(queue, true);
-    creel_transfer transfer = {.count = 1};
-    return status == CREEL_OK ? get(queue, item, &transfer, timeout) : status;
+    if (CREEL_LIKELY(queue->order == CREEL_FIFO)) {
+        uint64_t seen;
+        creel_mutex_lock(&queue->consumer.mutex);
+        if (CREEL_LIKELY(creel_fifo_items_locked(queue, 1, &seen))) {
+            creel_fifo_get_and_unlock(queue, item, 1);
+            return CREEL_OK;
+        }
+        creel_mutex_unlock(&queue->consumer.mutex);
+    }
+    return get_one(queue, item, timeout);
 }
 
 creel_status creel_queue_get_many(creel_queue *queue, void *items, size_t max, size_t *done,
@@ -177,8 +145,8 @@ creel_status creel_queue_get_many(creel_queue *queue, void *items, size_t max, s
     creel_status status = done ? check_batch(queue, max, done, items && max > 0) : CREEL_INVALID;
     if (status != CREEL_OK)
         return status;
-    creel_transfer transfer = {.count = max};
-    status = get(queue, items, &transfer, timeout);
+    creel_transfer transfer = transfer_of(items, max, 0, timeout);
+    status = run_transfer(queue, CREEL_GETTER, &transfer, timeout);
     *done = transfer.moved;
     return status;
 }
@@ -193,8 +161,12 @@ creel_status creel_queue_get_any(creel_queue *const *queues, size_t count, void 
         status = creel_check_call(queues[i], queues[i] && queues[i]->type.size == queues[0]->type.size);
     if (status != CREEL_OK)
         return status;
-    creel_transfer transfer = {.count = 1};
     size_t unwanted;
-    status = try_each(queues, count, item, &transfer, which ? which : &unwanted);
-    return status == CREEL_EMPTY ? wait_and_get(queues, count, item, &transfer, which, timeout) : status;
+    if (!which)
+        which = &unwanted;
+    creel_transfer transfer = transfer_of(item, 1, 0, timeout);
+    status = creel_queue_try_each(queues, count, &transfer, which);
+    if (status != CREEL_EMPTY || !transfer.is_patient)
+        return status;
+    return creel_queue_wait(queues, count, CREEL_GETTER, &transfer, which, creel_deadline(timeout));
 }

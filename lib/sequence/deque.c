@@ -5,7 +5,7 @@
 enum end { FRONT, BACK };
 
 /* A deque is a sequence under another name. */
-static creel_sequence *unwrap(creel_deque *deque)
+static creel_sequence *deque_sequence(creel_deque *deque)
 {
     return (creel_sequence *)deque;
 }
@@ -21,17 +21,17 @@ creel_status creel_deque_create(creel_deque **deque, const creel_type *type, siz
 
 void creel_deque_destroy(creel_deque *deque)
 {
-    creel_sequence_destroy(unwrap(deque));
+    creel_sequence_destroy(deque_sequence(deque));
 }
 
 static CREEL_NOINLINE void displace_and_leave(creel_sequence *self, enum end end, const void *item)
 {
-    creel_item_buffer displaced;
+    CREEL_ITEM_BUFFER(displaced, self->type.size);
     const size_t last = self->ring.count - 1;
-    creel_ring_remove(&self->ring, end == BACK ? 0 : last, &displaced);
+    creel_ring_remove(&self->ring, end == BACK ? 0 : last, displaced);
     creel_ring_insert(&self->ring, end == BACK ? last : 0, item);
     creel_lock_leave(&self->lock);
-    creel_item_drop(&self->type, &displaced);
+    creel_item_drop(&self->type, displaced);
 }
 
 static CREEL_INLINE creel_status push(creel_sequence *self, enum end end, const void *item)
@@ -50,32 +50,32 @@ static CREEL_INLINE creel_status push(creel_sequence *self, enum end end, const 
 
 creel_status creel_deque_push_back(creel_deque *deque, const void *item)
 {
-    return push(unwrap(deque), BACK, item);
+    return push(deque_sequence(deque), BACK, item);
 }
 
 creel_status creel_deque_push_front(creel_deque *deque, const void *item)
 {
-    return push(unwrap(deque), FRONT, item);
+    return push(deque_sequence(deque), FRONT, item);
 }
 
 creel_status creel_deque_pop_back(creel_deque *deque, void *item)
 {
-    return creel_sequence_pop(unwrap(deque), -1, item);
+    return creel_sequence_pop(deque_sequence(deque), -1, item);
 }
 
 creel_status creel_deque_pop_front(creel_deque *deque, void *item)
 {
-    return creel_sequence_pop(unwrap(deque), 0, item);
+    return creel_sequence_pop(deque_sequence(deque), 0, item);
 }
 
 creel_status creel_deque_get(creel_deque *deque, ptrdiff_t index, void *item)
 {
-    return creel_sequence_get(unwrap(deque), index, item);
+    return creel_sequence_get(deque_sequence(deque), index, item);
 }
 
 creel_status creel_deque_rotate(creel_deque *deque, ptrdiff_t steps)
 {
-    creel_sequence *self = unwrap(deque);
+    creel_sequence *self = deque_sequence(deque);
     const creel_status status = creel_sequence_enter(self, true);
     if (status != CREEL_OK)
         return status;
@@ -90,20 +90,20 @@ creel_status creel_deque_rotate(creel_deque *deque, ptrdiff_t steps)
 
 creel_status creel_deque_clear(creel_deque *deque)
 {
-    return creel_sequence_clear(unwrap(deque));
+    return creel_sequence_clear(deque_sequence(deque));
 }
 
 size_t creel_deque_size(creel_deque *deque)
 {
-    return creel_sequence_size(unwrap(deque));
+    return creel_sequence_size(deque_sequence(deque));
 }
 
 creel_status creel_deque_snapshot(creel_deque *deque, creel_snapshot **snapshot)
 {
-    return creel_sequence_snapshot(unwrap(deque), snapshot);
+    return creel_sequence_snapshot(deque_sequence(deque), snapshot);
 }
 
 creel_lock *creel_deque_get_lock(creel_deque *deque)
 {
-    return deque ? &unwrap(deque)->lock : NULL;
+    return deque ? &deque_sequence(deque)->lock : NULL;
 }

@@ -1,10 +1,11 @@
+#include "item/discards.h"
 #include "sequence/sequence.h"
 #include "store/sort.h"
 
 #include <creel/list.h>
 
 /* A list is a sequence under another name. */
-static creel_sequence *unwrap(creel_list *list)
+static creel_sequence *list_sequence(creel_list *list)
 {
     return (creel_sequence *)list;
 }
@@ -20,7 +21,7 @@ creel_status creel_list_create(creel_list **list, const creel_type *type)
 
 void creel_list_destroy(creel_list *list)
 {
-    creel_sequence_destroy(unwrap(list));
+    creel_sequence_destroy(list_sequence(list));
 }
 
 static bool find_locked(const creel_sequence *self, const void *item, size_t *position)
@@ -36,7 +37,7 @@ static bool find_locked(const creel_sequence *self, const void *item, size_t *po
 
 creel_status creel_list_append(creel_list *list, const void *item)
 {
-    creel_sequence *self = unwrap(list);
+    creel_sequence *self = list_sequence(list);
     creel_status status = creel_sequence_enter(self, item);
     if (status != CREEL_OK)
         return status;
@@ -47,7 +48,7 @@ creel_status creel_list_append(creel_list *list, const void *item)
 
 creel_status creel_list_append_unique(creel_list *list, const void *item)
 {
-    creel_sequence *self = unwrap(list);
+    creel_sequence *self = list_sequence(list);
     creel_status status = creel_sequence_enter(self, item);
     if (status != CREEL_OK)
         return status;
@@ -60,7 +61,7 @@ creel_status creel_list_append_unique(creel_list *list, const void *item)
 
 creel_status creel_list_extend(creel_list *list, const void *items, size_t count)
 {
-    creel_sequence *self = unwrap(list);
+    creel_sequence *self = list_sequence(list);
     creel_status status = creel_sequence_enter(self, items || count == 0);
     if (status != CREEL_OK)
         return status;
@@ -76,7 +77,7 @@ creel_status creel_list_extend(creel_list *list, const void *items, size_t count
 
 creel_status creel_list_insert(creel_list *list, ptrdiff_t index, const void *item)
 {
-    creel_sequence *self = unwrap(list);
+    creel_sequence *self = list_sequence(list);
     creel_status status = creel_sequence_enter(self, item);
     if (status != CREEL_OK)
         return status;
@@ -90,12 +91,12 @@ creel_status creel_list_insert(creel_list *list, ptrdiff_t index, const void *it
 
 creel_status creel_list_get(creel_list *list, ptrdiff_t index, void *item)
 {
-    return creel_sequence_get(unwrap(list), index, item);
+    return creel_sequence_get(list_sequence(list), index, item);
 }
 
 creel_status creel_list_set(creel_list *list, ptrdiff_t index, const void *item)
 {
-    creel_sequence *self = unwrap(list);
+    creel_sequence *self = list_sequence(list);
     const creel_status status = creel_sequence_enter(self, item);
     if (status != CREEL_OK)
         return status;
@@ -104,23 +105,23 @@ creel_status creel_list_set(creel_list *list, ptrdiff_t index, const void *item)
         creel_lock_leave(&self->lock);
         return CREEL_RANGE;
     }
-    creel_item_buffer replaced;
+    CREEL_ITEM_BUFFER(replaced, self->type.size);
     void *slot = creel_ring_at(&self->ring, position);
-    creel_move(&replaced, slot, self->type.size);
+    creel_move(replaced, slot, self->type.size);
     creel_move(slot, item, self->type.size);
     creel_lock_leave(&self->lock);
-    creel_item_drop(&self->type, &replaced);
+    creel_item_drop(&self->type, replaced);
     return CREEL_OK;
 }
 
 creel_status creel_list_pop(creel_list *list, ptrdiff_t index, void *item)
 {
-    return creel_sequence_pop(unwrap(list), index, item);
+    return creel_sequence_pop(list_sequence(list), index, item);
 }
 
 creel_status creel_list_find(creel_list *list, const void *item, size_t *index)
 {
-    creel_sequence *self = unwrap(list);
+    creel_sequence *self = list_sequence(list);
     const creel_status status = creel_sequence_enter(self, item);
     if (status != CREEL_OK)
         return status;
@@ -132,7 +133,7 @@ creel_status creel_list_find(creel_list *list, const void *item, size_t *index)
 
 creel_status creel_list_remove(creel_list *list, const void *item)
 {
-    creel_sequence *self = unwrap(list);
+    creel_sequence *self = list_sequence(list);
     const creel_status status = creel_sequence_enter(self, item);
     if (status != CREEL_OK)
         return status;
@@ -147,22 +148,18 @@ creel_status creel_list_remove(creel_list *list, const void *item)
 
 creel_status creel_list_remove_if(creel_list *list, creel_predicate_fn match, void *ctx, size_t *removed)
 {
-    creel_sequence *self = unwrap(list);
+    creel_sequence *self = list_sequence(list);
     const creel_status status = creel_sequence_enter(self, match);
     if (status != CREEL_OK)
         return status;
-    creel_discards discards;
-    if (!creel_discards_reserve(&discards, &self->type, self->ring.count)) {
-        creel_lock_leave(&self->lock);
-        return CREEL_NO_MEMORY;
-    }
-    const void *outer = creel_guard_enter(self);
-    discards.count = creel_ring_filter(&self->ring, match, ctx, discards.items);
-    creel_guard_leave(outer);
+    CREEL_DISCARDS(discards, &self->type);
+    const bool is_done = creel_discards_filter_ring(&discards, &self->ring, self, match, ctx);
     creel_ring_trim(&self->ring);
     creel_lock_leave(&self->lock);
-    creel_discards_drop(&discards, &self->type, removed);
-    return CREEL_OK;
+    if (is_done && removed)
+        *removed = discards.count;
+    creel_discards_drop(&discards);
+    return is_done ? CREEL_OK : CREEL_NO_MEMORY;
 }
 
 /* Once the items are out in one array, the ring's own slots can be the sort's spare. */
@@ -183,7 +180,7 @@ static creel_status sort_locked(creel_sequence *self)
 
 creel_status creel_list_sort(creel_list *list)
 {
-    creel_sequence *self = unwrap(list);
+    creel_sequence *self = list_sequence(list);
     creel_status status = creel_sequence_enter(self, self && self->type.compare);
     if (status != CREEL_OK)
         return status;
@@ -195,7 +192,7 @@ creel_status creel_list_sort(creel_list *list)
 
 creel_status creel_list_reverse(creel_list *list)
 {
-    creel_sequence *self = unwrap(list);
+    creel_sequence *self = list_sequence(list);
     const creel_status status = creel_sequence_enter(self, true);
     if (status != CREEL_OK)
         return status;
@@ -206,20 +203,20 @@ creel_status creel_list_reverse(creel_list *list)
 
 creel_status creel_list_clear(creel_list *list)
 {
-    return creel_sequence_clear(unwrap(list));
+    return creel_sequence_clear(list_sequence(list));
 }
 
 size_t creel_list_size(creel_list *list)
 {
-    return creel_sequence_size(unwrap(list));
+    return creel_sequence_size(list_sequence(list));
 }
 
 creel_status creel_list_snapshot(creel_list *list, creel_snapshot **snapshot)
 {
-    return creel_sequence_snapshot(unwrap(list), snapshot);
+    return creel_sequence_snapshot(list_sequence(list), snapshot);
 }
 
 creel_lock *creel_list_get_lock(creel_list *list)
 {
-    return list ? &unwrap(list)->lock : NULL;
+    return list ? &list_sequence(list)->lock : NULL;
 }

@@ -23,7 +23,7 @@ creel_sequence *creel_sequence_create(const creel_type *type, size_t max_size, c
 /* A `drop` may call the sequence, so it stays whole until nothing is left. */
 void creel_sequence_destroy(creel_sequence *sequence)
 {
-    if (!sequence)
+    if (creel_check_call(sequence, true) != CREEL_OK)
         return;
     while (creel_sequence_size(sequence) > 0)
         creel_sequence_clear(sequence);
@@ -34,11 +34,11 @@ void creel_sequence_destroy(creel_sequence *sequence)
 
 void creel_sequence_discard_and_leave(creel_sequence *sequence, size_t position)
 {
-    creel_item_buffer discarded;
-    creel_ring_remove(&sequence->ring, position, &discarded);
+    CREEL_ITEM_BUFFER(discarded, sequence->type.size);
+    creel_ring_remove(&sequence->ring, position, discarded);
     creel_ring_trim(&sequence->ring);
     creel_lock_leave(&sequence->lock);
-    creel_item_drop(&sequence->type, &discarded);
+    creel_item_drop(&sequence->type, discarded);
 }
 
 creel_status creel_sequence_get(creel_sequence *sequence, ptrdiff_t index, void *item)

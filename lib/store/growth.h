@@ -5,12 +5,12 @@
 #include "base/memory.h"
 
 /* A busy queue swings between empty and full all the time, so an array this small is never shrunk. */
-enum { CREEL_KEEP_BYTES = 64 * 1024, CREEL_MIN_CAPACITY = 8 };
+enum { CREEL_KEEP_BYTES = 64 * 1024 };
 
 /* The least power of two that holds `count`, or SIZE_MAX. */
 static inline size_t creel_capacity_for(size_t count)
 {
-    size_t capacity = CREEL_MIN_CAPACITY;
+    size_t capacity = 1;
     while (capacity < count)
         capacity = creel_size_multiply(capacity, 2);
     return capacity;
@@ -20,6 +20,13 @@ static inline size_t creel_capacity_for(size_t count)
 static inline size_t creel_shrink_threshold(size_t capacity, size_t item_size)
 {
     return capacity * item_size > CREEL_KEEP_BYTES ? capacity / 8 : 0;
+}
+
+/* The threshold after a shrink has failed for lack of memory. Halving it means that emptying the array tries
+ * again only a logarithmic number of times. */
+static inline size_t creel_shrink_retry_threshold(size_t count)
+{
+    return count / 2;
 }
 
 static inline size_t creel_shrunk_capacity(size_t count)

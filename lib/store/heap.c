@@ -4,8 +4,9 @@
 
 enum { CHILDREN = 4, WORD_STRIDE = sizeof(creel_heap_node) + 8 };
 
-/* What sifting needs. The common heap, of words with no callbacks, gets a copy of the code in which all of
- * this but `nodes` is constant. */
+/* What the sifting functions need to know of a heap. They are inlined twice: once for any heap, and once for
+ * the common one, with items of up to 8 bytes and no callbacks, where every field but `nodes` is a constant.
+ */
 struct shape {
     unsigned char *nodes;
     size_t stride;
@@ -92,25 +93,27 @@ static CREEL_INLINE void refill(struct shape shape, size_t count, size_t hole, s
     place(shape, sift_up(shape, hole, top, node), node);
 }
 
-static bool resize(creel_heap *heap, size_t capacity)
+static bool resize_heap(creel_heap *heap, size_t capacity)
 {
     unsigned char *nodes = creel_realloc(heap->nodes, creel_size_multiply(capacity, creel_heap_stride(heap)));
     if (!nodes)
         return false;
     heap->nodes = nodes;
     heap->capacity = capacity;
+    heap->shrink_below = creel_shrink_threshold(capacity, creel_heap_stride(heap));
     return true;
 }
 
 bool creel_heap_grow(creel_heap *heap, size_t extra)
 {
-    return resize(heap, creel_capacity_for(creel_size_add(heap->count, extra)));
+    return resize_heap(heap, creel_capacity_for(creel_size_add(heap->count, extra)));
 }
 
 static CREEL_INLINE void trim(creel_heap *heap)
 {
-    if (CREEL_UNLIKELY(heap->count < creel_shrink_threshold(heap->capacity, creel_heap_stride(heap))))
-        resize(heap, creel_shrunk_capacity(heap->count));
+    if (CREEL_UNLIKELY(heap->count < heap->shrink_below) &&
+        !resize_heap(heap, creel_shrunk_capacity(heap->count)))
+        heap->shrink_below = creel_shrink_retry_threshold(heap->count);
 }
 
 static CREEL_NOINLINE void push_full(creel_heap *heap, int64_t rank, const void *item)
@@ -192,7 +195,7 @@ creel_heap creel_heap_take(creel_heap *heap)
 {
     const creel_heap taken = *heap;
     heap->nodes = NULL;
-    heap->count = heap->capacity = 0;
+    heap->count = heap->capacity = heap->shrink_below = 0;
     return taken;
 }
 

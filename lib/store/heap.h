@@ -1,5 +1,5 @@
-/* A heap of items, four children to a node: lowest rank first, then by `compare`, then in order of arrival.
- */
+/* A heap with four children to a node. Items come out by lowest rank, then by `compare`, and then in order of
+ * arrival. */
 #ifndef CREEL_LIB_STORE_HEAP_H
 #define CREEL_LIB_STORE_HEAP_H
 
@@ -14,6 +14,7 @@ typedef struct creel_heap_node {
 typedef struct creel_heap {
     unsigned char *nodes;
     size_t count, capacity;
+    size_t shrink_below; /* the count under which a removal gives memory back */
     uint64_t arrivals;
     size_t item_size;
     int (*compare)(const void *a, const void *b, void *ctx); /* may be NULL */

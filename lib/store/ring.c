@@ -41,9 +41,12 @@ void creel_ring_shrink(creel_ring *ring)
 {
     const size_t capacity = creel_shrunk_capacity(ring->count);
     unsigned char *slots = creel_alloc(capacity * ring->item_size);
-    if (!slots)
+    if (!slots) {
+        ring->shrink_below = creel_shrink_retry_threshold(ring->count);
         return;
-    creel_ring_read_many(ring, ring->head, slots, ring->count);
+    }
+    if (ring->count > 0)
+        creel_ring_read_many(ring, ring->head, slots, ring->count);
     creel_free(ring->slots);
     adopt(ring, slots, capacity, 0);
 }

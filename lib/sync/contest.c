@@ -81,8 +81,10 @@ void creel_contest_cover(creel_contest *contest, int64_t due, const creel_conten
 /* The favoured contender's need is reserved whether or not it is awake, so it is never counted in `awake`. */
 static void claim_for_work(creel_contest *contest, size_t work, creel_wakeups *wakeups)
 {
-    if (contest->favoured && contest->favoured->is_listed && contest->favoured->need <= work)
+    if (contest->favoured && contest->favoured->is_listed && contest->favoured->need <= work) {
         claim_contender(contest, contest->favoured, wakeups);
+        contest->favour_ends = creel_now() + contest->patience_ns;
+    }
     size_t left = creel_contest_unreserved(contest, work, NULL);
     left -= creel_min(left, contest->awake_need);
     for (creel_contender *first; (first = creel_contest_first(contest)) && first->need <= left;) {
@@ -107,6 +109,14 @@ void creel_contest_offer(creel_contest *contest, size_t work, creel_wakeups *wak
     claim_for_work(contest, work, wakeups);
     if (contest->waiters.count > 0 && (contest->awake > 0 || awaits_favoured(contest)))
         creel_contest_cover(contest, creel_now(), NULL, NULL);
+}
+
+size_t creel_contest_unreserved_now(const creel_contest *contest, size_t work)
+{
+    const creel_contender *favoured = contest->favoured;
+    if (!favoured || favoured->need == 1 || (!favoured->is_listed && creel_has_passed(contest->favour_ends)))
+        return work;
+    return creel_contest_unreserved(contest, work, NULL);
 }
 
 void creel_contest_overtaken(creel_contest *contest, creel_contender *contender)

@@ -32,6 +32,7 @@ typedef struct creel_contest {
     size_t awake, awake_need; /* contenders woken for work and yet to look for it, and their total need */
     creel_contender *favoured, *standby; /* or NULL */
     int64_t alarm;                       /* the standby's */
+    int64_t favour_ends;                 /* when the favoured one, if it has been woken, counts as stalled */
     int64_t patience_ns;                 /* constant: how long a woken thread has to come for its work */
     unsigned epoch;                      /* how many alarms have rung */
     unsigned alarms_left;                /* before the standby's role lapses */
@@ -62,6 +63,10 @@ static CREEL_INLINE size_t creel_contest_unreserved(const creel_contest *contest
         return work;
     return work - creel_min(work, contest->favoured->need);
 }
+
+/* The same for a caller that will not wait. It ignores the reservation of a single unit, but respects a
+ * larger one, which such callers could otherwise keep from ever being met. */
+size_t creel_contest_unreserved_now(const creel_contest *contest, size_t work);
 
 /* Another thread took the work that `contender` was due. Favours it, if it has waited long and longest. */
 void creel_contest_overtaken(creel_contest *contest, creel_contender *contender);

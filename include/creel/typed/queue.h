@@ -14,6 +14,7 @@
     CREEL_TYPED_ITEM_(name, type, copy_fn, drop_fn, compare_fn)                                              \
     CREEL_TYPED_HANDLE_(name, creel_queue)                                                                   \
     CREEL_TYPED_CONTENTS_(name, creel_queue)                                                                 \
+    CREEL_TYPED_SNAPSHOT_(name, creel_queue)                                                                 \
     CREEL_TYPED_PREDICATE_(name)                                                                             \
     CREEL_TYPED_REMOVE_IF_(name, creel_queue)                                                                \
     CREEL_MUST_CHECK CREEL_TYPED_FN_ creel_status name##_create_with_type(                                   \
