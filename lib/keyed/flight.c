@@ -1,6 +1,5 @@
-/* Loads may nest, so loaders may wait for each other in a cycle, across threads and containers. Each loader
- * that waits records for which thread, and refuses a wait that would close a cycle. A thread that is loading
- * nothing cannot be on a cycle, and never takes the graph's mutex. */
+/* Loads may nest, so loaders may wait for each other in a cycle, across threads and containers. A loader that
+ * is about to sleep adds an edge to the wait-for graph, which refuses one that would close a cycle. */
 #include "keyed/flight.h"
 
 #include "base/clock.h"
@@ -9,129 +8,147 @@
 
 #include <errno.h>
 
-struct passenger {
+struct flight_waiter {
     creel_waiter waiter;
     creel_link link; /* in the flight, until claimed */
     creel_flights *flights;
     creel_ticket *ticket;
-    struct creel_thread *loader; /* NULL unless the waiter is itself loading */
+    void *copy;                  /* holds the value until the wait returns; NULL if none is wanted */
+    struct creel_thread *thread; /* NULL unless it has an edge in the graph */
     bool is_served;
     int error;
 };
 
-static void disembark(struct passenger *passenger)
+static void leave_flight(struct flight_waiter *waiting)
 {
-    creel_link_remove(&passenger->link);
-    if (passenger->loader)
-        creel_waitgraph_remove(passenger->loader);
+    creel_link_remove(&waiting->link);
+    if (waiting->thread)
+        creel_waitgraph_remove(waiting->thread);
 }
 
 void creel_flights_init(creel_flights *flights, const void *owner, const creel_type *type, creel_mutex *mutex)
 {
     *flights = (creel_flights){.owner = owner, .type = type, .mutex = mutex};
-    creel_waitq_init(&flights->waiters);
+    creel_waitq_init(&flights->sleepers);
 }
 
 void creel_flights_destroy(creel_flights *flights)
 {
-    creel_waitq_destroy(&flights->waiters);
+    creel_waitq_destroy(&flights->sleepers);
 }
 
-/* Claims the first passenger, unserved so far; or NULL. */
-static struct passenger *release_next(creel_flight *flight, creel_wakeups *wakeups)
-{
-    if (creel_link_is_empty(&flight->passengers))
-        return NULL;
-    struct passenger *passenger = CREEL_CONTAINER_OF(flight->passengers.next, struct passenger, link);
-    disembark(passenger);
-    creel_waiter_claim(&passenger->waiter, wakeups);
-    return passenger;
-}
-
-void creel_flight_land(creel_flight *flight, creel_status status, const void *value, creel_wakeups *wakeups)
-{
-    const creel_flights *flights = flight->flights;
-    struct passenger *passenger;
-    while ((passenger = release_next(flight, wakeups))) {
-        creel_ticket *ticket = passenger->ticket;
-        if (ticket->mark > flight->mark)
-            continue;
-        passenger->is_served = true;
-        passenger->error = flight->error;
-        ticket->mark = flight->mark;
-        ticket->status = status == CREEL_OK
-                             ? creel_item_read(flights->type, flights->owner, ticket->value, value)
-                             : status;
-    }
-}
-
-struct run {
-    creel_flight *flight;
-    void (*abandon)(creel_flight *flight);
-};
-
-static void loader_cancelled(void *ctx)
-{
-    const struct run *run = ctx;
-    creel_mutex *mutex = run->flight->flights->mutex;
-    creel_wakeups wakeups = {0};
-    creel_self.obligations--;
-    creel_mutex_lock(mutex);
-    while (release_next(run->flight, &wakeups))
-        continue;
-    run->abandon(run->flight);
-    creel_unlock_and_wake(mutex, &wakeups);
-}
-
-creel_status creel_flight_run(creel_flight *flight, creel_flights *flights, int64_t mark,
-                              creel_status (*load)(creel_flight *flight),
-                              void (*abandon)(creel_flight *flight))
+void creel_flight_init(creel_flight *flight, creel_flights *flights, int64_t mark)
 {
     *flight = (creel_flight){.flights = flights, .loader = &creel_self, .mark = mark};
-    creel_link_init(&flight->passengers);
-    creel_mutex_unlock(flights->mutex);
+    creel_link_init(&flight->waiters);
+}
 
-    struct run run = {flight, abandon};
+struct flight_run {
+    creel_flight *flight;
+    void (*cancelled)(creel_flight *flight);
+};
+
+static void flight_loader_cancelled(void *ctx)
+{
+    const struct flight_run *run = ctx;
+    creel_self.obligations--;
+    run->flight->is_abandoned = true;
+    run->cancelled(run->flight);
+}
+
+creel_status creel_flight_run(creel_flight *flight, creel_status (*load)(creel_flight *flight),
+                              void (*cancelled)(creel_flight *flight))
+{
+    struct flight_run run = {flight, cancelled};
     volatile creel_status status;
     creel_self.obligations++;
-    pthread_cleanup_push(loader_cancelled, &run);
+    pthread_cleanup_push(flight_loader_cancelled, &run);
     status = load(flight);
     flight->error = errno;
     pthread_cleanup_pop(0);
     creel_self.obligations--;
 
-    creel_mutex_lock(flights->mutex);
+    /* A failure under a set stop event says nothing about the source, so it is not shared. */
+    uint64_t stop_mark = 0;
+    flight->is_abandoned = status == CREEL_CANCELLED || (status != CREEL_OK && creel_stop_is_due(&stop_mark));
     return status;
 }
 
-static void passenger_cancelled(creel_waiter *waiter)
+void creel_flight_land(creel_flight *flight, creel_status status, const void *value, creel_wakeups *wakeups)
 {
-    struct passenger *passenger = CREEL_CONTAINER_OF(waiter, struct passenger, waiter);
+    const creel_flights *flights = flight->flights;
+    while (!creel_link_is_empty(&flight->waiters)) {
+        struct flight_waiter *waiting = CREEL_CONTAINER_OF(flight->waiters.next, struct flight_waiter, link);
+        creel_ticket *ticket = waiting->ticket;
+        leave_flight(waiting);
+        creel_waiter_claim(&waiting->waiter, wakeups);
+        if (flight->is_abandoned || ticket->mark > flight->mark)
+            continue;
+        waiting->is_served = true;
+        waiting->error = flight->error;
+        ticket->mark = flight->mark;
+        ticket->status = status == CREEL_OK
+                             ? creel_item_read(flights->type, flights->owner, waiting->copy, value)
+                             : status;
+    }
+}
+
+static bool has_flight_value(const struct flight_waiter *waiting)
+{
+    return waiting->is_served && waiting->ticket->status == CREEL_OK && waiting->copy;
+}
+
+static void flight_waiter_cancelled(creel_waiter *waiter)
+{
+    struct flight_waiter *waiting = CREEL_CONTAINER_OF(waiter, struct flight_waiter, waiter);
     if (!waiter->claimed)
-        disembark(passenger);
-    creel_mutex_unlock(passenger->flights->mutex);
-    if (passenger->is_served && passenger->ticket->status == CREEL_OK && passenger->ticket->value)
-        creel_item_drop(passenger->flights->type, passenger->ticket->value);
+        leave_flight(waiting);
+    creel_mutex_unlock(waiting->flights->mutex);
+    if (has_flight_value(waiting))
+        creel_item_drop(waiting->flights->type, waiting->copy);
+}
+
+/* CREEL_OK if the caller is to sleep. Only then does it get an edge, because a poll is part of no cycle. */
+static creel_status prepare_flight_wait(const creel_flight *flight, struct flight_waiter *waiting,
+                                        int64_t deadline)
+{
+    if (flight->loader == &creel_self)
+        return CREEL_DEADLOCK;
+    if (creel_has_passed(deadline))
+        return CREEL_TIMEOUT;
+    if (creel_stop_is_due(&waiting->waiter.stop_mark))
+        return CREEL_CANCELLED;
+    if (creel_self.obligations == 0)
+        return CREEL_OK;
+    waiting->thread = &creel_self;
+    return creel_waitgraph_add(flight->loader) ? CREEL_OK : CREEL_DEADLOCK;
 }
 
 bool creel_flight_await(creel_flight *flight, creel_ticket *ticket, int64_t deadline)
 {
     creel_flights *flights = flight->flights;
-    struct passenger passenger = {
-        .flights = flights, .ticket = ticket, .loader = creel_self.obligations > 0 ? &creel_self : NULL};
-    if (passenger.loader && !creel_waitgraph_add(flight->loader)) {
-        ticket->status = CREEL_DEADLOCK;
-        ticket->is_refused = true;
+    CREEL_ITEM_BUFFER(copy, flights->type->size);
+    struct flight_waiter waiting = {.waiter.stop_mark = ticket->stop_mark,
+                                    .flights = flights,
+                                    .ticket = ticket,
+                                    .copy = ticket->value ? copy : NULL};
+    creel_status status = prepare_flight_wait(flight, &waiting, deadline);
+    if (status == CREEL_OK) {
+        creel_link_append(&flight->waiters, &waiting.link);
+        status = creel_waitq_wait(&flights->sleepers, flights->mutex, &waiting.waiter, deadline,
+                                  flight_waiter_cancelled);
+        if (status != CREEL_OK)
+            leave_flight(&waiting);
+    }
+    ticket->stop_mark = waiting.waiter.stop_mark;
+    if (status != CREEL_OK) {
+        ticket->status = status;
+        ticket->is_refused = status != CREEL_TIMEOUT;
         return true;
     }
-    creel_link_append(&flight->passengers, &passenger.link);
-    if (creel_waitq_wait(&flights->waiters, flights->mutex, &passenger.waiter, deadline,
-                         passenger_cancelled) != CREEL_OK) {
-        disembark(&passenger);
-        ticket->status = CREEL_TIMEOUT;
-        return true;
-    }
-    if (passenger.is_served && ticket->status == CREEL_SYSTEM)
-        errno = passenger.error;
-    return passenger.is_served;
+    if (has_flight_value(&waiting))
+        creel_move(ticket->value, copy, flights->type->size);
+    if (waiting.is_served && ticket->status == CREEL_SYSTEM)
+        errno = waiting.error;
+    return waiting.is_served;
 }

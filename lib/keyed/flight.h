@@ -1,5 +1,8 @@
 /* Single flight: one thread loads a value, and the others that want it wait and share the result.
- * The owner is the cache or lazy value. Its mutex is held on entry to each call here, and on return. */
+ *
+ * The owner is a cache or a lazy value, and keeps its running flights where later callers can find them. To
+ * invalidate one, it forgets the flight and sets `is_disowned`. The flight then still serves the threads that
+ * are waiting for it, but nobody joins it and its value is not stored. */
 #ifndef CREEL_LIB_KEYED_FLIGHT_H
 #define CREEL_LIB_KEYED_FLIGHT_H
 
@@ -7,44 +10,48 @@
 
 #include <creel/common.h>
 
-/* What all of one owner's flights share. Waiters sleep here, so a flight may go as soon as it has landed. */
+/* What all of one owner's flights share. Waiters sleep here, so a flight may be freed once it has landed. */
 typedef struct creel_flights {
     const void *owner;
     const creel_type *type;
-    creel_mutex *mutex;
-    creel_waitq waiters;
+    creel_mutex *mutex; /* guards `sleepers`, and each flight's `waiters` */
+    creel_waitq sleepers;
 } creel_flights;
 
 typedef struct creel_flight {
     creel_flights *flights;
     struct creel_thread *loader;
-    creel_link passengers;
-    int64_t mark; /* it serves those who ask for this mark or less */
-    int error;    /* errno as the loader left it */
+    creel_link waiters;
+    int64_t mark;      /* it serves those who ask for this mark or less */
+    int error;         /* errno as the loader left it */
+    bool is_abandoned; /* the loader was stopped or cancelled, so a waiter must take over */
+    bool is_disowned;  /* guarded by the lock under which the owner stores values */
 } creel_flight;
 
-/* What a waiter asks for, and what it gets. */
+/* What a waiter asks for, and what it gets. It starts zeroed, but for the first two fields. */
 typedef struct creel_ticket {
     void *value;
     int64_t mark; /* becomes the flight's, if that gives a value */
     creel_status status;
-    bool is_refused; /* its own wait would have closed a cycle; a loader too may fail with CREEL_DEADLOCK */
+    bool is_refused;    /* the wait itself was stopped or would have closed a cycle: no loader failed */
+    uint64_t stop_mark; /* kept from one wait to the next; see creel_stop_is_due */
 } creel_ticket;
 
 void creel_flights_init(creel_flights *flights, const void *owner, const creel_type *type,
                         creel_mutex *mutex);
 void creel_flights_destroy(creel_flights *flights);
 
-/* Runs `load` with the mutex released. If the thread is cancelled in it, the waiters are sent to try again,
- * and `abandon` runs with the mutex held, to forget the flight. Otherwise the caller must land it. */
-creel_status creel_flight_run(creel_flight *flight, creel_flights *flights, int64_t mark,
-                              creel_status (*load)(creel_flight *flight),
-                              void (*abandon)(creel_flight *flight));
-/* Gives each waiter `status`, or its own copy of `value`. */
+/* The calling thread will be its loader. */
+void creel_flight_init(creel_flight *flight, creel_flights *flights, int64_t mark);
+/* Runs `load`, with no lock held. The caller then lands the flight. If pthread_cancel ends the thread
+ * instead, `cancelled` runs, also with no lock held, and must land it. */
+creel_status creel_flight_run(creel_flight *flight, creel_status (*load)(creel_flight *flight),
+                              void (*cancelled)(creel_flight *flight));
+/* With the mutex held: gives each waiter `status` or its own copy of `value`, or tells it to start again. */
 void creel_flight_land(creel_flight *flight, creel_status status, const void *value, creel_wakeups *wakeups);
 
-/* True with the outcome in the ticket, CREEL_TIMEOUT and CREEL_DEADLOCK among them. False if the caller
- * should start again. A cancellation point. */
+/* With the mutex held: waits, and returns true with the outcome in the ticket, or false if the caller should
+ * start again. It is a cancellation point, and writes the ticket's value only if it returns. */
 bool creel_flight_await(creel_flight *flight, creel_ticket *ticket, int64_t deadline);
 
 #endif

@@ -5,7 +5,7 @@
 #include <creel/lazy.h>
 #include <errno.h>
 
-struct load {
+struct lazy_load {
     creel_flight flight;
     creel_lazy *lazy;
     void *value;
@@ -19,7 +19,7 @@ struct creel_lazy {
     creel_mutex mutex; /* guards all below */
     void *value;       /* NULL if there is none */
     int64_t mark;
-    struct load *running; /* NULL too once invalidated: that load is then neither joined nor kept */
+    creel_flight *running; /* the load that callers join; NULL if there is none, or it was disowned */
     creel_flights flights;
 };
 
@@ -42,7 +42,7 @@ creel_status creel_lazy_create(creel_lazy **lazy, const creel_type *type, creel_
 
 void creel_lazy_destroy(creel_lazy *lazy)
 {
-    if (!lazy)
+    if (creel_check_call(lazy, true) != CREEL_OK)
         return;
     while (lazy->value)
         creel_lazy_invalidate(lazy);
@@ -52,90 +52,99 @@ void creel_lazy_destroy(creel_lazy *lazy)
 }
 
 /* What a call leaves to do once it has unlocked. */
-struct aftermath {
+struct lazy_deferred {
     creel_wakeups wakeups;
     void *discarded;
 };
 
-static void unlock(creel_lazy *lazy, const struct aftermath *aftermath)
+static void unlock_lazy(creel_lazy *lazy, const struct lazy_deferred *deferred)
 {
     const int error = errno;
-    creel_unlock_and_wake(&lazy->mutex, &aftermath->wakeups);
-    if (aftermath->discarded) {
-        creel_item_drop(&lazy->type, aftermath->discarded);
-        creel_free(aftermath->discarded);
+    creel_unlock_and_wake(&lazy->mutex, &deferred->wakeups);
+    if (deferred->discarded) {
+        creel_item_drop(&lazy->type, deferred->discarded);
+        creel_free(deferred->discarded);
     }
     errno = error;
 }
 
-static creel_status run_loader(creel_flight *flight)
-{
-    const struct load *load = CREEL_CONTAINER_OF(flight, struct load, flight);
-    return load->lazy->function(flight->mark, load->value, load->lazy->ctx);
-}
-
-static void forget(creel_flight *flight)
-{
-    struct load *load = CREEL_CONTAINER_OF(flight, struct load, flight);
-    if (load->lazy->running == load)
-        load->lazy->running = NULL;
-    creel_free(load->value);
-}
-
-static creel_status load_locked(creel_lazy *lazy, const creel_ticket *ticket, struct aftermath *aftermath)
-{
-    struct load load = {.lazy = lazy, .value = creel_alloc_zeroed(lazy->type.size)};
-    if (!load.value)
-        return CREEL_NO_MEMORY;
-    lazy->running = &load;
-    const creel_status status =
-        creel_flight_run(&load.flight, &lazy->flights, ticket->mark, run_loader, forget);
-    creel_flight_land(&load.flight, status, load.value, &aftermath->wakeups);
-    if (status == CREEL_OK) {
-        /* The caller gets a copy; or, where there can be only one, the value itself. */
-        if (lazy->running == &load &&
-            creel_item_read(&lazy->type, lazy, ticket->value, load.value) == CREEL_OK) {
-            aftermath->discarded = lazy->value;
-            lazy->value = load.value;
-            lazy->mark = ticket->mark;
-            load.value = NULL;
-        } else {
-            creel_move(ticket->value, load.value, lazy->type.size);
-        }
-    }
-    forget(&load.flight);
-    errno = load.flight.error;
-    return status;
-}
-
-static creel_status read_locked(const creel_lazy *lazy, creel_ticket *ticket)
+static creel_status read_lazy_locked(const creel_lazy *lazy, creel_ticket *ticket)
 {
     ticket->mark = lazy->mark;
     return creel_item_read(&lazy->type, lazy, ticket->value, lazy->value);
 }
 
-static creel_status get_locked(creel_lazy *lazy, creel_ticket *ticket, creel_timeout timeout,
-                               struct aftermath *aftermath)
+static creel_status run_lazy_loader(creel_flight *flight)
+{
+    const struct lazy_load *load = CREEL_CONTAINER_OF(flight, struct lazy_load, flight);
+    return load->lazy->function(flight->mark, load->value, load->lazy->ctx);
+}
+
+static void lock_and_land(struct lazy_load *load, creel_status status, struct lazy_deferred *deferred)
+{
+    creel_mutex_lock(&load->lazy->mutex);
+    creel_flight_land(&load->flight, status, load->value, &deferred->wakeups);
+    if (!load->flight.is_disowned)
+        load->lazy->running = NULL;
+}
+
+static void lazy_loader_cancelled(creel_flight *flight)
+{
+    struct lazy_load *load = CREEL_CONTAINER_OF(flight, struct lazy_load, flight);
+    struct lazy_deferred deferred = {0};
+    lock_and_land(load, CREEL_CANCELLED, &deferred);
+    unlock_lazy(load->lazy, &deferred);
+    creel_free(load->value);
+}
+
+/* Releases the mutex while the loader runs. */
+static creel_status load_lazy_locked(creel_lazy *lazy, creel_ticket *ticket, struct lazy_deferred *deferred)
+{
+    struct lazy_load load = {.lazy = lazy, .value = creel_alloc_zeroed(lazy->type.size)};
+    if (!load.value)
+        return CREEL_NO_MEMORY;
+    creel_flight_init(&load.flight, &lazy->flights, ticket->mark);
+    lazy->running = &load.flight;
+    creel_mutex_unlock(&lazy->mutex);
+    const creel_status status = creel_flight_run(&load.flight, run_lazy_loader, lazy_loader_cancelled);
+    lock_and_land(&load, status, deferred);
+
+    /* The value is kept even if the caller's copy fails, so that it is not loaded twice for one mark. */
+    if (status == CREEL_OK && !load.flight.is_disowned) {
+        deferred->discarded = lazy->value;
+        lazy->value = load.value;
+        lazy->mark = ticket->mark;
+        return read_lazy_locked(lazy, ticket);
+    }
+    if (status == CREEL_OK)
+        creel_move(ticket->value, load.value, lazy->type.size);
+    creel_free(load.value);
+    errno = load.flight.error;
+    return status;
+}
+
+static creel_status get_lazy_locked(creel_lazy *lazy, creel_ticket *ticket, creel_timeout timeout,
+                                    struct lazy_deferred *deferred)
 {
     while (!lazy->value || lazy->mark < ticket->mark) {
         if (!lazy->running)
-            return load_locked(lazy, ticket, aftermath);
+            return load_lazy_locked(lazy, ticket, deferred);
         timeout = creel_until(creel_deadline(timeout));
-        if (creel_flight_await(&lazy->running->flight, ticket, timeout.ns))
+        if (creel_flight_await(lazy->running, ticket, timeout.ns))
             return ticket->status;
     }
-    return read_locked(lazy, ticket);
+    return read_lazy_locked(lazy, ticket);
 }
 
 static CREEL_NOINLINE creel_status miss_and_unlock(creel_lazy *lazy, int64_t mark, void *value,
                                                    int64_t *value_mark, creel_timeout timeout)
 {
     creel_ticket ticket = {.value = value, .mark = mark};
-    struct aftermath aftermath = {0};
-    creel_status status = get_locked(lazy, &ticket, timeout, &aftermath);
+    struct lazy_deferred deferred = {0};
+    creel_status status = get_lazy_locked(lazy, &ticket, timeout, &deferred);
     if (status != CREEL_OK && !ticket.is_refused && value_mark && lazy->value)
-        status = read_locked(lazy, &ticket);
-    unlock(lazy, &aftermath);
+        status = read_lazy_locked(lazy, &ticket);
+    unlock_lazy(lazy, &deferred);
     if (status == CREEL_OK && value_mark)
         *value_mark = ticket.mark;
     return status;
@@ -163,9 +172,11 @@ creel_status creel_lazy_invalidate(creel_lazy *lazy)
     if (status != CREEL_OK)
         return status;
     creel_mutex_lock(&lazy->mutex);
-    const struct aftermath aftermath = {.discarded = lazy->value};
+    const struct lazy_deferred deferred = {.discarded = lazy->value};
     lazy->value = NULL;
+    if (lazy->running)
+        lazy->running->is_disowned = true;
     lazy->running = NULL;
-    unlock(lazy, &aftermath);
+    unlock_lazy(lazy, &deferred);
     return CREEL_OK;
 }

@@ -8,6 +8,29 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are types, which parentheses would break. */
 
+#define CREEL_TYPED_WALK_(name, base)                                                                        \
+    typedef bool (*name##_entry_fn)(creel_key, const name##_item *, void *);                                 \
+    struct name##_entry_call_ {                                                                              \
+        name##_entry_fn run;                                                                                 \
+        void *ctx;                                                                                           \
+    };                                                                                                       \
+    CREEL_TYPED_FN_ bool name##_run_entry_(creel_key key_, const void *value_, void *ctx_)                   \
+    {                                                                                                        \
+        const struct name##_entry_call_ *call_ = CREEL_TYPED_CAST_(struct name##_entry_call_ *, ctx_);       \
+        return call_->run(key_, CREEL_TYPED_CAST_(const name##_item *, value_), call_->ctx);                 \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ creel_status name##_for_each(name *self_, name##_entry_fn visit_, void *ctx_)            \
+    {                                                                                                        \
+        struct name##_entry_call_ call_ = {visit_, ctx_};                                                    \
+        return base##_for_each(name##_untyped(self_), visit_ ? name##_run_entry_ : NULL, &call_);            \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ creel_status name##_remove_if(name *self_, name##_entry_fn match_, void *ctx_,           \
+                                                  size_t *removed_)                                          \
+    {                                                                                                        \
+        struct name##_entry_call_ call_ = {match_, ctx_};                                                    \
+        return base##_remove_if(name##_untyped(self_), match_ ? name##_run_entry_ : NULL, &call_, removed_); \
+    }
+
 #define CREEL_DEFINE_DICT(name, type) CREEL_DEFINE_DICT_WITH(name, type, NULL, NULL)
 #define CREEL_DEFINE_CACHE(name, type) CREEL_DEFINE_CACHE_WITH(name, type, NULL, NULL)
 
@@ -70,6 +93,8 @@
     CREEL_TYPED_HANDLE_(name, creel_cache)                                                                   \
     CREEL_TYPED_CONTENTS_(name, creel_cache)                                                                 \
     CREEL_TYPED_SNAPSHOT_(name, creel_cache)                                                                 \
+    CREEL_TYPED_WALK_(name, creel_cache)                                                                     \
+    CREEL_TYPED_UPDATE_(name)                                                                                \
     CREEL_MUST_CHECK CREEL_TYPED_FN_ creel_status name##_create_with_type(                                   \
         name **self_, const creel_type *type_, const creel_cache_options *options_)                          \
     {                                                                                                        \
@@ -103,6 +128,40 @@
     CREEL_TYPED_FN_ creel_status name##_pop(name *self_, creel_key key_, name##_item *value_)                \
     {                                                                                                        \
         return creel_cache_pop(name##_untyped(self_), key_, value_);                                         \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ creel_status name##_add(name *self_, creel_key key_, name##_item value_)                 \
+    {                                                                                                        \
+        return creel_cache_add(name##_untyped(self_), key_, &value_);                                        \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ creel_status name##_add_ttl(name *self_, creel_key key_, name##_item value_,             \
+                                                creel_timeout ttl_)                                          \
+    {                                                                                                        \
+        return creel_cache_add_ttl(name##_untyped(self_), key_, &value_, ttl_);                              \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ creel_status name##_update(name *self_, creel_key key_, name##_update_fn update_,        \
+                                               void *ctx_)                                                   \
+    {                                                                                                        \
+        struct name##_update_call_ call_ = {update_, ctx_};                                                  \
+        return creel_cache_update(name##_untyped(self_), key_, update_ ? name##_run_update_ : NULL, &call_); \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ creel_status name##_update_ttl(name *self_, creel_key key_, name##_update_fn update_,    \
+                                                   void *ctx_, creel_timeout ttl_)                           \
+    {                                                                                                        \
+        struct name##_update_call_ call_ = {update_, ctx_};                                                  \
+        return creel_cache_update_ttl(name##_untyped(self_), key_, update_ ? name##_run_update_ : NULL,      \
+                                      &call_, ttl_);                                                         \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ creel_status name##_set_ttl(name *self_, creel_key key_, creel_timeout ttl_)             \
+    {                                                                                                        \
+        return creel_cache_set_ttl(name##_untyped(self_), key_, ttl_);                                       \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ creel_status name##_get_ttl(name *self_, creel_key key_, int64_t *left_ns_)              \
+    {                                                                                                        \
+        return creel_cache_get_ttl(name##_untyped(self_), key_, left_ns_);                                   \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ creel_status name##_expire(name *self_, size_t *removed_)                                \
+    {                                                                                                        \
+        return creel_cache_expire(name##_untyped(self_), removed_);                                          \
     }                                                                                                        \
     typedef creel_status (*name##_load_fn)(creel_key, name##_item *, creel_load *, void *);                  \
     struct name##_load_call_ {                                                                               \

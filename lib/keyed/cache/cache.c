@@ -1,257 +1,309 @@
-/* Making a cache, and the calls that change it. */
-#include "keyed/cache/internal.h"
-
+/* Making a cache, and the calls on the whole of it. */
+#include "base/random.h"
 #include "base/sized.h"
 #include "item/snapshot.h"
+#include "keyed/cache/balance.h"
+#include "keyed/cache/refresh.h"
 
-enum { SHARDS_PER_CPU = 32, MIN_SHARDS = 8, MIN_ENTRIES_PER_SHARD = 128, ENTRIES_PER_LRU_SHARD = 65536 };
-
-static void entry_moved(const void *item, size_t index)
-{
-    creel_entry_extension(*(creel_entry *const *)item)->heap_index = index;
-}
-
-static bool are_valid(const creel_cache_options *options)
+static bool are_cache_options_valid(const creel_cache_options *options)
 {
     return options->capacity > 0 && (options->policy == CREEL_LRU || options->policy == CREEL_ADAPTIVE) &&
-           options->ttl_ns >= 0 && options->refresh_ns >= 0;
-}
-
-static size_t shard_count(const creel_cache_options *options)
-{
-    if (options->policy == CREEL_LRU)
-        return creel_min(1 + options->capacity / ENTRIES_PER_LRU_SHARD, CREEL_MAX_SHARDS);
-    size_t count = creel_spread(SHARDS_PER_CPU);
-    while (count > MIN_SHARDS && count > options->capacity / MIN_ENTRIES_PER_SHARD)
-        count /= 2;
-    return count;
-}
-
-/* Every table gets its buckets now, because a change must know that it can insert before it locks a shard. */
-static bool make_shards(creel_shards *shards, size_t count, size_t value_size)
-{
-    if (!creel_shards_init(shards, count, value_size))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        if (!creel_table_reserve(&shards->array[i].table)) {
-            creel_shards_destroy(shards);
-            return false;
-        }
-    }
-    return true;
+           options->ttl_ns >= 0 && options->refresh_ns >= 0 && options->idle_ns >= 0 &&
+           options->retry_ns >= 0 && options->load_limit_ns >= 0 && !options->pool == !options->reload;
 }
 
 creel_status creel_cache_create_sized(creel_cache **cache, const creel_type *type,
                                       const creel_cache_options *options, size_t options_size)
 {
     creel_cache_options chosen;
-    if (!cache || !creel_sized_read(&chosen, sizeof chosen, options, options_size) || !are_valid(&chosen))
+    if (!cache || !creel_sized_read(&chosen, sizeof chosen, options, options_size) ||
+        !are_cache_options_valid(&chosen))
         return CREEL_INVALID;
     const creel_status status = creel_check_type(type, 0);
     if (status != CREEL_OK)
         return status;
     creel_cache *made = creel_alloc_aligned(sizeof *made);
-    if (!made || !make_shards(&made->shards, shard_count(&chosen), type->size)) {
-        creel_free(made);
+    if (!made)
         return CREEL_NO_MEMORY;
-    }
     made->type = *type;
+    made->shape = creel_cache_shape_for(&chosen, type->size);
+    creel_random_bytes(&made->secret, sizeof made->secret);
     made->options = chosen;
-    made->mutex = chosen.policy == CREEL_ADAPTIVE ? &made->adaptive_mutex : &made->shards.array[0].mutex;
+    made->split_at = CREEL_CACHE_SPLIT_AT;
     made->capacity = chosen.capacity;
-    made->expiry = (creel_heap){.item_size = sizeof(creel_entry *), .moved = entry_moved};
-    creel_mutex_init(&made->adaptive_mutex);
-    creel_link_init(&made->lru);
-    creel_adaptive_init(&made->adaptive);
-    creel_flights_init(&made->flights, made, &made->type, made->mutex);
+    atomic_init(&made->due, CREEL_NEVER);
+    atomic_init(&made->room, chosen.capacity);
+    creel_mutex_init(&made->gate);
+    creel_mutex_init(&made->due_mutex);
+    creel_mutex_init(&made->loads_mutex);
+    creel_flights_init(&made->flights, made, &made->type, &made->loads_mutex);
+    creel_link_init(&made->refreshes);
+    creel_waitq_init(&made->destroyer);
+    creel_cache_shard_init(&made->first, 0);
+    made->first.layout = 0;
+    made->first.most = CREEL_CACHE_SPLIT_AT - 1;
     *cache = made;
     return CREEL_OK;
 }
 
-/* on_remove and `drop` may call the cache, so it stays whole until nothing is left. */
-void creel_cache_destroy(creel_cache *cache)
+/* Moves the members of `list` to the end of `head`, and leaves `list` unusable. */
+static void splice_queue(creel_link *head, const creel_link *list)
 {
-    if (!cache)
+    if (creel_link_is_empty(list))
         return;
-    while (cache->weight > 0)
-        creel_cache_clear(cache);
-    creel_cache_disown_loads(cache);
-    creel_adaptive_reset(&cache->adaptive);
-    creel_heap_free(&cache->expiry);
-    creel_flights_destroy(&cache->flights);
-    creel_mutex_destroy(&cache->adaptive_mutex);
-    creel_shards_destroy(&cache->shards);
-    creel_free(cache);
+    list->next->previous = head->previous;
+    head->previous->next = list->next;
+    list->previous->next = head;
+    head->previous = list->previous;
 }
 
-creel_status creel_cache_put_ttl(creel_cache *cache, creel_key key, const void *value, creel_timeout ttl)
+/* What a clear takes from the shards, to be freed after the unlock. */
+struct cleared_storage {
+    creel_table tables[CREEL_CACHE_ZONES];
+    void *heaps[CREEL_CACHE_ZONES];
+    unsigned table_count;
+};
+
+static void empty_shard(creel_cache_change *change, creel_cache_shard *shard, creel_link *entries,
+                        struct cleared_storage *storage)
 {
-    creel_status status =
-        creel_check_keyed_call(cache, key, cache && creel_item_is_given(&cache->type, value));
-    if (status != CREEL_OK)
-        return status;
-    const creel_probe probe = creel_shards_probe(&cache->shards, key);
-    creel_entry *entry = creel_cache_entry_new(cache, &probe, value, ttl);
-    creel_change change;
-    creel_change_begin(&change, cache);
-    creel_cache_disown_load(cache, &probe);
-    status = creel_change_store(&change, &probe, entry, ttl);
-    creel_change_commit(&change);
-    if (status != CREEL_OK)
-        creel_cache_entry_free(entry);
-    return status;
+    change->freed += shard->order.weight;
+    splice_queue(entries, &shard->order.small);
+    splice_queue(entries, &shard->order.main);
+    creel_cache_order_reset(&shard->order);
+    for (unsigned i = 0; i <= shard->table_mask; i++)
+        storage->tables[storage->table_count++] = creel_table_take(&shard->tables[i]);
+    storage->heaps[shard->index] = shard->timers.heap.nodes;
+    creel_cache_timers_init(&shard->timers);
+    shard->key_room = 0;
+    if (shard->due != CREEL_NEVER)
+        creel_cache_publish_due(change->cache, shard, CREEL_NEVER);
 }
 
-creel_status creel_cache_put(creel_cache *cache, creel_key key, const void *value)
+/* Moves every entry to the list `entries`, in time that does not depend on their number, and unlocks. */
+static CREEL_NOINLINE void empty_and_unlock(creel_cache_change *change, creel_link *entries)
 {
-    return cache ? creel_cache_put_ttl(cache, key, value, creel_cache_default_ttl(cache)) : CREEL_INVALID;
+    struct cleared_storage storage = {.table_count = 0};
+    const unsigned shards = change->locked;
+    for (unsigned i = 0; i < shards; i++)
+        empty_shard(change, creel_cache_shard_at(change->cache, i), entries, &storage);
+    change->wants_balance = true;
+    creel_change_unlock(change);
+    for (unsigned i = 0; i < storage.table_count; i++)
+        creel_table_free(&storage.tables[i]);
+    for (unsigned i = 0; i < shards; i++)
+        creel_free(storage.heaps[i]);
 }
 
-creel_status creel_cache_pop(creel_cache *cache, creel_key key, void *value)
+/* Ends a change that holds every shard by removing every entry. True if anything left during the change. */
+static bool remove_all_and_finish(creel_cache_change *change, creel_cause cause)
 {
-    const creel_status status = creel_check_keyed_call(cache, key, true);
-    if (status != CREEL_OK)
-        return status;
-    const creel_probe probe = creel_shards_probe(&cache->shards, key);
-    creel_change change;
-    creel_change_begin(&change, cache);
-    creel_cache_disown_load(cache, &probe);
-    creel_entry *entry = creel_change_find(&change, &probe);
-    const bool found = entry != NULL;
-    if (found) {
-        if (value)
-            creel_move(value, entry->value, cache->type.size);
-        creel_change_remove(&change, entry, value ? CREEL_POPPED : CREEL_POPPED_UNWANTED);
+    creel_link entries;
+    creel_link_init(&entries);
+    empty_and_unlock(change, &entries);
+    const bool had_entries = change->deferred.leaving.first || !creel_link_is_empty(&entries);
+    creel_change_finish(change);
+    for (creel_link *link = entries.next, *next; link != &entries; link = next) {
+        next = link->next;
+        creel_cache_entry_at(link)->fate = cause & 7;
+        creel_cache_dispose(change->cache, creel_cache_entry_at(link));
     }
-    creel_change_commit(&change);
-    return found ? CREEL_OK : CREEL_NOT_FOUND;
+    return had_entries;
 }
 
-/* Checks the call. If it returns CREEL_OK, a change has begun, and every expired entry is leaving. */
-static creel_status enter(creel_cache *cache, bool valid, creel_change *change)
+/* Checks the call. If it gives CREEL_OK, the change holds every shard and each entry in them is live. */
+static creel_status begin_on_whole(creel_cache_change *change, creel_cache *cache, bool valid)
 {
     const creel_status status = creel_check_call(cache, valid);
     if (status == CREEL_OK) {
-        creel_change_begin(change, cache);
-        creel_change_expire(change, SIZE_MAX);
+        creel_change_init(change, cache);
+        creel_change_lock_all_live(change);
     }
     return status;
 }
 
-static void remove_victims(creel_change *change, size_t count, creel_cause cause)
+static void end_on_whole(creel_cache_change *change)
 {
-    for (; count > 0 && change->cache->weight > 0; count--)
-        creel_change_remove(change, creel_change_victim(change), (int)cause);
-}
-
-creel_status creel_cache_evict(creel_cache *cache, size_t count)
-{
-    creel_change change;
-    const creel_status status = enter(cache, true, &change);
-    if (status != CREEL_OK)
-        return status;
-    remove_victims(&change, count, CREEL_EVICTED);
-    creel_change_commit(&change);
-    return CREEL_OK;
-}
-
-creel_status creel_cache_resize(creel_cache *cache, size_t capacity)
-{
-    creel_change change;
-    const creel_status status = enter(cache, capacity > 0, &change);
-    if (status != CREEL_OK)
-        return status;
-    cache->capacity = capacity;
-    creel_change_make_room(&change, 0);
-    creel_change_commit(&change);
-    return CREEL_OK;
+    creel_change_unlock(change);
+    creel_change_finish(change);
 }
 
 creel_status creel_cache_clear(creel_cache *cache)
 {
-    creel_change change;
-    const creel_status status = enter(cache, true, &change);
+    creel_cache_change change;
+    const creel_status status = begin_on_whole(&change, cache, true);
     if (status != CREEL_OK)
         return status;
-    creel_cache_disown_loads(cache);
-    remove_victims(&change, SIZE_MAX, CREEL_REMOVED);
-    creel_adaptive_reset(&cache->adaptive);
-    creel_heap expiry = creel_heap_take(&cache->expiry);
-    creel_change_commit(&change);
-    creel_heap_free(&expiry);
+    creel_change_disown_all(&change);
+    remove_all_and_finish(&change, CREEL_REMOVED);
     return CREEL_OK;
 }
 
-static size_t size_locked(creel_change *change)
+static void free_directory(creel_cache_directory *directory)
 {
-    creel_change_apply(change);
-    return creel_shards_size(&change->cache->shards);
+    for (unsigned count = 1; count < CREEL_CACHE_ZONES && directory->shards[count]; count *= 2) {
+        for (unsigned i = count; i < 2 * count; i++)
+            creel_cache_shard_destroy(directory->shards[i]);
+        creel_free(directory->shards[count]);
+    }
+    creel_free(directory);
+}
+
+void creel_cache_destroy(creel_cache *cache)
+{
+    if (creel_check_call(cache, true) != CREEL_OK)
+        return;
+    if (cache->options.pool)
+        creel_cache_end_refreshes(cache);
+    /* on_remove and `drop` may call the cache, so it stays whole until nothing is left. */
+    creel_cache_change change;
+    do
+        begin_on_whole(&change, cache, true);
+    while (remove_all_and_finish(&change, CREEL_REMOVED));
+
+    if (cache->directory)
+        free_directory(cache->directory);
+    creel_cache_shard_destroy(&cache->first);
+    creel_waitq_destroy(&cache->destroyer);
+    creel_flights_destroy(&cache->flights);
+    creel_mutex_destroy(&cache->loads_mutex);
+    creel_mutex_destroy(&cache->due_mutex);
+    creel_mutex_destroy(&cache->gate);
+    creel_detector_forget((const void *)&cache->layout);
+    creel_free(cache);
+}
+
+/* Also gives the room that the keys would take in a snapshot. */
+static creel_cache_stats sum_shards(const creel_cache_change *change, size_t *key_room)
+{
+    creel_cache_stats sum;
+    memset(&sum, 0, sizeof sum); /* the padding too, where a later version may put a field */
+    sum.capacity = change->cache->capacity;
+    for (unsigned i = 0; i < change->locked; i++) {
+        const creel_cache_shard *shard = creel_cache_shard_at(change->cache, i);
+        sum.hits += shard->hits;
+        sum.misses += shard->misses;
+        sum.loads += shard->loads;
+        sum.load_failures += shard->load_failures;
+        sum.evictions += shard->evictions;
+        sum.expirations += shard->expirations;
+        sum.size += shard->order.count;
+        sum.weight += shard->order.weight;
+        if (key_room)
+            *key_room += shard->key_room;
+    }
+    return sum;
+}
+
+creel_status creel_cache_get_stats_sized(creel_cache *cache, creel_cache_stats *stats, size_t stats_size)
+{
+    creel_cache_change change;
+    const creel_status status = begin_on_whole(&change, cache, stats);
+    if (status != CREEL_OK)
+        return status;
+    const creel_cache_stats sum = sum_shards(&change, NULL);
+    end_on_whole(&change);
+    creel_sized_write(stats, stats_size, &sum, sizeof sum);
+    return CREEL_OK;
 }
 
 size_t creel_cache_size(creel_cache *cache)
 {
-    creel_change change;
-    if (enter(cache, true, &change) != CREEL_OK)
-        return 0;
-    const size_t size = size_locked(&change);
-    creel_change_commit(&change);
-    return size;
+    creel_cache_stats stats;
+    return creel_cache_get_stats_sized(cache, &stats, sizeof stats) == CREEL_OK ? stats.size : 0;
 }
 
-static creel_status copy_locked(const creel_cache *cache, creel_snapshot *snapshot)
+creel_status creel_cache_evict(creel_cache *cache, size_t count)
 {
-    if (cache->options.policy == CREEL_ADAPTIVE)
-        return creel_shards_copy(&cache->shards, cache, snapshot);
-    creel_status status = CREEL_OK;
-    for (const creel_link *link = cache->lru.next; link != &cache->lru && status == CREEL_OK;
-         link = link->next) {
-        const creel_entry *entry = creel_entry_at(link);
-        status =
-            creel_snapshot_copy_in(snapshot, cache, creel_entry_key(entry, cache->type.size), entry->value);
+    creel_cache_change change;
+    const creel_status status = begin_on_whole(&change, cache, true);
+    if (status != CREEL_OK)
+        return status;
+    const size_t size = sum_shards(&change, NULL).size;
+    if (count < size) {
+        creel_change_evict(&change, count);
+        end_on_whole(&change);
+    } else {
+        cache->first.evictions += size;
+        remove_all_and_finish(&change, CREEL_EVICTED);
     }
+    return CREEL_OK;
+}
+
+/* Room that a smaller capacity takes away is made as for an entry of that weight. */
+creel_status creel_cache_resize(creel_cache *cache, size_t capacity)
+{
+    creel_cache_change change;
+    const creel_status status = begin_on_whole(&change, cache, capacity > 0);
+    if (status != CREEL_OK)
+        return status;
+    if (capacity < cache->capacity)
+        creel_change_make_room(&change, cache->capacity - capacity);
+    change.freed += capacity - cache->capacity;
+    cache->capacity = capacity;
+    end_on_whole(&change);
+    return CREEL_OK;
+}
+
+creel_status creel_cache_expire(creel_cache *cache, size_t *removed)
+{
+    const creel_status status = creel_check_call(cache, true);
+    if (status != CREEL_OK)
+        return status;
+    creel_cache_change change;
+    creel_change_init(&change, cache);
+    change.shard = creel_cache_lock_zone(cache, 0);
+    const bool is_due = creel_change_has_reached(&change, (int64_t)creel_gauge_read(&cache->due));
+    creel_change_unlock(&change);
+    const size_t count = is_due ? creel_change_expire_all(&change) : 0;
+    creel_change_finish(&change);
+    if (removed)
+        *removed = count;
+    return CREEL_OK;
+}
+
+static creel_status copy_cache_entry(const creel_cache *cache, const creel_cache_entry *entry,
+                                     creel_snapshot *snapshot)
+{
+    return creel_snapshot_copy_in(snapshot, cache, creel_cache_entry_key(entry),
+                                  creel_cache_entry_value(&cache->shape, entry));
+}
+
+/* An adaptive shard is copied by its table, because that needs no pointer from one entry to fetch the next.
+ */
+static creel_status copy_shard(const creel_cache *cache, const creel_cache_shard *shard,
+                               creel_snapshot *snapshot)
+{
+    creel_status status = CREEL_OK;
+    if (cache->options.policy == CREEL_LRU) {
+        const creel_link *head = &shard->order.main;
+        for (const creel_link *link = head->next; link != head && status == CREEL_OK; link = link->next) {
+            __builtin_prefetch(link->next);
+            status = copy_cache_entry(cache, creel_cache_entry_at(link), snapshot);
+        }
+        return status;
+    }
+    creel_scan scan = creel_table_scan(&shard->table, CREEL_CACHE_SLOT);
+    creel_cache_entry *entries[CREEL_CACHE_BATCH];
+    for (size_t count; status == CREEL_OK && (count = creel_cache_table_gather(&scan, entries)) > 0;)
+        for (size_t i = 0; i < count && status == CREEL_OK; i++)
+            status = copy_cache_entry(cache, entries[i], snapshot);
     return status;
 }
 
 creel_status creel_cache_snapshot(creel_cache *cache, creel_snapshot **snapshot)
 {
-    creel_change change;
-    creel_status status = enter(cache, snapshot && cache && creel_type_is_readable(&cache->type), &change);
+    creel_cache_change change;
+    creel_status status =
+        begin_on_whole(&change, cache, snapshot && cache && creel_type_is_readable(&cache->type));
     if (status != CREEL_OK)
         return status;
-    creel_change_apply(&change);
-    creel_snapshot *built = creel_shards_new_snapshot(&cache->shards, &cache->type);
-    status = built ? copy_locked(cache, built) : CREEL_NO_MEMORY;
-    creel_change_commit(&change);
+    size_t key_room = 0;
+    const size_t size = sum_shards(&change, &key_room).size;
+    creel_snapshot *built = creel_snapshot_new_keyed(&cache->type, size, key_room);
+    status = built ? CREEL_OK : CREEL_NO_MEMORY;
+    for (unsigned i = 0; i < change.locked && status == CREEL_OK; i++)
+        status = copy_shard(cache, creel_cache_shard_at(cache, i), built);
+    end_on_whole(&change);
     return creel_snapshot_finish(built, status, snapshot);
-}
-
-/* Look-ups are held off while the clock is read, or a miss could be counted with the entry that it found
- * expired. */
-creel_status creel_cache_get_stats_sized(creel_cache *cache, creel_cache_stats *stats, size_t stats_size)
-{
-    const creel_status status = creel_check_call(cache, stats);
-    if (status != CREEL_OK)
-        return status;
-    creel_change change;
-    creel_change_begin(&change, cache);
-    const creel_shard_set shards = creel_cache_unheld(cache, creel_shards_all(&cache->shards));
-    creel_shards_lock(&cache->shards, shards);
-    creel_change_expire(&change, SIZE_MAX);
-    creel_cache_stats now;
-    memset(&now, 0, sizeof now); /* the padding too, where a later version may put a field */
-    now.loads = cache->loads;
-    now.load_failures = cache->load_failures;
-    now.evictions = cache->evictions;
-    now.expirations = cache->expirations;
-    now.weight = cache->weight;
-    now.capacity = cache->capacity;
-    for (size_t i = 0; i < cache->shards.count; i++) {
-        now.hits += cache->shards.array[i].tallies[CREEL_HITS];
-        now.misses += cache->shards.array[i].tallies[CREEL_MISSES];
-    }
-    creel_shards_unlock(&cache->shards, shards);
-    now.size = size_locked(&change);
-    creel_change_commit(&change);
-    creel_sized_write(stats, stats_size, &now, sizeof now);
-    return CREEL_OK;
 }

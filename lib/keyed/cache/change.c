@@ -1,239 +1,216 @@
-/* Storing, expiring and evicting entries. */
+/* Removing and expiring entries, and ending a change. */
+#include "keyed/cache/change.h"
+
 #include "base/cancel.h"
-#include "keyed/cache/internal.h"
+#include "keyed/cache/balance.h"
 
-/* More than one, so that puts clear expired entries faster than they add new ones. */
-enum { EXPIRIES_PER_STORE = 2 };
-
-creel_entry *creel_cache_entry_new(const creel_cache *cache, const creel_probe *probe, const void *value,
-                                   creel_timeout ttl)
+static CREEL_INLINE void return_freed_room(creel_cache_change *change)
 {
-    const creel_cache_options *options = &cache->options;
-    const bool is_extended = ttl.ns != CREEL_NEVER || options->refresh_ns > 0 || options->weigh;
-    const bool shows_key = options->weigh || options->on_remove; /* and so needs its NUL */
-    const size_t before = (is_extended ? sizeof(creel_extension) : 0) + sizeof(creel_cache_link);
-    unsigned char *block = creel_alloc(before + creel_entry_size(probe) + shows_key);
-    if (!block)
-        return NULL;
-    creel_entry *entry = (creel_entry *)(void *)(block + before);
-    unsigned char *after_key = creel_entry_init(entry, probe);
-    if (shows_key)
-        *after_key = '\0';
-    creel_move(entry->value, value, cache->type.size);
-    if (!is_extended)
-        return entry;
-
-    size_t weight = 1;
-    if (options->weigh) {
-        const creel_cancel_state state = creel_cancel_defer();
-        weight = options->weigh(creel_entry_key(entry, cache->type.size), entry->value, options->ctx);
-        creel_cancel_restore(state);
-    }
-    entry->is_extended = true;
-    *creel_entry_extension(entry) =
-        (creel_extension){.expires = CREEL_NEVER, .stale_at = CREEL_NEVER, .weight = weight > 0 ? weight : 1};
-    return entry;
+    if (change->freed > 0)
+        creel_gauge_add(&change->cache->room, change->freed);
+    change->freed = 0;
 }
 
-void creel_cache_entry_free(creel_entry *entry)
+void creel_change_take_out(creel_cache_change *change, creel_cache_shard *shard, creel_cache_entry *entry,
+                           unsigned fate)
 {
-    if (entry)
-        creel_free(entry->is_extended ? (void *)creel_entry_extension(entry)
-                                      : (void *)creel_entry_link(entry));
-}
-
-int64_t creel_cache_now_locked(const creel_cache *cache)
-{
-    if (!cache->options.now)
-        return creel_now();
-    const void *outer = creel_guard_enter(cache);
-    const int64_t now = cache->options.now(cache->options.ctx);
-    creel_guard_leave(outer);
-    return creel_earlier(now, CREEL_NEVER - 1);
-}
-
-void creel_change_init(creel_change *change, creel_cache *cache)
-{
-    *change = (creel_change){.cache = cache};
-    creel_link_init(&change->leaving);
-}
-
-void creel_change_begin(creel_change *change, creel_cache *cache)
-{
-    creel_change_init(change, cache);
-    creel_mutex_lock_with(cache->mutex, creel_cache_backoff(cache));
-}
-
-int64_t creel_change_now(creel_change *change)
-{
-    if (!change->has_time)
-        change->now = creel_cache_now_locked(change->cache);
-    change->has_time = true;
-    return change->now;
-}
-
-static bool has_ttl(const creel_entry *entry)
-{
-    return entry->is_extended && creel_entry_extension(entry)->expires != CREEL_NEVER;
-}
-
-static creel_table *table_of(const creel_cache *cache, uint32_t hash)
-{
-    return &creel_shard_of(&cache->shards, hash)->table;
-}
-
-creel_entry *creel_change_find(creel_change *change, const creel_probe *probe)
-{
-    creel_entry *entry = creel_table_find(table_of(change->cache, probe->hash), probe);
-    if (!entry || !has_ttl(entry) || creel_change_now(change) < creel_entry_extension(entry)->expires)
-        return entry;
-    creel_change_remove(change, entry, CREEL_EXPIRED);
-    return NULL;
-}
-
-void creel_change_remove(creel_change *change, creel_entry *entry, int fate)
-{
-    creel_cache *cache = change->cache;
-    if (cache->options.policy == CREEL_ADAPTIVE)
-        creel_adaptive_remove(&cache->adaptive, entry);
-    else
-        creel_link_remove(creel_entry_link(entry));
-    if (has_ttl(entry)) {
-        creel_entry *same;
-        creel_heap_remove(&cache->expiry, creel_entry_extension(entry)->heap_index, (void *)&same);
-    }
-    cache->weight -= creel_entry_weight(entry);
-    cache->evictions += fate == CREEL_EVICTED;
+    const size_t weight = creel_cache_entry_weight(&change->cache->shape, entry);
+    creel_cache_order_remove(&shard->order, entry, weight);
+    creel_ghosts_trim(&shard->order.ghosts, shard->order.count + 1);
+    change->freed += weight;
     if (fate == CREEL_EXPIRED)
-        cache->expirations++;
-    entry->tag = (uint8_t)fate;
-    creel_link_append(&change->leaving, creel_entry_link(entry));
-    change->shards |= creel_shard_bit(&cache->shards, entry->hash);
+        shard->expirations++;
+    creel_change_discard(change, shard, entry, fate);
 }
 
-size_t creel_change_expire(creel_change *change, size_t most)
+void creel_change_remove(creel_cache_change *change, creel_cache_shard *shard, creel_cache_entry *entry,
+                         unsigned fate)
 {
-    const creel_heap *expiry = &change->cache->expiry;
+    creel_change_take_out(change, shard, entry, fate);
+    creel_cache_table_trim(creel_cache_table_of(shard, entry->hash));
+}
+
+size_t creel_change_expire(creel_cache_change *change, creel_cache_shard *shard, size_t most)
+{
+    if (!creel_change_has_reached(change, shard->due))
+        return 0;
     size_t count = 0;
-    for (; count < most && expiry->count > 0 && creel_heap_at(expiry, 0)->rank <= creel_change_now(change);
-         count++)
-        creel_change_remove(change, *(creel_entry **)(void *)creel_heap_at(expiry, 0)->item, CREEL_EXPIRED);
+    creel_cache_entry *entry;
+    int64_t next;
+    while ((next = creel_cache_timers_next(&shard->timers, &change->cache->shape, &entry)) <= change->now &&
+           count < most) {
+        creel_change_remove(change, shard, entry, CREEL_EXPIRED);
+        count++;
+    }
+    /* The room comes first: a put that sees nothing due and then no room evicts a live entry. */
+    return_freed_room(change);
+    creel_cache_publish_due(change->cache, shard, next);
     return count;
 }
 
-creel_entry *creel_change_victim(creel_change *change)
+static unsigned soonest_zone(creel_cache *cache)
 {
-    creel_cache *cache = change->cache;
-    if (cache->options.policy == CREEL_ADAPTIVE)
-        return creel_adaptive_victim(&cache->adaptive, cache->capacity);
-    return creel_entry_at(cache->lru.next);
+    return (unsigned)creel_gauge_read(&cache->due_revision) & CREEL_LAYOUT_MASK;
 }
 
-void creel_change_make_room(creel_change *change, size_t extra)
+size_t creel_change_expire_soonest(creel_cache_change *change, size_t most)
 {
-    while (change->cache->weight > change->cache->capacity - extra)
-        if (creel_change_expire(change, 1) == 0)
-            creel_change_remove(change, creel_change_victim(change), CREEL_EVICTED);
+    creel_cache_shard *shard = creel_cache_lock_zone(change->cache, soonest_zone(change->cache));
+    const size_t count = creel_change_expire(change, shard, most);
+    creel_mutex_unlock(&shard->mutex);
+    return count;
 }
 
-/* Sets the entry's times, and makes sure that it can go in. */
-static creel_status prepare(creel_change *change, creel_entry *entry, creel_timeout ttl)
+/* A callback that looks up a key must not set off more callbacks, or it could recurse once for each entry. */
+void creel_change_expire_in_passing(creel_cache_change *change)
 {
-    creel_cache *cache = change->cache;
-    if (!entry)
-        return CREEL_NO_MEMORY;
-    if (entry->is_extended) {
-        creel_extension *extension = creel_entry_extension(entry);
-        if (extension->weight > cache->capacity)
-            return CREEL_TOO_BIG;
-        if (cache->options.refresh_ns > 0)
-            extension->stale_at = creel_time_add(creel_change_now(change), cache->options.refresh_ns);
-        if (ttl.ns != CREEL_NEVER)
-            extension->expires = creel_timeout_end(ttl, creel_change_now(change));
-        if (has_ttl(entry) && !creel_heap_reserve(&cache->expiry, 1))
-            return CREEL_NO_MEMORY;
-    }
-    return creel_table_has_room(table_of(cache, entry->hash)) ? CREEL_OK : CREEL_NO_MEMORY;
-}
-
-static void admit(creel_change *change, creel_entry *entry)
-{
-    creel_cache *cache = change->cache;
-    creel_change_expire(change, EXPIRIES_PER_STORE);
-    creel_change_make_room(change, creel_entry_weight(entry));
-    if (cache->options.policy == CREEL_ADAPTIVE)
-        creel_adaptive_admit(&cache->adaptive, entry, cache->capacity);
-    else
-        creel_link_append(&cache->lru, creel_entry_link(entry));
-    if (has_ttl(entry))
-        creel_heap_push(&cache->expiry, creel_entry_extension(entry)->expires, (const void *)&entry);
-    cache->weight += creel_entry_weight(entry);
-    change->arriving = entry;
-    change->shards |= creel_shard_bit(&cache->shards, entry->hash);
-}
-
-creel_status creel_change_store(creel_change *change, const creel_probe *probe, creel_entry *entry,
-                                creel_timeout ttl)
-{
-    creel_entry *old = creel_change_find(change, probe);
-    const creel_status status = prepare(change, entry, ttl);
-    if (old && status == CREEL_OK) {
-        entry->tag = old->tag;
-        creel_hint_write(&entry->uses, creel_hint_read(&old->uses));
-        creel_adaptive_touch(entry);
-    }
-    if (old)
-        creel_change_remove(change, old, status == CREEL_OK ? CREEL_REPLACED : CREEL_REMOVED);
-    if (status != CREEL_OK)
-        return status;
-
-    if (has_ttl(entry) && creel_entry_extension(entry)->expires <= change->now) {
-        change->cache->expirations++;
-        entry->tag = CREEL_EXPIRED;
-        change->stillborn = entry;
-    } else {
-        admit(change, entry);
-    }
-    return CREEL_OK;
-}
-
-static void dispose(const creel_cache *cache, creel_entry *entry)
-{
-    if (cache->options.on_remove && entry->tag <= CREEL_REMOVED) {
-        const creel_cancel_state state = creel_cancel_defer();
-        cache->options.on_remove(creel_entry_key(entry, cache->type.size), entry->value,
-                                 (creel_cause)entry->tag, cache->options.ctx);
-        creel_cancel_restore(state);
-    }
-    if (entry->tag != CREEL_POPPED)
-        creel_item_drop(&cache->type, entry->value);
-    creel_cache_entry_free(entry);
-}
-
-void creel_change_apply(creel_change *change)
-{
-    const creel_cache *cache = change->cache;
-    if (change->shards == 0)
+    if (creel_self.is_disposing)
         return;
-    const creel_shard_set shards = creel_cache_unheld(cache, change->shards);
-    change->shards = 0;
-    creel_shards_lock(&cache->shards, shards);
-    CREEL_FOR_EACH_LINK (link, &change->leaving)
-        creel_table_remove(table_of(cache, creel_entry_at(link)->hash), creel_entry_at(link));
-    if (change->arriving)
-        creel_table_insert(table_of(cache, change->arriving->hash), change->arriving);
-    creel_shards_unlock(&cache->shards, shards);
+    creel_cache *cache = change->cache;
+    const uint32_t layout = (uint32_t)creel_index_read(&cache->layout);
+    creel_cache_shard *shard = creel_cache_shard_at(cache, soonest_zone(cache) & layout & CREEL_LAYOUT_MASK);
+    if (!creel_mutex_try_lock(&shard->mutex))
+        return;
+    if (shard->layout == layout)
+        creel_change_expire(change, shard, CREEL_EXPIRIES_IN_PASSING);
+    creel_mutex_unlock(&shard->mutex);
 }
 
-void creel_change_commit(creel_change *change)
+/* Each shard is visited once, so other threads that keep storing short-lived entries cannot prolong this. A
+ * split or merge may move entries behind the visit, which therefore starts again. */
+size_t creel_change_expire_all(creel_cache_change *change)
 {
-    const creel_cache *cache = change->cache;
-    creel_change_apply(change);
-    creel_unlock_and_wake(cache->mutex, &change->wakeups);
-    for (creel_link *link = change->leaving.next, *next; link != &change->leaving; link = next) {
-        next = link->next;
-        dispose(cache, creel_entry_at(link));
+    creel_cache *cache = change->cache;
+    uint32_t layout = CREEL_LAYOUT_CLOSED;
+    size_t total = 0;
+    for (unsigned zone = 0; zone <= (layout & CREEL_LAYOUT_MASK);) {
+        creel_cache_shard *shard = creel_cache_lock_zone(cache, zone);
+        const size_t count = creel_change_expire(change, shard, CREEL_EXPIRIES_PER_STEP);
+        if (shard->layout != layout)
+            zone = 0;
+        else if (count < CREEL_EXPIRIES_PER_STEP)
+            zone++;
+        layout = shard->layout;
+        creel_mutex_unlock(&shard->mutex);
+        total += count;
     }
-    if (change->stillborn)
-        dispose(cache, change->stillborn);
+    return total;
+}
+
+void creel_change_lock_with_gate(creel_cache_change *change)
+{
+    creel_mutex_lock(&change->cache->gate);
+    change->has_gate = true;
+    creel_change_lock(change);
+}
+
+void creel_change_lock_all(creel_cache_change *change)
+{
+    if (!change->has_gate)
+        creel_mutex_lock(&change->cache->gate);
+    change->has_gate = true;
+    change->locked = (uint8_t)creel_cache_lock_shards(change->cache);
+}
+
+/* The allowance doubles, so this ends even if entries expire as fast as they are released. */
+void creel_change_lock_all_live(creel_cache_change *change)
+{
+    for (size_t allowance = CREEL_EXPIRIES_PER_STEP;; allowance = creel_size_multiply(allowance, 2)) {
+        creel_change_lock_all(change);
+        change->has_time = false;
+        size_t left = allowance;
+        for (unsigned i = 0; i < change->locked && left > 0; i++)
+            left -= creel_change_expire(change, creel_cache_shard_at(change->cache, i), left);
+        if (left > 0)
+            return;
+        creel_change_unlock(change);
+        creel_change_expire_all(change);
+    }
+}
+
+static CREEL_COLD void unlock_widely(creel_cache_change *change)
+{
+    creel_cache *cache = change->cache;
+    if (change->locked == 0)
+        creel_mutex_unlock(&change->shard->mutex);
+    if (change->wants_balance) {
+        if (change->locked == 0)
+            creel_change_lock_all(change);
+        change->locked = (uint8_t)creel_cache_balance(cache, change->is_flooded);
+    }
+    creel_cache_unlock_shards(cache, change->locked);
+    creel_mutex_unlock(&cache->gate);
+    change->locked = 0;
+    change->has_gate = change->wants_balance = false;
+}
+
+static CREEL_INLINE void unlock_change(creel_cache_change *change)
+{
+    return_freed_room(change);
+    if (CREEL_UNLIKELY(change->has_gate || change->wants_balance))
+        unlock_widely(change);
+    else
+        creel_mutex_unlock(&change->shard->mutex);
+}
+
+void creel_change_unlock(creel_cache_change *change)
+{
+    unlock_change(change);
+}
+
+void creel_cache_drop(const creel_cache *cache, void *value)
+{
+    const bool was_disposing = creel_self.is_disposing;
+    creel_self.is_disposing = true;
+    creel_item_drop(&cache->type, value);
+    creel_self.is_disposing = was_disposing;
+}
+
+static CREEL_NOINLINE void report_and_drop(const creel_cache *cache, creel_cache_entry *entry)
+{
+    void *value = creel_cache_entry_value(&cache->shape, entry);
+    const bool was_disposing = creel_self.is_disposing;
+    const creel_cancel_state state = creel_cancel_defer();
+    creel_self.is_disposing = true;
+    if (cache->options.on_remove && entry->fate <= CREEL_REMOVED)
+        cache->options.on_remove(creel_cache_entry_key(entry), value, (creel_cause)entry->fate,
+                                 cache->options.ctx);
+    if (cache->type.drop && entry->fate != CREEL_FATE_MOVED)
+        cache->type.drop(value, cache->type.ctx);
+    creel_self.is_disposing = was_disposing;
+    creel_cancel_restore(state);
+}
+
+static CREEL_INLINE void dispose_entry(const creel_cache *cache, creel_cache_entry *entry)
+{
+    if (cache->options.on_remove || cache->type.drop)
+        report_and_drop(cache, entry);
+    creel_cache_entry_free(&cache->shape, entry);
+}
+
+void creel_cache_dispose(const creel_cache *cache, creel_cache_entry *entry)
+{
+    dispose_entry(cache, entry);
+}
+
+static CREEL_INLINE void finish_change(creel_cache_change *change)
+{
+    if (change->deferred.wakeups.first)
+        creel_wakeups_send(&change->deferred.wakeups);
+    for (creel_cache_entry *entry; (entry = creel_cache_chain_take(&change->deferred.leaving));)
+        dispose_entry(change->cache, entry);
+}
+
+void creel_change_finish(creel_cache_change *change)
+{
+    finish_change(change);
+}
+
+void creel_change_commit(creel_cache_change *change)
+{
+    const bool is_due = creel_change_has_reached(change, (int64_t)creel_gauge_read(&change->cache->due));
+    unlock_change(change);
+    if (CREEL_UNLIKELY(is_due))
+        creel_change_expire_in_passing(change);
+    finish_change(change);
 }

@@ -1,185 +1,156 @@
-/* get_or_load. A running load lives on its loader's stack, and is found through a record in `loading`. A put,
- * pop or clear disowns it: nobody joins it afterwards, and its value is not stored. */
-#include "keyed/cache/internal.h"
+/* One rule governs loads: once an invalidation has returned, nothing that was read before it is stored. A
+ * load is recorded before its function runs, each invalidation disowns the loads that it concerns, and a
+ * value is stored only under the same lock that finds its load not disowned. */
+#include "keyed/cache/load.h"
 
 #include <errno.h>
 
-struct load {
-    creel_flight flight;
-    creel_cache *cache;
-    creel_load_fn function;
-    void *ctx;
-    creel_probe probe;   /* its key is the record's copy, which ends in a NUL */
-    creel_entry *record; /* its value points back here */
-    bool is_disowned;
-    creel_load settings;
-    creel_entry *entry; /* for the loaded value, if there was memory */
-    creel_item_buffer value;
-};
-
-static creel_probe record_probe(const creel_probe *probe)
+void creel_cache_disown(creel_cache_shard *shard, creel_cache_load *load)
 {
-    return (creel_probe){probe->key, probe->hash, sizeof(struct load *)};
+    load->flight.is_disowned = true;
+    creel_link_remove(&load->record.link);
+    creel_cache_table_remove(&shard->loading, &load->record);
+    creel_cache_table_trim(&shard->loading);
 }
 
-static struct load **load_of(creel_entry *record)
+void creel_change_disown_all(const creel_cache_change *change)
 {
-    return (struct load **)(void *)record->value;
+    for (unsigned i = 0; i < change->locked; i++) {
+        creel_cache_shard *shard = creel_cache_shard_at(change->cache, i);
+        while (!creel_link_is_empty(&shard->load_list))
+            creel_cache_disown(shard, creel_cache_load_of(creel_cache_entry_at(shard->load_list.next)));
+    }
 }
 
-static struct load *find_load(const creel_cache *cache, const creel_probe *probe)
+creel_cache_load *creel_change_add_load(creel_cache_change *change, creel_load_fn function, void *ctx,
+                                        bool is_refresh)
 {
-    const creel_probe for_record = record_probe(probe);
-    creel_entry *record = creel_table_find(&cache->loading, &for_record);
-    return record ? *load_of(record) : NULL;
+    creel_cache *cache = change->cache;
+    creel_cache_shard *shard = change->shard;
+    const size_t key_end = sizeof(creel_cache_load) + change->probe.key.size + 1;
+    const size_t value_at = (key_end / _Alignof(max_align_t) + 1) * _Alignof(max_align_t);
+    creel_cache_load *load =
+        creel_cache_table_reserve(&shard->loading, 1) ? creel_alloc(value_at + cache->type.size) : NULL;
+    if (!load)
+        return NULL;
+    *load = (creel_cache_load){.cache = cache,
+                               .function = function,
+                               .ctx = ctx,
+                               .settings.ttl = creel_cache_default_ttl(cache),
+                               .value = (char *)load + value_at,
+                               .is_refresh = is_refresh,
+                               .overdue_at = CREEL_NEVER};
+    creel_flight_init(&load->flight, &cache->flights, 0);
+    creel_cache_entry_init(&load->record, change->probe.key, false);
+    load->record.hash = change->probe.hash;
+    load->probe = (creel_cache_probe){creel_cache_entry_key(&load->record), change->probe.hash};
+    creel_link_append(&shard->load_list, &load->record.link);
+    if (!creel_cache_table_insert(&shard->loading, &load->record))
+        creel_change_note_flood(change);
+    return load;
 }
 
-static void disown(struct load *load)
+void creel_change_start_load(creel_cache_change *change, creel_cache_load *load)
 {
-    if (!load->is_disowned)
-        creel_table_remove(&load->cache->loading, load->record);
-    load->is_disowned = true;
+    const int64_t limit = change->cache->options.load_limit_ns;
+    change->shard->loads++;
+    if (limit > 0)
+        load->overdue_at = creel_time_add(creel_change_now(change), limit);
 }
 
-void creel_cache_disown_load(creel_cache *cache, const creel_probe *probe)
+creel_status creel_cache_call_loader(creel_flight *flight)
 {
-    struct load *load = find_load(cache, probe);
-    if (load)
-        disown(load);
+    creel_cache_load *load = CREEL_CONTAINER_OF(flight, creel_cache_load, flight);
+    memset(load->value, 0, load->cache->type.size);
+    return load->function(load->probe.key, load->value, &load->settings, load->ctx);
 }
 
-void creel_cache_disown_loads(creel_cache *cache)
+/* The waiters copy the value under the shard's lock too, so no other thread can have dropped it. */
+static void end_load_locked(creel_cache_change *change, creel_cache_load *load, creel_status status)
 {
-    for (creel_entry *record = creel_table_take(&cache->loading, NULL); record; record = record->next)
-        (*load_of(record))->is_disowned = true;
+    if (!load->flight.is_disowned)
+        creel_cache_disown(change->shard, load);
+    if (!load->has_waiters)
+        return;
+    creel_mutex_lock(&change->cache->loads_mutex);
+    creel_flight_land(&load->flight, status, load->value, &change->deferred.wakeups);
+    creel_mutex_unlock(&change->cache->loads_mutex);
 }
 
-static bool record_locked(struct load *load)
+/* Returns the key's entry, if a refresh has failed and there still is one. Unless the load was disowned, that
+ * is the entry that it was to refresh. */
+static const creel_cache_entry *put_off_refresh(creel_cache_change *change, const creel_cache_load *load)
 {
-    const creel_probe probe = record_probe(&load->probe);
-    creel_table *loading = &load->cache->loading;
-    load->record = creel_table_reserve(loading) ? creel_alloc(creel_entry_size(&probe) + 1) : NULL;
-    if (!load->record)
-        return false;
-    *creel_entry_init(load->record, &probe) = '\0';
-    *load_of(load->record) = load;
-    load->probe.key = creel_entry_key(load->record, probe.value_size);
-    creel_table_insert(loading, load->record);
-    return true;
+    const creel_cache *cache = change->cache;
+    const creel_cache_entry *old = load->is_refresh ? creel_change_find(change) : NULL;
+    if (old && !load->flight.is_disowned && cache->options.retry_ns > 0)
+        *creel_cache_entry_stale_at(&cache->shape, old) =
+            creel_time_add(creel_change_now(change), cache->options.retry_ns);
+    return old;
 }
 
-static creel_status run_loader(creel_flight *flight)
+static creel_status land_failure(creel_cache_load *load, creel_status status, void *value)
 {
-    struct load *load = CREEL_CONTAINER_OF(flight, struct load, flight);
-    memset(&load->value, 0, load->cache->type.size);
-    const creel_status status = load->function(load->probe.key, &load->value, &load->settings, load->ctx);
-    if (status == CREEL_OK)
-        load->entry = creel_cache_entry_new(load->cache, &load->probe, &load->value, load->settings.ttl);
+    creel_cache *cache = load->cache;
+    creel_cache_change change;
+    creel_change_begin(&change, cache, load->probe);
+    change.shard->load_failures++;
+    const creel_cache_entry *old = put_off_refresh(&change, load);
+    end_load_locked(&change, load, status);
+    if (old && !load->is_on_pool)
+        status = creel_item_read(&cache->type, cache, value, creel_cache_entry_value(&cache->shape, old));
+    creel_change_commit(&change);
+    errno = load->flight.error;
     return status;
 }
 
-static void forget(creel_flight *flight)
+/* The cache gets the loaded value and the caller a copy. Where there can be only one, the caller gets it. */
+static void land_value(creel_cache_load *load, void *value)
 {
-    struct load *load = CREEL_CONTAINER_OF(flight, struct load, flight);
-    disown(load);
-    creel_free(load->record);
-}
-
-/* The cache gets the loaded value and the caller a copy. Where there can be only one, the caller gets it.
- * True if the loaded value is left over, to be dropped. */
-static bool share_value_locked(creel_change *change, struct load *load, void *value)
-{
-    const creel_type *type = &load->cache->type;
-    if (load->is_disowned || creel_item_read(type, load->cache, value, &load->value) != CREEL_OK) {
-        creel_move(value, &load->value, type->size);
-        return false;
+    creel_cache *cache = load->cache;
+    creel_cache_entry *entry = creel_cache_entry_new(cache, load->probe.key, load->value, load->settings.ttl);
+    creel_status stored = CREEL_FAILED;
+    bool has_copy = false;
+    creel_cache_change change;
+    creel_change_begin(&change, cache, load->probe);
+    while (!load->flight.is_disowned && !creel_change_has_reached(&change, load->overdue_at)) {
+        creel_cache_entry *old = creel_change_find(&change);
+        has_copy = has_copy || creel_item_read(&cache->type, cache, value, load->value) == CREEL_OK;
+        /* Without a copy the store fails, and removes the entry that the caller is about to see outdated. */
+        if (creel_change_store(&change, has_copy ? entry : NULL, load->settings.ttl, old, &stored))
+            break;
+        stored = CREEL_FAILED;
     }
-    if (creel_change_store(change, &load->probe, load->entry, load->settings.ttl) != CREEL_OK)
-        return true;
-    load->entry = NULL;
-    return false;
-}
-
-/* Called with the policy locked; returns with it unlocked. */
-static CREEL_NOINLINE creel_status load_and_unlock(creel_cache *cache, const creel_probe *probe, void *value,
-                                                   creel_load_fn function, void *ctx, bool is_refresh)
-{
-    struct load load;
-    load.cache = cache;
-    load.function = function;
-    load.ctx = ctx;
-    load.probe = *probe;
-    load.is_disowned = false;
-    load.settings = (creel_load){.ttl = creel_cache_default_ttl(cache)};
-    load.entry = NULL;
-    load.flight.error = 0;
-
-    creel_change change;
-    creel_change_init(&change, cache);
-    creel_status status = CREEL_NO_MEMORY;
-    bool is_left_over = false;
-    if (record_locked(&load)) {
-        cache->loads++;
-        status = creel_flight_run(&load.flight, &cache->flights, 0, run_loader, forget);
-        creel_flight_land(&load.flight, status, &load.value, &change.wakeups);
-        if (status == CREEL_OK)
-            is_left_over = share_value_locked(&change, &load, value);
-        else
-            cache->load_failures++;
-        forget(&load.flight);
-    }
-    const creel_entry *old = status != CREEL_OK && is_refresh ? creel_change_find(&change, probe) : NULL;
-    if (old)
-        status = creel_item_read(&cache->type, cache, value, old->value);
+    end_load_locked(&change, load, CREEL_OK);
     creel_change_commit(&change);
 
-    creel_cache_entry_free(load.entry);
-    if (is_left_over)
-        creel_item_drop(&cache->type, &load.value);
-    if (status == CREEL_SYSTEM)
-        errno = load.flight.error;
-    return status;
+    if (stored == CREEL_OK)
+        return;
+    creel_cache_entry_free(&cache->shape, entry);
+    if (value && !has_copy)
+        creel_move(value, load->value, cache->type.size);
+    else
+        creel_cache_drop(cache, load->value);
 }
 
-static CREEL_NOINLINE creel_status miss(creel_cache *cache, const creel_probe *probe, void *value,
-                                        creel_load_fn function, void *ctx, int64_t deadline)
+creel_status creel_cache_land(creel_cache_load *load, creel_status status, void *value)
 {
-    creel_ticket ticket = {.value = value};
-    for (;;) {
-        creel_change change;
-        creel_change_begin(&change, cache);
-        const creel_entry *entry = creel_change_find(&change, probe);
-        if (!creel_link_is_empty(&change.leaving)) { /* it had expired, and on_remove must run unlocked */
-            creel_change_commit(&change);
-            continue;
-        }
-        struct load *running = find_load(cache, probe);
-        const bool is_stale = entry && cache->options.refresh_ns > 0 &&
-                              creel_change_now(&change) >= creel_entry_extension(entry)->stale_at;
-        if (!running && (!entry || is_stale))
-            return load_and_unlock(cache, probe, value, function, ctx, is_stale);
-
-        bool is_answered = true;
-        if (entry)
-            ticket.status = creel_item_read(&cache->type, cache, value, entry->value);
-        else
-            is_answered = creel_flight_await(&running->flight, &ticket, deadline);
-        creel_mutex_unlock(cache->mutex);
-        if (is_answered)
-            return ticket.status;
-    }
-}
-
-creel_status creel_cache_get_or_load(creel_cache *cache, creel_key key, void *value, creel_load_fn load,
-                                     void *ctx, creel_timeout timeout)
-{
-    creel_status status = creel_check_keyed_call(cache, key,
-                                                 load && cache && creel_item_is_given(&cache->type, value) &&
-                                                     creel_type_is_readable(&cache->type));
     if (status != CREEL_OK)
-        return status;
-    const creel_probe probe = creel_shards_probe(&cache->shards, key);
-    status = creel_cache_get_fresh(cache, &probe, value);
-    return status == CREEL_NOT_FOUND ? miss(cache, &probe, value, load, ctx, creel_deadline(timeout))
-                                     : status;
+        return land_failure(load, status, value);
+    land_value(load, value);
+    return CREEL_OK;
+}
+
+void creel_cache_abandon(creel_cache_load *load)
+{
+    creel_cache_change change;
+    creel_change_begin(&change, load->cache, load->probe);
+    if (load->is_on_pool && !load->flight.is_disowned) {
+        change.shard->loads++;
+        change.shard->load_failures++;
+    }
+    put_off_refresh(&change, load);
+    end_load_locked(&change, load, CREEL_CANCELLED);
+    creel_change_unlock(&change);
+    creel_change_finish(&change);
 }

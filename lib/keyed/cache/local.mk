@@ -1,8 +1,12 @@
 LIB_SOURCES += lib/keyed/cache/old_shards.c lib/keyed/cache/old_shards.h lib/keyed/cache/old_table.c \
 	lib/keyed/cache/old_table.h
 LIB_SOURCES += \
-	lib/keyed/cache/adaptive.c lib/keyed/cache/adaptive.h lib/keyed/cache/cache.c lib/keyed/cache/change.c \
-	lib/keyed/cache/entry.h lib/keyed/cache/ghosts.c lib/keyed/cache/ghosts.h lib/keyed/cache/internal.h \
-	lib/keyed/cache/load.c lib/keyed/cache/lookup.c
+	lib/keyed/cache/balance.c lib/keyed/cache/balance.h lib/keyed/cache/cache.c lib/keyed/cache/change.c \
+	lib/keyed/cache/change.h lib/keyed/cache/entry.h lib/keyed/cache/ghosts.c lib/keyed/cache/ghosts.h \
+	lib/keyed/cache/load.c lib/keyed/cache/load.h lib/keyed/cache/lookup.c lib/keyed/cache/modify.c \
+	lib/keyed/cache/order.c lib/keyed/cache/order.h lib/keyed/cache/refresh.c lib/keyed/cache/refresh.h \
+	lib/keyed/cache/shard.c lib/keyed/cache/shard.h lib/keyed/cache/store.c lib/keyed/cache/store.h \
+	lib/keyed/cache/table.c lib/keyed/cache/table.h lib/keyed/cache/timers.c lib/keyed/cache/timers.h \
+	lib/keyed/cache/walk.c
 pkginclude_HEADERS += include/creel/cache.h include/creel/lazy.h
 dist_man3_MANS += man/creel_cache.3 man/creel_lazy.3

@@ -1,74 +1,230 @@
-/* The calls that hold only one shard. */
-#include "keyed/cache/internal.h"
+/* The calls that read one key. */
+#include "keyed/cache/refresh.h"
 
-enum purpose { PEEK, GET, GET_FRESH };
+#include <errno.h>
 
-static CREEL_COLD void remove_if_expired(creel_cache *cache, const creel_probe *probe)
+enum lookup_purpose {
+    TO_PEEK,
+    TO_GET,
+    TO_GET_FRESH /* a hit on an entry that is due for refresh counts, but gives CREEL_NOT_FOUND */
+};
+
+static CREEL_INLINE creel_status read_cached_value(const creel_cache *cache, const creel_cache_entry *entry,
+                                                   void *value)
 {
-    creel_change change;
-    creel_change_begin(&change, cache);
-    creel_change_find(&change, probe);
+    return creel_item_read(&cache->type, cache, value, creel_cache_entry_value(&cache->shape, entry));
+}
+
+/* `entry` is live, or NULL. */
+static CREEL_INLINE void count_lookup(const creel_cache *cache, creel_cache_shard *shard,
+                                      creel_cache_entry *entry, uint32_t hash)
+{
+    if (entry) {
+        shard->hits++;
+        creel_cache_order_touch(&shard->order, cache->options.policy, entry);
+    } else {
+        shard->misses++;
+        creel_ghosts_prefetch(&shard->order.ghosts, hash); /* for the put that usually follows */
+    }
+}
+
+/* A time that is no later than now, and has reached `deadline` if now has. The exact clock is most of what a
+ * TTL would cost a hit, so it is read only when the coarse one cannot tell. */
+static CREEL_INLINE int64_t time_against(const creel_cache *cache, int64_t deadline)
+{
+    if (!cache->options.now) {
+        const int64_t coarse = creel_now_coarse();
+        if (CREEL_LIKELY(coarse + CREEL_COARSE_LAG < deadline))
+            return coarse;
+    }
+    return creel_cache_now_locked(cache);
+}
+
+static CREEL_COLD void unlock_and_expire(creel_cache *cache, creel_cache_shard *shard,
+                                         creel_cache_entry *expired, int64_t now)
+{
+    creel_cache_change change;
+    creel_change_init(&change, cache);
+    change.shard = shard;
+    change.now = now;
+    change.has_time = true;
+    if (expired)
+        creel_change_remove(&change, shard, expired, CREEL_EXPIRED);
     creel_change_commit(&change);
 }
 
-enum age { FRESH, STALE, EXPIRED };
-
-static enum age age_locked(const creel_cache *cache, const creel_extension *extension)
+/* The rest of a look-up in a cache that has deadlines. */
+static CREEL_INLINE creel_status look_up_in_time(creel_cache *cache, creel_cache_shard *shard,
+                                                 creel_cache_entry *entry, uint32_t hash, void *value,
+                                                 enum lookup_purpose purpose)
 {
-    if (extension->expires == CREEL_NEVER && extension->stale_at == CREEL_NEVER)
-        return FRESH;
-    const int64_t now = creel_cache_now_locked(cache);
-    if (now >= extension->expires)
-        return EXPIRED;
-    return now >= extension->stale_at ? STALE : FRESH;
+    const creel_cache_shape *shape = &cache->shape;
+    const int64_t deadline = entry ? creel_cache_entry_deadline(shape, entry) : CREEL_NEVER;
+    const int64_t stale_at = entry && purpose == TO_GET_FRESH && shape->stale_at
+                                 ? *creel_cache_entry_stale_at(shape, entry)
+                                 : CREEL_NEVER;
+    const bool restarts_idle = entry && purpose != TO_PEEK && shape->idle;
+    const int64_t now = restarts_idle ? creel_cache_now_locked(cache)
+                                      : time_against(cache, creel_earlier(deadline, stale_at));
+
+    creel_cache_entry *live = now >= deadline ? NULL : entry;
+    const creel_status status =
+        live && now < stale_at ? read_cached_value(cache, live, value) : CREEL_NOT_FOUND;
+    if (purpose != TO_PEEK && status != CREEL_NO_MEMORY) {
+        count_lookup(cache, shard, live, hash);
+        if (live && restarts_idle)
+            creel_cache_timers_touch(&shard->timers, creel_cache_entry_idle(shape, live),
+                                     creel_time_add(now, cache->options.idle_ns));
+    }
+    if (CREEL_UNLIKELY(now >= (int64_t)creel_gauge_read(&cache->due)))
+        unlock_and_expire(cache, shard, live || purpose == TO_PEEK ? NULL : entry, now);
+    else
+        creel_mutex_unlock(&shard->mutex);
+    return status;
 }
 
-static CREEL_INLINE creel_status look_up(creel_cache *cache, const creel_probe *probe, void *value,
-                                         enum purpose purpose)
+static CREEL_INLINE creel_status look_up(creel_cache *cache, creel_cache_probe *probe, void *value,
+                                         enum lookup_purpose purpose)
 {
-    creel_shard *shard = creel_shard_of(&cache->shards, probe->hash);
-    creel_shard *guard = cache->options.policy == CREEL_ADAPTIVE ? shard : cache->shards.array;
-    creel_mutex_lock_with(&guard->mutex, creel_cache_backoff(cache));
-    creel_entry *entry = creel_table_find(&shard->table, probe);
-    const enum age age =
-        entry && entry->is_extended ? age_locked(cache, creel_entry_extension(entry)) : FRESH;
-    const bool is_hit = entry && age != EXPIRED;
-    creel_status status = CREEL_NOT_FOUND;
-    if (is_hit && (purpose != GET_FRESH || age == FRESH))
-        status = creel_item_read(&cache->type, cache, value, entry->value);
-    if (purpose != PEEK && status != CREEL_NO_MEMORY) {
-        guard->tallies[is_hit ? CREEL_HITS : CREEL_MISSES]++;
-        if (is_hit)
-            creel_cache_touch_locked(cache, entry);
-    }
-    creel_mutex_unlock(&guard->mutex);
-    if (purpose == GET && age == EXPIRED)
-        remove_if_expired(cache, probe);
+    creel_cache_shard *shard = creel_cache_lock_key(cache, probe);
+    creel_cache_entry *entry = creel_cache_table_find(creel_cache_table_of(shard, probe->hash), probe);
+    if ((int64_t)creel_gauge_read(&cache->due) != CREEL_NEVER ||
+        (purpose == TO_GET_FRESH && cache->shape.stale_at))
+        return look_up_in_time(cache, shard, entry, probe->hash, value, purpose);
+    const creel_status status = entry ? read_cached_value(cache, entry, value) : CREEL_NOT_FOUND;
+    if (purpose != TO_PEEK && status != CREEL_NO_MEMORY)
+        count_lookup(cache, shard, entry, probe->hash);
+    creel_mutex_unlock(&shard->mutex);
     return status;
 }
 
 static CREEL_INLINE creel_status check_and_look_up(creel_cache *cache, creel_key key, void *value,
-                                                   enum purpose purpose)
+                                                   enum lookup_purpose purpose)
 {
     const creel_status status =
         creel_check_keyed_call(cache, key, cache && (!value || creel_type_is_readable(&cache->type)));
     if (status != CREEL_OK)
         return status;
-    const creel_probe probe = creel_shards_probe(&cache->shards, key);
+    creel_cache_probe probe = creel_cache_probe_for(&cache->secret, key);
     return look_up(cache, &probe, value, purpose);
 }
 
 creel_status creel_cache_get(creel_cache *cache, creel_key key, void *value)
 {
-    return check_and_look_up(cache, key, value, GET);
+    return check_and_look_up(cache, key, value, TO_GET);
 }
 
 creel_status creel_cache_peek(creel_cache *cache, creel_key key, void *value)
 {
-    return check_and_look_up(cache, key, value, PEEK);
+    return check_and_look_up(cache, key, value, TO_PEEK);
 }
 
-creel_status creel_cache_get_fresh(creel_cache *cache, const creel_probe *probe, void *value)
+static void cache_loader_cancelled(creel_flight *flight)
 {
-    return look_up(cache, probe, value, GET_FRESH);
+    creel_cache_load *load = CREEL_CONTAINER_OF(flight, creel_cache_load, flight);
+    creel_cache_abandon(load);
+    creel_free(load);
+}
+
+/* The three ways to end a miss. Each is called with the key's shard locked, and unlocks it. None releases
+ * expired entries first, because their callbacks could ask for the key that is being loaded. */
+
+static creel_status load_in_this_thread(creel_cache_change *change, creel_cache_load *load, void *value)
+{
+    creel_change_start_load(change, load);
+    creel_change_unlock(change);
+    creel_status status = creel_flight_run(&load->flight, creel_cache_call_loader, cache_loader_cancelled);
+    status = creel_cache_land(load, status, value);
+    const int error = errno;
+    creel_free(load);
+    errno = error;
+    return status;
+}
+
+static creel_status serve_entry(creel_cache_change *change, const creel_cache_entry *entry, void *value,
+                                bool refreshes_on_pool)
+{
+    const creel_cache *cache = change->cache;
+    const creel_status status = read_cached_value(cache, entry, value);
+    creel_cache_load *load =
+        status == CREEL_OK && refreshes_on_pool
+            ? creel_change_add_load(change, cache->options.reload, cache->options.ctx, true)
+            : NULL;
+    if (load)
+        load->is_on_pool = true;
+    creel_change_unlock(change);
+    if (load)
+        creel_cache_submit_refresh(load);
+    return status;
+}
+
+/* Waiters sleep under a mutex of the whole cache, because a split may move their load to another shard. */
+static bool await_load(creel_cache_change *change, creel_cache_load *load, creel_ticket *ticket,
+                       int64_t deadline)
+{
+    creel_mutex *mutex = &change->cache->loads_mutex;
+    load->has_waiters = true;
+    creel_mutex_lock(mutex);
+    creel_mutex_unlock(&change->shard->mutex);
+    const bool is_answered = creel_flight_await(&load->flight, ticket, deadline);
+    creel_mutex_unlock(mutex);
+    return is_answered;
+}
+
+/* The key's running load, unless it is overdue, or is on the pool where a miss might wait behind other tasks.
+ */
+static creel_cache_load *find_current_load(creel_cache_change *change, bool is_miss)
+{
+    creel_cache_load *load = creel_change_find_load(change);
+    if (!load || !((is_miss && load->is_on_pool) || creel_change_has_reached(change, load->overdue_at)))
+        return load;
+    creel_cache_disown(change->shard, load);
+    return NULL;
+}
+
+static CREEL_NOINLINE creel_status load_or_wait(creel_cache *cache, creel_cache_probe probe, void *value,
+                                                creel_load_fn function, void *ctx, int64_t deadline)
+{
+    creel_ticket ticket = {.value = value};
+    for (;;) {
+        creel_cache_change change;
+        creel_change_begin(&change, cache, probe);
+        const creel_cache_entry *entry = creel_change_find(&change);
+        if (change.deferred.leaving.first) { /* it had expired, and on_remove must run unlocked */
+            creel_change_commit(&change);
+            continue;
+        }
+        creel_cache_load *running = find_current_load(&change, !entry);
+        if (running && !entry) {
+            if (await_load(&change, running, &ticket, deadline))
+                return ticket.status;
+            continue;
+        }
+        const bool needs_refresh =
+            entry && !running && cache->shape.stale_at &&
+            creel_change_has_reached(&change, *creel_cache_entry_stale_at(&cache->shape, entry));
+        if (entry && (!needs_refresh || cache->options.pool))
+            return serve_entry(&change, entry, value, needs_refresh);
+        creel_cache_load *load = creel_change_add_load(&change, function, ctx, needs_refresh);
+        if (load)
+            return load_in_this_thread(&change, load, value);
+        if (entry)
+            return serve_entry(&change, entry, value, false);
+        creel_change_unlock(&change);
+        return CREEL_NO_MEMORY;
+    }
+}
+
+creel_status creel_cache_get_or_load(creel_cache *cache, creel_key key, void *value, creel_load_fn load,
+                                     void *ctx, creel_timeout timeout)
+{
+    creel_status status = creel_check_keyed_call(cache, key,
+                                                 load && cache && creel_item_is_given(&cache->type, value) &&
+                                                     creel_type_is_readable(&cache->type));
+    if (status != CREEL_OK)
+        return status;
+    creel_cache_probe probe = creel_cache_probe_for(&cache->secret, key);
+    status = look_up(cache, &probe, value, TO_GET_FRESH);
+    return status == CREEL_NOT_FOUND ? load_or_wait(cache, probe, value, load, ctx, creel_deadline(timeout))
+                                     : status;
 }

@@ -3,7 +3,7 @@
 
 TEST(ghost_is_taken_once_and_aged_by_its_own_queue)
 {
-    enum { ENTRIES = 100, FIRST = 0x10000001, SECOND = 0x20000003, OTHER = 0x30000005 };
+    enum { ENTRIES = 20, FIRST = 0x10000101, SECOND = 0x20000303, OTHER = 0x30000505 };
     creel_ghosts ghosts = {0};
     creel_ghost ghost;
     REQUIRE(!creel_ghosts_take(&ghosts, FIRST, &ghost));
@@ -11,7 +11,7 @@ TEST(ghost_is_taken_once_and_aged_by_its_own_queue)
     creel_ghosts_add(&ghosts, SECOND, false, ENTRIES);
     for (int i = 0; i < 9; i++)
         creel_ghosts_add(&ghosts, OTHER, false, ENTRIES);
-    REQUIRE(!creel_ghosts_take(&ghosts, FIRST + 2, &ghost));
+    REQUIRE(!creel_ghosts_take(&ghosts, FIRST + 0x100, &ghost));
     REQUIRE(creel_ghosts_take(&ghosts, FIRST, &ghost) && ghost.was_in_main && ghost.age == 1);
     REQUIRE(creel_ghosts_take(&ghosts, SECOND, &ghost) && !ghost.was_in_main && ghost.age == 10);
     REQUIRE(!creel_ghosts_take(&ghosts, SECOND, &ghost));

@@ -1,34 +1,56 @@
-/* Both policies, with weights and expiry. The model of an ADAPTIVE cache takes the victims that the real one
- * chose, and checks that each was there and that its going was needed.
+/* Both policies, with every option but the pool, on one shard or many. The model of an ADAPTIVE cache takes
+ * the victims that the real one chose, and checks that each was live and that its going was needed.
  *
- * An ADAPTIVE cache's look-ups go on while a put, evict or resize decides what to do. So such a call goes by
- * its one reading of the clock, made during the call but perhaps before the instant at which it takes effect.
- * Every other call, and every call on an LRU cache, must go by the time at that instant. */
+ * An ADAPTIVE cache's other shards go on while a call changes one key. So such a call goes by its reading of
+ * the clock, made during the call but perhaps before the instant at which it takes effect. Every other call,
+ * and every call on an LRU cache, must go by the time at that instant. */
+#include "keyed/cache/balance.h"
 #include "proof/explorer/model.h"
 
-enum { GET, PEEK, PUT, PUT_TTL, POP, EVICT, RESIZE, CLEAR, TICK, SIZE, STATS, SNAPSHOT };
-
-static const operation operations[] = {
-    [GET] = {"get", 6, false},         [PEEK] = {"peek", 2, false},       [PUT] = {"put", 8, false},
-    [PUT_TTL] = {"put_ttl", 2, false}, [POP] = {"pop", 2, false},         [EVICT] = {"evict", 1, false},
-    [RESIZE] = {"resize", 1, false},   [CLEAR] = {"clear", 1, false},     [TICK] = {"tick", 2, false},
-    [SIZE] = {"size", 1, false},       [STATS] = {"get_stats", 1, false}, [SNAPSHOT] = {"snapshot", 1, false},
+/* clang-format off */
+enum {
+    PUT, PUT_TTL, ADD, ADD_TTL, UPDATE, UPDATE_TTL, SET_TTL, POP, /* these change one key */
+    GET, PEEK, GET_TTL, TICK, EXPIRE,
+    EVICT, RESIZE, CLEAR, SIZE, STATS, SNAPSHOT, /* these hold the whole cache */
+    LOAD, FOR_EACH, REMOVE_IF /* these take several steps, so they are not raced */
 };
 
-enum { RACED_KEYS = 4, NEVER = 255 };
+static const operation operations[] = {
+    [PUT] = {"put", 24, false},         [PUT_TTL] = {"put_ttl", 8, false},
+    [ADD] = {"add", 3, false},          [ADD_TTL] = {"add_ttl", 2, false},
+    [UPDATE] = {"update", 8, false},    [UPDATE_TTL] = {"update_ttl", 3, false},
+    [SET_TTL] = {"set_ttl", 4, false},  [POP] = {"pop", 5, false},
+    [GET] = {"get", 12, false},         [PEEK] = {"peek", 3, false},
+    [GET_TTL] = {"get_ttl", 2, false},  [TICK] = {"tick", 8, false},
+    [EXPIRE] = {"expire", 1, false},    [EVICT] = {"evict", 2, false},
+    [RESIZE] = {"resize", 2, false},    [CLEAR] = {"clear", 1, false},
+    [SIZE] = {"size", 2, false},        [STATS] = {"get_stats", 3, false},
+    [SNAPSHOT] = {"snapshot", 2, false}, [LOAD] = {"get_or_load", 16, false},
+    [FOR_EACH] = {"for_each", 2, false}, [REMOVE_IF] = {"remove_if", 1, false},
+};
+/* clang-format on */
 
+enum { NEVER = UINT16_MAX, MOST_KEYS = 64 };
+
+struct entry {
+    uint16_t key, value;
+    uint16_t ttl_end, idle_end, stale_at;
+};
+
+/* An expired entry stays here until its key or the whole cache is looked at. */
 typedef struct {
-    row keys; /* oldest first */
-    unsigned char values[KEY_LIMIT];
-    unsigned char expiries[KEY_LIMIT];
-    size_t capacity;
+    struct entry entries[MOST_KEYS]; /* oldest first */
+    size_t count;
     unsigned now;
-    uint64_t hits, misses, evictions;
+    creel_cache_stats stats;
 } model;
 
 static creel_cache *cache;
 static creel_cache_options options;
 static unsigned ticks;
+static unsigned unit; /* of capacities and times */
+/* For each call, by its value: a digest of the entries that on_remove saw it replace or remove. */
+static int64_t reports[ITEM_LIMIT];
 
 static size_t weight_of(int64_t value)
 {
@@ -37,19 +59,23 @@ static size_t weight_of(int64_t value)
 
 static size_t weigh(creel_key key, const void *value, void *ctx)
 {
-    (void)key;
-    (void)ctx;
+    (void)key, (void)ctx;
     return weight_of(*(const item *)value);
+}
+
+static int64_t report_of(int64_t value, creel_cause cause)
+{
+    return options.on_remove != NULL ? digest(digest(0, value), cause) >> 16 : 0;
 }
 
 static void note_removal(creel_key key, const void *value, creel_cause cause, void *ctx)
 {
-    (void)value;
     (void)ctx;
-    if (cause == CREEL_EVICTED) {
-        call *request = history_current_call();
+    call *request = history_current_call();
+    if (cause == CREEL_EVICTED)
         request->victims[request->victim_count++] = (unsigned char)key_number(key);
-    }
+    else if (cause != CREEL_EXPIRED && request != NULL)
+        reports[request->value] += report_of(*(const item *)value, cause);
 }
 
 static int64_t read_ticks(void *ctx)
@@ -65,204 +91,395 @@ static int64_t read_ticks(void *ctx)
 
 static int64_t digest_stats(const creel_cache_stats *stats)
 {
-    const uint64_t fields[] = {stats->hits, stats->misses, stats->evictions,
-                               stats->size, stats->weight, stats->capacity};
+    const uint64_t fields[] = {stats->hits,          stats->misses,    stats->loads,
+                               stats->load_failures, stats->evictions, stats->expirations,
+                               stats->size,          stats->weight,    stats->capacity};
     return digest_all(fields, COUNT_OF(fields));
 }
 
-static creel_status put(const call *request)
+static bool is_endless(const call *request)
+{
+    return request->amount == 3 && request->value % 2 == 0;
+}
+
+static creel_timeout ttl_of(const call *request)
+{
+    return is_endless(request) ? CREEL_FOREVER : creel_ns((int64_t)request->amount * unit);
+}
+
+/* A load fails for one amount, and takes a tick for another. */
+enum { FAILING_LOAD = 0, SLOW_LOAD = 1 };
+
+static creel_status load_item(creel_key key, void *value, creel_load *load, void *ctx)
+{
+    (void)key, (void)load, (void)ctx;
+    const call *request = history_current_call();
+    if (request->amount == FAILING_LOAD)
+        return CREEL_FAILED;
+    ticks += request->amount == SLOW_LOAD;
+    *(item *)value = item_new(request->value);
+    return CREEL_OK;
+}
+
+static bool list_visited(creel_key key, const void *value, void *listing)
+{
+    list_entry(listing, false, key_number(key), *(const item *)value);
+    return true;
+}
+
+static bool is_odd_entry(creel_key key, const void *value, void *ctx)
+{
+    (void)key;
+    return item_is_odd(value, ctx);
+}
+
+static creel_status offer(const call *request)
 {
     const item offered = item_new(request->value);
     const creel_key key = key_of(request->key);
-    return item_settle(offered, request->kind == PUT
-                                    ? creel_cache_put(cache, key, &offered)
-                                    : creel_cache_put_ttl(cache, key, &offered, creel_ns(request->amount)));
+    if (request->kind == PUT || request->kind == ADD)
+        return item_settle(offered,
+                           (request->kind == PUT ? creel_cache_put : creel_cache_add)(cache, key, &offered));
+    return item_settle(offered, (request->kind == PUT_TTL ? creel_cache_put_ttl : creel_cache_add_ttl)(
+                                    cache, key, &offered, ttl_of(request)));
 }
 
-static outcome perform_call(const call *request)
+static outcome perform_on_whole(const call *request)
 {
-    const creel_key key = key_of(request->key);
-    item got;
+    outcome result = {0};
     creel_snapshot *snapshot;
     creel_cache_stats stats;
     switch (request->kind) {
-    case GET:
-        return gave_item(creel_cache_get(cache, key, &got), &got);
-    case PEEK:
-        return gave_item(creel_cache_peek(cache, key, &got), &got);
-    case PUT:
-    case PUT_TTL:
-        return gave(put(request));
-    case POP:
-        return gave_item(creel_cache_pop(cache, key, &got), &got);
+    case EXPIRE:
+        return gave(creel_cache_expire(cache, NULL));
     case EVICT:
         return gave(creel_cache_evict(cache, request->amount));
     case RESIZE:
-        return gave(creel_cache_resize(cache, 1 + request->amount));
+        return gave(creel_cache_resize(cache, 1 + request->amount * unit * 2));
     case CLEAR:
         return gave(creel_cache_clear(cache));
-    case TICK:
-        yield();
-        ticks++;
-        return gave(CREEL_OK);
     case SIZE:
         return gave_value((int64_t)creel_cache_size(cache));
     case STATS:
         REQUIRE_OK(creel_cache_get_stats(cache, &stats));
         return gave_value(digest_stats(&stats));
+    case FOR_EACH:
+        REQUIRE_OK(creel_cache_for_each(cache, list_visited, &result));
+        return result;
+    case REMOVE_IF:
+        REQUIRE_OK(creel_cache_remove_if(cache, is_odd_entry, NULL, &result.count));
+        return result;
     default:
         return gave_snapshot(creel_cache_snapshot(cache, &snapshot), &snapshot, options.policy == CREEL_LRU);
     }
 }
 
+static outcome perform_call(const call *request)
+{
+    const creel_key key = key_of(request->key);
+    outcome result = {0};
+    item got;
+    switch (request->kind) {
+    case PUT:
+    case PUT_TTL:
+    case ADD:
+    case ADD_TTL:
+        return gave(offer(request));
+    case UPDATE:
+        result.status = creel_cache_update(cache, key, update_item, &result);
+        return result;
+    case UPDATE_TTL:
+        result.status = creel_cache_update_ttl(cache, key, update_item, &result, ttl_of(request));
+        return result;
+    case SET_TTL:
+        return gave(creel_cache_set_ttl(cache, key, ttl_of(request)));
+    case POP:
+        return gave_item(creel_cache_pop(cache, key, &got), &got);
+    case GET:
+        return gave_item(creel_cache_get(cache, key, &got), &got);
+    case PEEK:
+        return gave_item(creel_cache_peek(cache, key, &got), &got);
+    case GET_TTL:
+        result.status = creel_cache_get_ttl(cache, key, &result.value);
+        return result;
+    case LOAD:
+        return gave_item(creel_cache_get_or_load(cache, key, &got, load_item, NULL, CREEL_NOWAIT), &got);
+    case TICK:
+        yield();
+        ticks++;
+        return result;
+    default:
+        return perform_on_whole(request);
+    }
+}
+
 static outcome perform(const call *request)
 {
+    reports[request->value] = 0;
     outcome result = perform_call(request);
     result.count += request->victim_count;
+    result.value += reports[request->value];
     return result;
 }
 
-static size_t total_weight(const model *state)
+/* One call on the model. */
+struct step {
+    model *state;
+    const call *request;
+    unsigned time; /* that the call goes by */
+    outcome result;
+};
+
+static bool is_live(const struct entry *entry, unsigned time)
+{
+    return time < entry->ttl_end && time < entry->idle_end;
+}
+
+static uint16_t after(const struct step *step, int64_t span)
+{
+    return span > 0 ? (uint16_t)(step->time + span) : NEVER;
+}
+
+static uint16_t given_ttl_end(const struct step *step)
+{
+    return is_endless(step->request) ? NEVER : (uint16_t)(step->time + step->request->amount * unit);
+}
+
+static size_t live_weight(const model *state, unsigned time)
 {
     size_t weight = 0;
-    for (size_t i = 0; i < state->keys.count; i++)
-        weight += weight_of(state->values[state->keys.values[i]]);
+    for (size_t i = 0; i < state->count; i++)
+        weight += is_live(&state->entries[i], time) ? weight_of(state->entries[i].value) : 0;
     return weight;
 }
 
-static bool forget(model *state, unsigned key)
+static struct entry take(model *state, struct entry *entry)
 {
-    const size_t index = row_find(&state->keys, key);
-    if (index == state->keys.count)
-        return false;
-    row_remove(&state->keys, index);
-    return true;
+    const struct entry taken = *entry;
+    struct entry *last = &state->entries[--state->count];
+    memmove(entry, entry + 1, (size_t)(last - entry) * sizeof *entry);
+    *last = (struct entry){0};
+    return taken;
 }
 
-/* Evicts `at_least` entries, and as many more as it takes to fit. FAILED matches no real result. */
-static outcome predict_evictions(model *state, const call *request, size_t at_least)
+static void report(struct step *step, struct entry *entry, creel_cause cause)
 {
-    outcome result = {0};
-    while (state->keys.count > 0 && (result.count < at_least || total_weight(state) > state->capacity)) {
-        unsigned victim = state->keys.values[0];
-        if (options.policy == CREEL_ADAPTIVE && result.count < request->victim_count)
-            victim = request->victims[result.count];
-        if (!forget(state, victim))
-            return gave(CREEL_FAILED);
-        state->evictions++;
-        result.count++;
+    step->result.value += report_of(take(step->state, entry).value, cause);
+}
+
+static struct entry *find_live(struct step *step, unsigned key)
+{
+    model *state = step->state;
+    for (struct entry *entry = state->entries; entry < state->entries + state->count; entry++) {
+        if (entry->key != key)
+            continue;
+        if (is_live(entry, step->time))
+            return entry;
+        take(state, entry);
+        state->stats.expirations++;
+        break;
     }
-    result.count = options.on_remove != NULL ? result.count : 0;
-    return result;
+    return NULL;
 }
 
-static outcome predict_put(model *state, const call *request, unsigned now)
+static struct entry *next_victim(struct step *step, size_t evicted)
 {
-    forget(state, request->key);
-    if (weight_of(request->value) > state->capacity)
-        return gave(CREEL_TOO_BIG);
-    const unsigned default_ttl = options.ttl_ns != 0 ? (unsigned)options.ttl_ns : NEVER - now;
-    const unsigned ttl = request->kind == PUT ? default_ttl : request->amount;
-    if (ttl == 0)
-        return gave(CREEL_OK);
-    row_insert(&state->keys, state->keys.count, request->key);
-    state->values[request->key] = (unsigned char)request->value;
-    state->expiries[request->key] = (unsigned char)(now + ttl);
-    return predict_evictions(state, request, 0);
+    if (options.policy == CREEL_ADAPTIVE)
+        return evicted < step->request->victim_count ? find_live(step, step->request->victims[evicted])
+                                                     : NULL;
+    struct entry *entry = step->state->entries;
+    while (!is_live(entry, step->time))
+        entry++;
+    return entry;
 }
 
-static outcome predict_lookup(model *state, const call *request)
+/* Evicts `at_least` entries, and then enough for `extra` to fit. Another thread may have released what has
+ * expired since the call read the clock. FAILED matches no real result. */
+static void evict(struct step *step, size_t at_least, size_t extra)
 {
-    const bool found = row_find(&state->keys, request->key) < state->keys.count &&
-                       state->now < state->expiries[request->key];
-    if (request->kind == GET)
-        ++*(found ? &state->hits : &state->misses);
-    if (!found)
-        return gave(CREEL_NOT_FOUND);
-    if (request->kind != PEEK)
-        forget(state, request->key);
-    if (request->kind == GET)
-        row_insert(&state->keys, state->keys.count, request->key);
-    return gave_value(state->values[request->key]);
+    model *state = step->state;
+    size_t evicted = 0;
+    struct entry *victim;
+    for (size_t weight; (weight = live_weight(state, step->time)) > 0 &&
+                        (evicted < at_least || weight + extra > state->stats.capacity) &&
+                        (victim = next_victim(step, evicted));
+         evicted++)
+        take(state, victim);
+    const size_t weight = live_weight(state, state->now);
+    if (weight + extra > state->stats.capacity || (weight > 0 && evicted < at_least))
+        step->result.status = CREEL_FAILED;
+    state->stats.evictions += evicted;
+    step->result.count = options.on_remove != NULL ? evicted : 0;
 }
 
-static unsigned time_of(const model *state, const call *request)
+static void store(struct step *step, struct entry *old, uint16_t ttl_end)
 {
-    const unsigned kind = request->kind;
-    const bool may_evict = kind == PUT || kind == PUT_TTL || kind == EVICT || kind == RESIZE;
-    return options.policy == CREEL_ADAPTIVE && may_evict && request->has_read_ticks ? request->ticks
-                                                                                    : state->now;
-}
-
-static void expire(model *state, unsigned now)
-{
-    for (size_t i = state->keys.count; i-- > 0;) {
-        if (state->expiries[state->keys.values[i]] <= now)
-            row_remove(&state->keys, i);
+    model *state = step->state;
+    const struct entry entry = {(uint16_t)step->request->key, (uint16_t)step->request->value, ttl_end,
+                                after(step, options.idle_ns), after(step, options.refresh_ns)};
+    const bool fits = weight_of(entry.value) <= state->stats.capacity;
+    if (old)
+        report(step, old, fits ? CREEL_REPLACED : CREEL_REMOVED);
+    if (!fits) {
+        step->result.status = CREEL_TOO_BIG;
+        return;
     }
+    if (is_live(&entry, step->time))
+        evict(step, 0, weight_of(entry.value));
+    state->entries[state->count++] = entry;
 }
 
-static outcome predict_snapshot(const model *state)
+static void predict_update(struct step *step, struct entry *old)
 {
-    outcome listing = {0};
-    for (size_t i = 0; i < state->keys.count; i++) {
-        const unsigned key = state->keys.values[i];
-        list_entry(&listing, options.policy == CREEL_LRU, key, state->values[key]);
+    const creel_action action = action_of(step->request);
+    step->result.value = old ? old->value : 0;
+    if (action == CREEL_REMOVE && old)
+        report(step, old, CREEL_REMOVED);
+    else if (action == CREEL_STORE && step->request->kind == UPDATE_TTL)
+        store(step, old, given_ttl_end(step));
+    else if (action == CREEL_STORE)
+        store(step, old, old ? old->ttl_end : after(step, options.ttl_ns));
+}
+
+static struct entry *count_get(struct step *step, struct entry *entry)
+{
+    model *state = step->state;
+    ++*(entry ? &state->stats.hits : &state->stats.misses);
+    if (!entry)
+        return NULL;
+    struct entry used = take(state, entry);
+    used.idle_end = after(step, options.idle_ns);
+    state->entries[state->count] = used;
+    return &state->entries[state->count++];
+}
+
+static void predict_load(struct step *step, struct entry *old)
+{
+    model *state = step->state;
+    const call *request = step->request;
+    step->result = old ? gave_value(old->value) : gave(CREEL_FAILED);
+    if (old && step->time < old->stale_at)
+        return;
+    state->stats.loads++;
+    if (request->amount == FAILING_LOAD) {
+        state->stats.load_failures++;
+        if (old && options.retry_ns > 0)
+            old->stale_at = after(step, options.retry_ns);
+        return;
     }
-    return listing;
+    step->result = gave_value(request->value);
+    step->time = state->now += request->amount == SLOW_LOAD;
+    if (request->amount != SLOW_LOAD || options.load_limit_ns != 1)
+        store(step, find_live(step, request->key), after(step, options.ttl_ns));
+    if (step->result.status == CREEL_TOO_BIG)
+        step->result.status = CREEL_OK;
+}
+
+static void predict_on_entry(struct step *step, struct entry *entry)
+{
+    const unsigned kind = step->request->kind;
+    if (!entry)
+        step->result.status = CREEL_NOT_FOUND;
+    else if (kind == SET_TTL)
+        entry->ttl_end = given_ttl_end(step);
+    else if (kind == GET_TTL)
+        step->result.value = entry->ttl_end == NEVER ? INT64_MAX : (int64_t)(entry->ttl_end - step->time);
+    else
+        step->result.value = kind == POP ? take(step->state, entry).value : entry->value;
+}
+
+static void predict_on_key(struct step *step)
+{
+    const unsigned kind = step->request->kind;
+    struct entry *entry = find_live(step, step->request->key);
+    if ((kind == ADD || kind == ADD_TTL) && entry)
+        step->result.status = CREEL_EXISTS;
+    else if (kind == PUT || kind == ADD)
+        store(step, entry, after(step, options.ttl_ns));
+    else if (kind == PUT_TTL || kind == ADD_TTL)
+        store(step, entry, given_ttl_end(step));
+    else if (kind == UPDATE || kind == UPDATE_TTL)
+        predict_update(step, entry);
+    else if (kind == LOAD)
+        predict_load(step, count_get(step, entry));
+    else
+        predict_on_entry(step, kind == GET ? count_get(step, entry) : entry);
+}
+
+static void predict_on_whole(struct step *step)
+{
+    model *state = step->state;
+    const call *request = step->request;
+    for (size_t i = state->count; i-- > 0;) {
+        struct entry *entry = find_live(step, state->entries[i].key);
+        if (entry && (request->kind == CLEAR || (request->kind == REMOVE_IF && entry->value % 2))) {
+            report(step, entry, CREEL_REMOVED);
+            step->result.count += request->kind == REMOVE_IF;
+        }
+    }
+    for (size_t i = 0; i < state->count && (request->kind == SNAPSHOT || request->kind == FOR_EACH); i++)
+        list_entry(&step->result, request->kind == SNAPSHOT && options.policy == CREEL_LRU,
+                   state->entries[i].key, state->entries[i].value);
+    if (request->kind == RESIZE)
+        state->stats.capacity = 1 + request->amount * unit * 2;
+    if (request->kind == RESIZE || request->kind == EVICT)
+        evict(step, request->kind == EVICT ? request->amount : 0, 0);
+
+    creel_cache_stats stats = state->stats;
+    stats.size = state->count;
+    stats.weight = live_weight(state, state->now);
+    if (request->kind == SIZE || request->kind == STATS)
+        step->result.value = request->kind == SIZE ? (int64_t)stats.size : digest_stats(&stats);
 }
 
 static outcome predict(void *ctx, const call *request)
 {
     model *state = ctx;
-    const unsigned now = time_of(state, request);
-    if (request->kind != GET && request->kind != PEEK && request->kind != TICK)
-        expire(state, now);
-    switch (request->kind) {
-    case PUT:
-    case PUT_TTL:
-        return predict_put(state, request, now);
-    case EVICT:
-        return predict_evictions(state, request, request->amount);
-    case RESIZE:
-        state->capacity = 1 + request->amount;
-        return predict_evictions(state, request, 0);
-    case CLEAR:
-        state->keys.count = 0;
-        return gave(CREEL_OK);
-    case TICK:
+    struct step step = {state, request, state->now, {0}};
+    if (options.policy == CREEL_ADAPTIVE && request->kind <= POP && request->has_read_ticks &&
+        request->ticks < state->now)
+        step.time = request->ticks;
+    if (request->kind == TICK)
         state->now++;
-        return gave(CREEL_OK);
-    case SIZE:
-        return gave_value((int64_t)state->keys.count);
-    case STATS:
-        return gave_value(digest_stats(&(creel_cache_stats){.hits = state->hits,
-                                                            .misses = state->misses,
-                                                            .evictions = state->evictions,
-                                                            .size = state->keys.count,
-                                                            .weight = total_weight(state),
-                                                            .capacity = state->capacity}));
-    case SNAPSHOT:
-        return predict_snapshot(state);
-    default:
-        return predict_lookup(state, request);
-    }
+    else if (request->kind < TICK || request->kind == LOAD)
+        predict_on_key(&step);
+    else if (request->kind != EXPIRE)
+        predict_on_whole(&step);
+    return step.result;
+}
+
+static int64_t choose_span(unsigned one_run_in)
+{
+    return one_in(one_run_in) ? (1 + choose(2)) * unit : 0;
 }
 
 static void check_cache(creel_policy policy)
 {
-    const unsigned fill = choose_fill();
+    const unsigned fill = history_scale(choose_fill(), choose(40));
+    unit = history_scale(1, 8);
     options = (creel_cache_options){.policy = policy, .now = read_ticks};
     options.capacity = (fill > 0 ? fill : 1) + choose(2);
-    options.ttl_ns = one_in(4) ? 1 + choose(2) : 0;
-    options.weigh = one_in(4) ? weigh : NULL;
+    options.ttl_ns = choose_span(3);
+    options.idle_ns = choose_span(4);
+    options.refresh_ns = choose_span(3) / 4;
+    options.retry_ns = choose_span(2);
+    options.load_limit_ns = choose(3);
+    options.weigh = one_in(3) ? weigh : NULL;
     options.on_remove = policy == CREEL_ADAPTIVE || one_in(2) ? note_removal : NULL;
     ticks = 0;
     REQUIRE_OK(creel_cache_create(&cache, item_type(), &options));
+    if (!one_in(4))
+        creel_cache_set_split_size(cache, policy == CREEL_LRU ? 0 : 1 + choose(3));
 
-    model state = {.capacity = options.capacity};
-    const subject tested = {operations, COUNT_OF(operations), RACED_KEYS, SNAPSHOT, perform, predict,
-                            &state,     sizeof state};
+    model state = {.stats.capacity = options.capacity};
+    const subject tested = {operations,
+                            history_scale(LOAD, COUNT_OF(operations)),
+                            history_scale(4, 10 + choose(MOST_KEYS - 10)),
+                            SNAPSHOT,
+                            perform,
+                            predict,
+                            &state,
+                            sizeof state};
     history_begin(&tested);
     history_fill(PUT, fill);
     history_fill(GET, choose(3));

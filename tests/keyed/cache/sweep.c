@@ -1,8 +1,12 @@
 #include "proof/sweep.h"
+#include "keyed/cache/balance.h"
 
 #define HOUR (3600 * CREEL_SECOND)
 
-/* Each policy, with and without a TTL. The clock never moves. */
+/* A variant is a policy and one of these. A cache that splits at once chooses its victims by a random hash,
+ * so it is never full. */
+enum { PLAIN, TIMED, SPLITTING, CACHE_KINDS };
+
 static int64_t stopped_clock(void *ctx)
 {
     (void)ctx;
@@ -11,12 +15,17 @@ static int64_t stopped_clock(void *ctx)
 
 static creel_status cache_create(subject *test)
 {
-    const creel_cache_options options = {.capacity = test->count + test->count % 2 + !test->count,
+    const size_t kind = test->variant / 2;
+    const size_t spare = kind == SPLITTING ? 2 : test->count % 2 + !test->count;
+    const creel_cache_options options = {.capacity = test->count + spare,
                                          .policy = (creel_policy)(test->variant % 2),
-                                         .ttl_ns = test->variant / 2 ? HOUR : 0,
+                                         .ttl_ns = kind != PLAIN ? HOUR : 0,
+                                         .idle_ns = kind == TIMED ? HOUR : 0,
                                          .now = stopped_clock};
     creel_cache *object = NULL;
     const creel_status status = creel_cache_create(&object, &fallible_type, &options);
+    if (status == CREEL_OK && kind == SPLITTING)
+        creel_cache_set_split_size(object, test->variant % 2);
     test->object = object;
     return status;
 }
@@ -32,6 +41,9 @@ static void cache_describe(subject *test)
     REQUIRE_OK(creel_cache_snapshot(test->object, &snapshot));
     note_snapshot(test, snapshot);
     note(test, (int64_t)creel_cache_size(test->object));
+    int64_t left = 0;
+    creel_cache_get_ttl(test->object, MIXED_KEY(0), &left);
+    note(test, left);
 }
 
 static void cache_destroy(subject *test)
@@ -64,7 +76,68 @@ static creel_status cache_replace(subject *test)
 
 static creel_status cache_replace_with_ttl(subject *test)
 {
-    return creel_cache_put_ttl(test->object, MIXED_KEY(0), offer(test, 1), creel_ns(HOUR));
+    return creel_cache_put_ttl(test->object, MIXED_KEY(0), offer(test, 1), creel_ns(HOUR / 2));
+}
+
+static creel_status cache_add_new(subject *test)
+{
+    return creel_cache_add(test->object, MIXED_KEY(NEW + test->count), offer(test, 1));
+}
+
+static creel_status cache_add_with_ttl(subject *test)
+{
+    return creel_cache_add_ttl(test->object, MIXED_KEY(0), offer(test, 1), creel_ns(HOUR / 2));
+}
+
+/* The cache drops a value that it cannot store, so the sweep must not own it. */
+static creel_action store_new(const void *current, void *next, void *ctx)
+{
+    (void)current, (void)ctx;
+    *(int **)next = test_owned_new(NEW);
+    return CREEL_STORE;
+}
+
+static creel_status cache_update(subject *test)
+{
+    return creel_cache_update(test->object, MIXED_KEY(0), store_new, NULL);
+}
+
+static creel_status cache_update_with_ttl(subject *test)
+{
+    return creel_cache_update_ttl(test->object, MIXED_KEY(0), store_new, NULL, creel_ns(HOUR / 2));
+}
+
+static creel_status cache_set_ttl(subject *test)
+{
+    return creel_cache_set_ttl(test->object, MIXED_KEY(0), creel_ns(HOUR / 2));
+}
+
+static bool note_entry(creel_key key, const void *value, void *test)
+{
+    (void)key, (void)value;
+    note(test, 1);
+    return true;
+}
+
+static creel_status cache_for_each(subject *test)
+{
+    return creel_cache_for_each(test->object, note_entry, test);
+}
+
+static bool is_uncommon(creel_key key, const void *value, void *ctx)
+{
+    (void)key, (void)ctx;
+    return **(int *const *)value % 8 != 0;
+}
+
+static creel_status cache_remove_if(subject *test)
+{
+    return creel_cache_remove_if(test->object, is_uncommon, NULL, NULL);
+}
+
+static creel_status cache_expire(subject *test)
+{
+    return creel_cache_expire(test->object, NULL);
 }
 
 static creel_status cache_get(subject *test)
@@ -101,7 +174,8 @@ static creel_status cache_evict(subject *test)
 
 static creel_status cache_resize(subject *test)
 {
-    return creel_cache_resize(test->object, 1);
+    const creel_status status = creel_cache_resize(test->object, 1);
+    return status == CREEL_OK && test->variant / 2 == SPLITTING ? creel_cache_evict(test->object, 1) : status;
 }
 
 static creel_status cache_clear(subject *test)
@@ -114,11 +188,20 @@ static creel_status cache_snapshot(subject *test)
     return creel_cache_snapshot(test->object, &test->snapshot);
 }
 
-static const family cache = {4, cache_create, cache_add, cache_describe, cache_destroy, OWNED_BY_KEY};
+static const family cache = {(size_t)2 * CACHE_KINDS, cache_create,  cache_add,
+                             cache_describe,          cache_destroy, OWNED_BY_KEY};
 static const call cache_calls[] = {
     CALL(cache_put_new, CAN_FAIL),
     CALL(cache_replace, CAN_FAIL, .leftover = cache_forget_first),
     CALL(cache_replace_with_ttl, CAN_FAIL, .leftover = cache_forget_first),
+    CALL(cache_add_new, CAN_FAIL),
+    CALL(cache_add_with_ttl, CAN_FAIL),
+    CALL(cache_update, CAN_FAIL, .leftover = cache_forget_first),
+    CALL(cache_update_with_ttl, CAN_FAIL, .leftover = cache_forget_first),
+    CALL(cache_set_ttl, CAN_FAIL),
+    CALL(cache_for_each, NEVER_FAILS),
+    CALL(cache_remove_if, NEVER_FAILS),
+    CALL(cache_expire, NEVER_FAILS),
     CALL(cache_get, CAN_FAIL),
     CALL(cache_peek, CAN_FAIL),
     CALL(cache_get_or_load, CAN_FAIL, .unkept = cache_note_load),
@@ -130,6 +213,9 @@ static const call cache_calls[] = {
 };
 SWEEP(cache, cache_calls)
 
+static size_t loads;
+static bool has_loaded; /* in the last lazy_get */
+
 /* Mark -1 never loads, so asking for it shows what is held. */
 static creel_status load_mark(int64_t mark, void *value, void *ctx)
 {
@@ -137,6 +223,7 @@ static creel_status load_mark(int64_t mark, void *value, void *ctx)
     if (mark < 0)
         return CREEL_FAILED;
     *(int **)value = test_owned_new((int)mark);
+    loads++;
     return CREEL_OK;
 }
 
@@ -168,12 +255,18 @@ static void lazy_destroy(subject *test)
 
 static creel_status lazy_get(subject *test)
 {
-    return creel_lazy_get(test->object, 1, test->received, NULL, CREEL_NOWAIT);
+    const size_t before = loads;
+    const creel_status status = creel_lazy_get(test->object, 1, test->received, NULL, CREEL_NOWAIT);
+    has_loaded = loads > before;
+    return status;
 }
 
-static void lazy_note_load(subject *test)
+/* A value that was loaded is kept, even if its caller's copy fails. */
+static void lazy_keep_load(subject *test, size_t done)
 {
-    note(test, 1);
+    (void)done;
+    if (has_loaded)
+        lazy_add(test, 1);
 }
 
 static creel_status lazy_invalidate(subject *test)
@@ -183,7 +276,7 @@ static creel_status lazy_invalidate(subject *test)
 
 static const family lazy = {1, lazy_create, lazy_add, lazy_describe, lazy_destroy, OWNED_IN_ORDER};
 static const call lazy_calls[] = {
-    CALL(lazy_get, CAN_FAIL, .unkept = lazy_note_load),
+    CALL(lazy_get, CAN_FAIL, .leftover = lazy_keep_load),
     CALL(lazy_invalidate, NEVER_FAILS),
 };
 SWEEP(lazy, lazy_calls)

@@ -1,0 +1,39 @@
+#include "keyed/cache/table.h"
+
+uint32_t creel_cache_harden(const creel_secret *secret, creel_key key, uint32_t hash)
+{
+    return (uint32_t)creel_hash_strong(secret, key.data, key.size) * CREEL_CACHE_ZONES +
+           creel_cache_zone(hash);
+}
+
+uint64_t creel_cache_slot_hash(const void *slot, const void *ctx)
+{
+    (void)ctx;
+    return creel_cache_table_hash(creel_cache_slot_entry(slot)->hash);
+}
+
+void creel_cache_table_fit(creel_table *table)
+{
+    if (table->count == 0)
+        creel_table_shrink(table, CREEL_CACHE_SLOT, creel_cache_slot_hash, NULL);
+    else
+        creel_table_grow(table, CREEL_CACHE_SLOT, 0, creel_cache_slot_hash, NULL);
+}
+
+void creel_cache_table_empty(creel_table *table)
+{
+    if (table->groups)
+        memset(table->groups, 0, table->group_count * sizeof *table->groups);
+    table->count = 0;
+}
+
+size_t creel_cache_table_gather(creel_scan *scan, creel_cache_entry **entries)
+{
+    size_t count = 0;
+    for (creel_place place; count < CREEL_CACHE_BATCH && creel_scan_next(scan, &place); count++) {
+        entries[count] = creel_cache_slot_entry(place.slot);
+        __builtin_prefetch(entries[count]);
+        __builtin_prefetch(entries[count] + 1);
+    }
+    return count;
+}
