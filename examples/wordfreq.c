@@ -5,101 +5,174 @@
 #include <creel.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <locale.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+#include <wchar.h>
+#include <wctype.h>
 
 static const char help[] =
     "wordfreq [--threads N] [--top N] [FILE...]\n"
     "Prints the commonest words of the files, or of standard input, with their counts.\n"
+    "A word is a run of letters and their marks, in lower case. Text is read as UTF-8\n"
+    "in any locale, and bytes that are not UTF-8 count as letters.\n"
     "  --threads N  workers (default: one for each CPU)\n"
     "  --top N      words to print (default 20; 0 prints all)";
 
-enum { CHUNK_SIZE = 64 * 1024, BATCH_SIZE = 256 };
+enum { CHUNK_SIZE = 64 * 1024, BATCH_SIZE = 256, UTF8_MAX = 4 };
+enum { CAPITAL_SIGMA = 0x3a3, FINAL_SIGMA = 0x3c2, LAST_CODE_POINT = 0x10ffff };
 
 /* Whole words. Whoever holds a chunk owns its text. */
 struct chunk {
     char *text;
     size_t size;
+    const char *file;
 };
 CREEL_DEFINE_QUEUE(chunk_queue, struct chunk);
 
 struct census {
     chunk_queue *chunks;
     creel_counter *words;
+    atomic_size_t words_left_out;
     uint64_t bytes; /* the reader's alone */
 };
 
-static bool is_letter(char byte)
+struct character {
+    enum { SEPARATOR, LETTER, MARK, STRAY_BYTE } kind;
+    size_t size;
+    wchar_t code;
+};
+
+static bool is_ascii_letter(char byte)
 {
-    return (unsigned char)byte >= 128 || (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
+    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
 }
 
-static void count_words(creel_counter *words, struct chunk chunk)
+/* Standard C has no class for marks. glibc adds one; elsewhere they are told by taking no width. */
+static bool is_mark(wchar_t code)
 {
-    for (size_t i = 0; i < chunk.size; i++) {
-        if (chunk.text[i] >= 'A' && chunk.text[i] <= 'Z')
-            chunk.text[i] += 'a' - 'A';
-    }
+    const wctype_t combining = wctype("combining");
+    return combining ? iswctype((wint_t)code, combining) : wcwidth(code) == 0;
+}
 
+/* The first character of `text`, which is not empty. */
+static struct character decode(const char *text, size_t size)
+{
+    if ((unsigned char)*text < 128)
+        return (struct character){is_ascii_letter(*text) ? LETTER : SEPARATOR, 1, (wchar_t)*text};
+    wchar_t code;
+    const size_t used = mbrtowc(&code, text, size, &(mbstate_t){0});
+    if (used < 2 || used > UTF8_MAX || code > LAST_CODE_POINT)
+        return (struct character){STRAY_BYTE, 1, 0};
+    return (struct character){iswalpha((wint_t)code) ? LETTER : is_mark(code) ? MARK : SEPARATOR, used, code};
+}
+
+/* Copies the word at `*text`, if one starts there, to `word` in lower case, and returns its size. Moves
+ * `*text` past the separator that ends it. */
+static size_t take_word(const char **text, const char *end, char *word)
+{
+    const char *next = *text;
+    char *out = word;
+    while (next < end) {
+        if (is_ascii_letter(*next)) {
+            *out++ = (char)(*next++ | ('a' - 'A'));
+            continue;
+        }
+        if ((unsigned char)*next < 128) {
+            next++;
+            break;
+        }
+        const struct character character = decode(next, (size_t)(end - next));
+        next += character.size;
+        if (character.kind == SEPARATOR || (character.kind == MARK && out == word))
+            break;
+        if (character.kind == STRAY_BYTE) {
+            *out++ = next[-1];
+            continue;
+        }
+        /* Sigma is the one letter whose lower case depends on its place. */
+        const bool is_final_sigma = character.code == CAPITAL_SIGMA && out > word &&
+                                    (next == end || decode(next, (size_t)(end - next)).kind == SEPARATOR);
+        out += wcrtomb(out, is_final_sigma ? FINAL_SIGMA : (wchar_t)towlower((wint_t)character.code),
+                       &(mbstate_t){0});
+    }
+    *text = next;
+    return (size_t)(out - word);
+}
+
+static void count_words(struct census *census, struct chunk chunk)
+{
+    /* A few letters take more bytes in lower case. */
+    char *lowered = check_memory(malloc(2 * chunk.size + MB_LEN_MAX));
+    char *word = lowered;
     creel_key batch[BATCH_SIZE];
     size_t count = 0;
-    for (size_t end = 0; end < chunk.size; end++) {
-        const size_t start = end;
-        while (end < chunk.size && is_letter(chunk.text[end]))
-            end++;
-        if (end > start)
-            batch[count++] = creel_bytes(chunk.text + start, end - start);
+    for (const char *text = chunk.text, *end = text + chunk.size; text < end;) {
+        const size_t size = take_word(&text, end, word);
+        if (size > CREEL_KEY_MAX) {
+            complain(chunk.file, "left out a word of more than 16 MiB");
+            census->words_left_out++;
+        } else if (size > 0) {
+            batch[count++] = creel_bytes(word, size);
+            word += size;
+        }
         if (count == BATCH_SIZE) {
-            check(creel_counter_add_many(words, batch, count, NULL));
+            check(creel_counter_add_many(census->words, batch, count, NULL));
             count = 0;
+            word = lowered;
         }
     }
-    check(creel_counter_add_many(words, batch, count, NULL));
+    check(creel_counter_add_many(census->words, batch, count, NULL));
+    free(lowered);
 }
 
 static void *work(void *ctx)
 {
-    const struct census *census = ctx;
+    struct census *census = ctx;
     struct chunk chunk;
     while (chunk_queue_get(census->chunks, &chunk, CREEL_FOREVER) == CREEL_OK) {
-        count_words(census->words, chunk);
+        count_words(census, chunk);
         free(chunk.text);
         check(chunk_queue_task_done(census->chunks, 1));
     }
     return NULL;
 }
 
-/* Reads on to the end of the chunk's last word. Leaves that word out, and returns false, if it is too long to
- * be a key. */
-static bool finish_word(FILE *input, struct chunk *chunk)
+static bool ends_with_separator(const struct chunk *chunk)
 {
-    size_t start = chunk->size;
-    while (start > 0 && is_letter(chunk->text[start - 1]))
-        start--;
+    for (size_t size = 1; size <= UTF8_MAX && size <= chunk->size; size++) {
+        const struct character last = decode(chunk->text + chunk->size - size, size);
+        if (last.kind != STRAY_BYTE)
+            return last.kind == SEPARATOR && last.size == size;
+    }
+    return false;
+}
 
-    bool fits = true;
-    size_t room = chunk->size;
-    for (int byte; (byte = getc(input)) != EOF;) {
-        if (!is_letter((char)byte)) {
-            ungetc(byte, input);
-            break;
-        }
-        if (chunk->size - start == CREEL_KEY_MAX) {
-            fits = false;
-            continue;
-        }
-        if (chunk->size == room) {
+/* Reads on to the end of the chunk's last word, so that no word or character is split. */
+static void finish_word(FILE *input, struct chunk *chunk)
+{
+    /* Lower case leaves at least a third of a word's bytes, so a word that reaches this is too long. */
+    const size_t most = CHUNK_SIZE + 3 * ((size_t)CREEL_KEY_MAX + UTF8_MAX);
+    size_t room = CHUNK_SIZE;
+    for (int byte; !ends_with_separator(chunk) && (byte = getc(input)) != EOF;) {
+        if (chunk->size == most) {
+            /* From here on, keep only the last bytes. The letter stops them from joining earlier ones. */
+            char *window = chunk->text + most - UTF8_MAX;
+            memmove(window, window + 1, UTF8_MAX - 1);
+            window[-1] = 'x';
+            chunk->size--;
+        } else if (chunk->size == room) {
             room += CHUNK_SIZE;
             chunk->text = check_memory(realloc(chunk->text, room));
         }
         chunk->text[chunk->size++] = (char)byte;
     }
-    if (!fits)
-        chunk->size = start;
-    return fits;
 }
 
-/* Returns false, having said why, if any of the file went uncounted. */
+/* Returns false, having said why, if any of the file went unread. */
 static bool read_file(struct census *census, const char *name)
 {
     FILE *input = open_input(name);
@@ -108,17 +181,14 @@ static bool read_file(struct census *census, const char *name)
 
     bool complete = true;
     for (bool first = true; !feof(input) && !ferror(input); first = false) {
-        struct chunk chunk = {check_memory(malloc(CHUNK_SIZE)), 0};
+        struct chunk chunk = {check_memory(malloc(CHUNK_SIZE)), 0, name};
         chunk.size = fread(chunk.text, 1, CHUNK_SIZE, input);
         if (first && !accept_text(name, chunk.text, &chunk.size)) {
             free(chunk.text);
             complete = false;
             break;
         }
-        if (!finish_word(input, &chunk)) {
-            complain(name, "left out a word of more than 16 MiB");
-            complete = false;
-        }
+        finish_word(input, &chunk);
         census->bytes += chunk.size;
         check(chunk_queue_put(census->chunks, chunk, CREEL_FOREVER));
     }
@@ -160,6 +230,9 @@ int main(int argc, char **argv)
             usage(option, help);
     }
 
+    if (!setlocale(LC_CTYPE, "C.UTF-8"))
+        complain("C.UTF-8", "no such locale, so every byte outside ASCII counts as a letter");
+
     /* The bound holds the reader back, so memory does not grow with the files. */
     const int64_t started = creel_now();
     struct census census = {0};
@@ -177,5 +250,5 @@ int main(int argc, char **argv)
     join_threads(workers);
     chunk_queue_destroy(census.chunks);
     creel_counter_destroy(census.words);
-    return complete ? EXIT_SUCCESS : EXIT_FAILURE;
+    return complete && census.words_left_out == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -17,6 +17,23 @@ expect_error '9 words, 6 distinct'
 run 0 wordfreq --top 2 <text
 expect_lines '3\tthe' '2\tcat'
 
+# Unicode decides what is a letter, whatever the locale. Quotes, dashes and no-break spaces are not.
+printf 'the cat “The\302\240cat”—the café ± CAFÉ\n' >typeset
+for locale in C C.UTF-8 tr_TR.ISO-8859-9; do
+    EXAMPLE_RUNNER="env LC_ALL=$locale ${EXAMPLE_RUNNER:-}" run 0 wordfreq typeset
+    expect_lines '3\tthe' '2\tcafé' '2\tcat'
+done
+
+# A mark belongs to the letter before it, and is no word alone. Lower case may be longer or shorter.
+printf 'E\314\201te ❤\357\270\217 ȺȺȺ ⱥⱥⱥ \342\204\252m km ΟΔΟΣ οδος' >marks
+run 0 wordfreq marks
+expect_lines '2\tkm' '2\tοδος' '2\tⱥⱥⱥ' '1\te\0314\0201te'
+
+# Bytes that are not UTF-8 stay as they are: Latin-1, a surrogate, an overlong space, a character cut short.
+printf 'CAF\311 a\355\240\200b a\300\240b z\342\200' >stray
+run 0 wordfreq stray
+expect_lines '1\ta\0300\0240b' '1\ta\0355\0240\0200b' '1\tcaf\0311' '1\tz\0342\0200'
+
 # A file's end ends its last word, and a byte order mark is no part of its first.
 printf '\357\273\277cat' >marked
 run 0 wordfreq --top 1 marked marked - <text
@@ -36,6 +53,16 @@ done
 run 0 wordfreq padded*
 expect_lines '5\tborder' '5\tnext'
 
+# So do these characters. Text with no ASCII in it is not one long word.
+for padding in 65528 65529 65530 65531 65532 65533 65534 65535 65536; do
+    { letters $padding | tr x ' ' && printf 'É語—𐐀😀é'; } >"split$padding"
+done
+run 0 wordfreq split*
+expect_lines '9\té' '9\té語' '9\t𐐨'
+yes '語。' | head -n 100000 | tr -d '\n' >unspaced
+run 0 wordfreq unspaced
+expect_lines '100000\t語'
+
 # A word may span many chunks, up to the size of a key. A longer one is reported, and the rest still counts.
 { printf 'a ' && letters 200000 && printf ' b ' && letters 200000; } >long
 run 0 wordfreq --threads 2 long
@@ -49,6 +76,8 @@ expect_file expected
 run 1 wordfreq too_long
 expect_lines '1\ta' '1\tb'
 expect_error 'too_long: left out a word'
+{ printf 'a ' && letters 50400000 && printf '—b'; } | run 1 wordfreq
+expect_lines '1\ta' '1\tb'
 
 mkdir folder
 gzip <text >text.gz

@@ -8,7 +8,7 @@ if [ -r "$corpus" ]; then
     gzip -dcf <"$corpus" >"$work/text"
 else
     echo "no corpus: using the project's own text"
-    cat "$srcdir/LICENSE" "$srcdir"/include/creel/*.h "$srcdir"/lib/*/*.c >"$work/text"
+    cat "$srcdir/LICENSE" "$srcdir"/include/creel/*.h "$srcdir"/lib/*/*.c | tr -d '\200-\377' >"$work/text"
 fi
 
 count_words <"$work/text" >"$work/expected"
