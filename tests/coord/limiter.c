@@ -1,5 +1,5 @@
+#include "coord/stoppable.h"
 #include "support/clock.h"
-#include "support/items.h"
 
 #define START INT64_C(1000)
 
@@ -232,6 +232,171 @@ TEST(request_that_cannot_be_served_in_time_holds_up_nobody)
     creel_limiter_destroy(limiter);
 }
 
+TEST(stopped_waiters_permits_pass_to_those_behind_it)
+{
+    creel_limiter *limiter = limiter_one_short();
+    stoppable large;
+    test_call small;
+    park_stoppable(&large, await_three, limiter);
+    test_park(&small, await_one, limiter);
+    REQUIRE_STATUS(stop_and_finish(&large), CREEL_CANCELLED);
+    REQUIRE_OK(test_finish(&small));
+    REQUIRE_EQ(take_all(limiter), 1);
+    creel_limiter_destroy(limiter);
+}
+
+static creel_status await_one_for_half_an_hour(void *limiter)
+{
+    return creel_limiter_acquire(limiter, 1, creel_ns(TEST_HOUR / 2));
+}
+
+TEST(request_with_too_short_a_timeout_is_served_if_the_line_moves_up)
+{
+    creel_limiter *limiter = limiter_one_short();
+    test_call large;
+    stoppable hopeless;
+    test_call small;
+    test_park(&large, await_three, limiter);
+    park_stoppable(&hopeless, await_three_for_a_minute, limiter);
+    test_park(&small, await_one_for_half_an_hour, limiter);
+    test_cancel(&large);
+    REQUIRE_OK(test_finish(&small));
+    REQUIRE_STATUS(stop_and_finish(&hopeless), CREEL_CANCELLED);
+    REQUIRE_EQ(take_all(limiter), 1);
+    creel_limiter_destroy(limiter);
+}
+
+/* The change of rate fails the first waiter, which lets the second be served. */
+TEST(permits_come_back_from_a_waiter_that_is_cancelled_as_it_is_served)
+{
+    creel_limiter *limiter = limiter_one_short();
+    test_call waiters[2];
+    test_park(&waiters[0], await_three, limiter);
+    test_park(&waiters[1], await_one, limiter);
+    test_cancel_at_next_wake(waiters[1].thread);
+    REQUIRE_OK(creel_limiter_set_rate(limiter, 1, creel_ns(TEST_HOUR), 2));
+    REQUIRE(test_join(waiters[1].thread) == PTHREAD_CANCELED);
+    REQUIRE_INVALID(test_finish(&waiters[0]));
+    REQUIRE_EQ(take_all(limiter), 2);
+    creel_limiter_destroy(limiter);
+}
+
+enum { MOST_WAITERS = 100 };
+
+/* From the front, from the back and from the middle. */
+TEST_EACH(cancelling_a_waiter_wakes_two_others_at_most, 3)
+{
+    const size_t count = test_scale(MOST_WAITERS, 12);
+    creel_limiter *limiter = limiter_of(1, TEST_HOUR, 1);
+    REQUIRE_OK(await_one(limiter));
+    test_call waiters[MOST_WAITERS];
+    for (size_t i = 0; i < count; i++)
+        test_park(&waiters[i], await_one, limiter);
+    const size_t before = test_wakeups();
+    for (size_t i = 0; i < count; i++) {
+        const size_t choices[] = {i, count - 1 - i, (count / 2 + i) % count};
+        test_cancel(&waiters[choices[_i]]);
+        test_await_parked(count - 1 - i);
+    }
+    REQUIRE(test_wakeups() - before <= 2 * count);
+    REQUIRE(reserve(limiter, 1) <= creel_now() + TEST_HOUR);
+    creel_limiter_destroy(limiter);
+}
+
+TEST(faster_rate_serves_the_waiters_at_once)
+{
+    creel_limiter *limiter = limiter_of(1, TEST_HOUR, 1);
+    REQUIRE_OK(await_one(limiter));
+    test_call waiters[6];
+    for (size_t i = 0; i < COUNT_OF(waiters); i++)
+        test_park(&waiters[i], i % 2 ? await_one_for_half_an_hour : await_one, limiter);
+    REQUIRE_OK(creel_limiter_set_rate(limiter, 1000, creel_ms(1000), 0));
+    for (size_t i = 0; i < COUNT_OF(waiters); i++)
+        REQUIRE_OK(test_finish(&waiters[i]));
+    creel_limiter_destroy(limiter);
+}
+
+static creel_status await_one_for_ten_hours(void *limiter)
+{
+    return creel_limiter_acquire(limiter, 1, creel_ns(10 * TEST_HOUR));
+}
+
+TEST(slower_rate_counts_reservations_and_the_waiters_that_it_can_still_serve)
+{
+    const int64_t now = creel_now();
+    test_clock_stop_at(now);
+    creel_limiter *limiter = limiter_of(1, TEST_HOUR, 3);
+    REQUIRE_OK(await_three(limiter));
+    test_call waiters[3];
+    test_park(&waiters[0], await_one, limiter);
+    test_park(&waiters[1], await_three, limiter);
+    REQUIRE_EQ(reserve(limiter, 2), now + 6 * TEST_HOUR);
+    test_park(&waiters[2], await_one_for_ten_hours, limiter);
+
+    REQUIRE_OK(creel_limiter_set_rate(limiter, 1, creel_ns(3 * TEST_HOUR), 2));
+    REQUIRE_INVALID(test_finish(&waiters[1]));
+    test_cancel(&waiters[0]); /* its permit stays spent, being ahead of the reservation */
+    REQUIRE_EQ(reserve(limiter, 1), now + 3 * TEST_HOUR * (1 + 2 + 1));
+    creel_limiter_close(limiter);
+    REQUIRE_STATUS(test_finish(&waiters[2]), CREEL_CLOSED);
+    creel_limiter_destroy(limiter);
+}
+
+TEST(new_rate_keeps_what_is_saved_up_to_the_new_burst)
+{
+    test_clock_stop_at(START);
+    creel_limiter *limiter = limiter_of(1, 1000, 5);
+    REQUIRE_OK(creel_limiter_set_rate(limiter, 1, creel_ns(1000), 3));
+    REQUIRE_OK(creel_limiter_set_rate(limiter, 1, creel_ns(1000), 100));
+    REQUIRE_EQ(take_all(limiter), 3);
+    test_clock_stop_at(START + 250);
+    REQUIRE_OK(creel_limiter_set_rate(limiter, 1, creel_ns(100), 1));
+    REQUIRE_EQ(reserve(limiter, 1), START + 250 + 75);
+    creel_limiter_destroy(limiter);
+}
+
+/* By way of a rate whose products would overflow. */
+TEST_EACH(borrowed_permits_are_repaid_at_the_new_rate_exactly, COUNT_OF(rates) * COUNT_OF(rates))
+{
+    const struct rate *from = &rates[(size_t)_i / COUNT_OF(rates)];
+    const struct rate *to = &rates[(size_t)_i % COUNT_OF(rates)];
+    test_clock_stop_at(START);
+    creel_limiter *limiter = limiter_of(from->permits, from->period, from->burst);
+    for (int i = 0; i < 12; i++)
+        reserve(limiter, from->burst);
+    REQUIRE_OK(creel_limiter_set_rate(limiter, SIZE_MAX, creel_ns(INT64_C(1) << 40), 1));
+    REQUIRE_OK(creel_limiter_set_rate(limiter, to->permits, creel_ns(to->period), to->burst));
+    REQUIRE_EQ(reserve(limiter, 1), START + time_to_earn(to, 11 * (int64_t)from->burst + 1));
+    creel_limiter_destroy(limiter);
+}
+
+/* A third of a permit is owed, and one nanosecond is the least that the second rate can count. */
+TEST(changing_the_rate_forgives_no_part_of_a_permit)
+{
+    test_clock_stop_at(START);
+    creel_limiter *limiter = limiter_of(1, 3, 1);
+    reserve(limiter, 1);
+    reserve(limiter, 1);
+    test_clock_stop_at(START + 2);
+    REQUIRE_OK(creel_limiter_set_rate(limiter, 1, creel_ns(1), 1));
+    REQUIRE_EQ(reserve(limiter, 1), START + 4);
+    creel_limiter_destroy(limiter);
+}
+
+TEST(debt_that_outlasts_the_clock_at_the_new_rate_is_range)
+{
+    test_clock_stop_at(START);
+    creel_limiter *limiter = limiter_of(SIZE_MAX, 1, 0);
+    for (int i = 0; i < 4; i++)
+        reserve(limiter, SIZE_MAX);
+    REQUIRE_OK(creel_limiter_set_rate(limiter, 1, creel_ns(TEST_HOUR), 1));
+    REQUIRE_STATUS(creel_limiter_reserve(limiter, 1, &(int64_t){0}), CREEL_RANGE);
+    stoppable waiter;
+    park_stoppable(&waiter, await_one, limiter);
+    REQUIRE_STATUS(stop_and_finish(&waiter), CREEL_CANCELLED);
+    creel_limiter_destroy(limiter);
+}
+
 TEST(closed_limiter_gives_no_permits)
 {
     creel_limiter *limiter = limiter_of(1, CREEL_SECOND, 0);
@@ -239,6 +404,7 @@ TEST(closed_limiter_gives_no_permits)
     creel_limiter_close(limiter);
     REQUIRE_STATUS(await_one(limiter), CREEL_CLOSED);
     REQUIRE_STATUS(creel_limiter_reserve(limiter, 1, &(int64_t){0}), CREEL_CLOSED);
+    REQUIRE_STATUS(creel_limiter_set_rate(limiter, 1, creel_ms(1), 0), CREEL_CLOSED);
     creel_limiter_destroy(limiter);
 }
 
@@ -260,6 +426,9 @@ TEST(bad_limiter_arguments_are_invalid)
 
     limiter = limiter_one_short();
     REQUIRE_INVALID(creel_limiter_reserve(limiter, 1, NULL));
+    REQUIRE_INVALID(creel_limiter_set_rate(NULL, 1, creel_ms(1), 0));
+    REQUIRE_INVALID(creel_limiter_set_rate(limiter, 0, creel_ms(1), 1));
+    REQUIRE_INVALID(creel_limiter_set_rate(limiter, 1, CREEL_FOREVER, 1));
     REQUIRE_OK(creel_limiter_acquire(limiter, 0, CREEL_NOWAIT));
     REQUIRE_EQ(take_all(limiter), 2);
     creel_limiter_destroy(limiter);

@@ -1,4 +1,4 @@
-#include "support/items.h"
+#include "coord/stoppable.h"
 
 #include <sched.h>
 #include <stdatomic.h>
@@ -120,6 +120,70 @@ TEST(closed_semaphore_refuses_acquires_and_takes_releases)
     creel_semaphore_destroy(semaphore);
 }
 
+TEST(reduction_of_held_permits_is_taken_from_their_release)
+{
+    creel_semaphore *semaphore = semaphore_of(3, 3);
+    REQUIRE_OK(await_three(semaphore));
+    REQUIRE_OK(creel_semaphore_reduce(semaphore, 2));
+    REQUIRE_STATUS(creel_semaphore_release(semaphore, 4), CREEL_RANGE);
+    REQUIRE_OK(creel_semaphore_release(semaphore, 3));
+    REQUIRE_EQ(creel_semaphore_available(semaphore), 1);
+    REQUIRE_STATUS(creel_semaphore_release(semaphore, 1), CREEL_RANGE);
+    REQUIRE_STATUS(creel_semaphore_reduce(semaphore, 1), CREEL_RANGE);
+    REQUIRE_INVALID(creel_semaphore_acquire(semaphore, 2, CREEL_FOREVER));
+    REQUIRE_OK(await_one(semaphore));
+    creel_semaphore_destroy(semaphore);
+}
+
+TEST(semaphore_without_a_max_can_owe_all_that_it_can_count)
+{
+    creel_semaphore *semaphore = semaphore_of(1, 0);
+    REQUIRE_OK(creel_semaphore_reduce(semaphore, SIZE_MAX));
+    REQUIRE_STATUS(creel_semaphore_reduce(semaphore, 2), CREEL_RANGE);
+    REQUIRE_OK(creel_semaphore_reduce(semaphore, 1));
+    REQUIRE_OK(creel_semaphore_acquire(semaphore, 0, CREEL_NOWAIT));
+    REQUIRE_OK(creel_semaphore_release(semaphore, SIZE_MAX));
+    REQUIRE_EQ(creel_semaphore_available(semaphore), 0);
+    REQUIRE_OK(creel_semaphore_release(semaphore, SIZE_MAX));
+    REQUIRE_OK(creel_semaphore_acquire(semaphore, SIZE_MAX, CREEL_NOWAIT));
+    creel_semaphore_destroy(semaphore);
+}
+
+static creel_status await_two(void *semaphore)
+{
+    return creel_semaphore_acquire(semaphore, 2, CREEL_FOREVER);
+}
+
+TEST(reduction_fails_the_waiters_that_no_longer_fit_wherever_they_are)
+{
+    creel_semaphore *semaphore = semaphore_of(0, 3);
+    const test_call_fn requests[] = {await_one, await_three, await_two};
+    test_call waiters[3];
+    for (size_t i = 0; i < COUNT_OF(waiters); i++)
+        test_park(&waiters[i], requests[i], semaphore);
+    for (size_t i = 1; i < COUNT_OF(waiters); i++) {
+        REQUIRE_OK(creel_semaphore_reduce(semaphore, 1));
+        REQUIRE_INVALID(test_finish(&waiters[i]));
+    }
+    REQUIRE_OK(creel_semaphore_release(semaphore, 3));
+    REQUIRE_OK(test_finish(&waiters[0]));
+    REQUIRE_EQ(creel_semaphore_available(semaphore), 0);
+    creel_semaphore_destroy(semaphore);
+}
+
+TEST(stopped_large_request_lets_those_behind_it_through)
+{
+    creel_semaphore *semaphore = semaphore_of(2, 0);
+    stoppable large;
+    test_call small;
+    park_stoppable(&large, await_three, semaphore);
+    test_park(&small, await_one, semaphore);
+    REQUIRE_STATUS(stop_and_finish(&large), CREEL_CANCELLED);
+    REQUIRE_OK(test_finish(&small));
+    REQUIRE_EQ(creel_semaphore_available(semaphore), 1);
+    creel_semaphore_destroy(semaphore);
+}
+
 struct room {
     creel_semaphore *seats;
     atomic_int inside;
@@ -154,6 +218,7 @@ TEST(bad_semaphore_arguments_are_invalid)
     REQUIRE(semaphore == NULL);
     REQUIRE_INVALID(await_one(NULL));
     REQUIRE_INVALID(creel_semaphore_release(NULL, 1));
+    REQUIRE_INVALID(creel_semaphore_reduce(NULL, 1));
     REQUIRE_EQ(creel_semaphore_available(NULL), 0);
     creel_semaphore_close(NULL);
     creel_semaphore_destroy(NULL);

@@ -1,6 +1,8 @@
 /* A lock with a condition, a semaphore and a limiter, an event, and a watch whose changes form one chain. */
 #include "proof/soak.h"
 
+#include "coord/watch/state.h"
+
 #include <sched.h>
 
 static creel_lock *lock;
@@ -70,7 +72,7 @@ static tally permits_held, permits_granted;
 static void open_permits(void)
 {
     limiter_start = creel_now();
-    EXPECT_OK(creel_semaphore_create(&semaphore, PERMITS, PERMITS));
+    EXPECT_OK(creel_semaphore_create(&semaphore, PERMITS, 0));
     EXPECT_OK(creel_limiter_create(&limiter, RATE_A_MILLISECOND, creel_ms(1), BURST));
 }
 
@@ -92,10 +94,31 @@ static void use_limiter(worker *self, size_t permits)
     EXPECT(granted <= BURST + (creel_now() - limiter_start) * RATE_A_MILLISECOND / CREEL_MILLISECOND);
 }
 
+static void shrink_semaphore_briefly(size_t permits)
+{
+    EXPECT_OK(creel_semaphore_reduce(semaphore, permits));
+    sched_yield();
+    EXPECT_OK(creel_semaphore_release(semaphore, permits));
+}
+
+/* Never above the rate and burst that use_limiter checks, and never below the largest request. */
+static void vary_rate(worker *self)
+{
+    const size_t rate = RATE_A_MILLISECOND - choose(self, 2);
+    const size_t burst = PERMITS + choose(self, BURST - PERMITS + 1);
+    served(self, creel_limiter_set_rate(limiter, rate, creel_ms(1), burst), CREEL_TIMEOUT);
+}
+
 static void step_permits(worker *self)
 {
     const size_t permits = 1 + choose(self, PERMITS);
-    (choose(self, 2) ? use_semaphore : use_limiter)(self, permits);
+    const size_t choice = choose(self, 16);
+    if (choice == 0)
+        shrink_semaphore_briefly(permits);
+    else if (choice == 1)
+        vary_rate(self);
+    else
+        (choice % 2 ? use_semaphore : use_limiter)(self, permits);
 }
 
 /* The semaphore stays open: its waiters must finish on the permits that others release. */
@@ -160,11 +183,14 @@ static void hear(const void *before, const void *after, void *ctx)
     (void)ctx;
     EXPECT(token_value(*(token *const *)before) == last_heard);
     EXPECT(token_value(*(token *const *)after) == ++last_heard);
+    if (last_heard % 8 == 0)
+        sched_yield();
 }
 
 static void open_watch(void)
 {
     EXPECT_OK(creel_watch_create(&watch, &token_type, &(token *){token_new(0)}));
+    watch->delivery.share = 2; /* so that setters are often held back, and take over */
     EXPECT_OK(creel_watch_subscribe(watch, BACKLOG, NULL, &subscription));
     EXPECT_OK(creel_watch_listen(watch, hear, NULL, NULL));
 }

@@ -152,7 +152,7 @@ TEST(sweep_objects_that_allocate_only_when_created)
 
     test_refuse_allocations(4, true);
     REQUIRE_OK(creel_cond_create(&cond, lock));
-    REQUIRE_OK(creel_semaphore_create(&semaphore, 0, 1));
+    REQUIRE_OK(creel_semaphore_create(&semaphore, 0, 2));
     REQUIRE_OK(creel_event_create(&event));
     REQUIRE_OK(creel_limiter_create(&limiter, 1, creel_ms(3600000), 0));
     creel_lock *locks[BATCH * 10];
@@ -166,9 +166,11 @@ TEST(sweep_objects_that_allocate_only_when_created)
     REQUIRE_OK(creel_lock_release_all(locks, COUNT_OF(locks)));
     REQUIRE_STATUS(creel_semaphore_acquire(semaphore, 1, creel_ms(1)), CREEL_TIMEOUT);
     REQUIRE_OK(creel_semaphore_release(semaphore, 1));
+    REQUIRE_OK(creel_semaphore_reduce(semaphore, 1));
     REQUIRE_OK(creel_event_fd(event, &(int){0}));
     REQUIRE_STATUS(creel_event_wait(event, creel_ms(1)), CREEL_TIMEOUT);
     REQUIRE_OK(creel_limiter_reserve(limiter, 1, &(int64_t){0}));
+    REQUIRE_OK(creel_limiter_set_rate(limiter, 2, creel_ms(3600000), 0));
     REQUIRE_STATUS(creel_limiter_acquire(limiter, 1, creel_ms(1)), CREEL_TIMEOUT);
     creel_limiter_destroy(limiter);
     creel_event_destroy(event);

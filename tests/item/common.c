@@ -1,6 +1,7 @@
 #include "support/keyed.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <math.h>
 #include <stdalign.h>
 #include <stdlib.h>
@@ -115,6 +116,41 @@ TEST(numbers_print_in_full)
     REQUIRE_PRINTS(snapshot_of(&creel_type_int, (int[]){1, -2}, 2), "[1, -2]");
     REQUIRE_PRINTS(snapshot_of(&creel_type_int64, &(int64_t){INT64_MIN}, 1), "[-9223372036854775808]");
     REQUIRE_PRINTS(snapshot_of(&creel_type_double, (double[]){0.5, -1.25}, 2), "[0.5, -1.25]");
+}
+
+/* Compiles a locale that has only numbers, and a character map for it, in a folder of its own. */
+static bool use_decimal_separator(const char *separator, char *folder)
+{
+    char command[1024];
+    REQUIRE(mkdtemp(folder));
+    snprintf(command, sizeof command,
+             "cd %s && printf '%%s\\n' '<code_set_name> TEST' '<escape_char> /' '<mb_cur_min> 1' "
+             "'<mb_cur_max> 2' CHARMAP "
+             "'<U002C> /x2c' '<U066B> /xd9/xab' 'END CHARMAP' >map && "
+             "printf '%%s\\n' LC_NUMERIC 'decimal_point \"%s\"' 'thousands_sep \"\"' 'grouping -1' "
+             "'END LC_NUMERIC' | localedef -c -f ./map ./test >/dev/null 2>&1",
+             folder, separator);
+    REQUIRE(system(command) != -1); /* NOLINT(cert-env33-c) */
+    REQUIRE_EQ(setenv("LOCPATH", folder, 1), 0);
+    const bool is_used = setlocale(LC_NUMERIC, "test") != NULL;
+    snprintf(command, sizeof command, "rm -r %s", folder);
+    REQUIRE_EQ(system(command), 0); /* NOLINT(cert-env33-c) */
+    return is_used;
+}
+
+/* A comma, as in German, and the Arabic separator, which takes two bytes. */
+TEST_EACH(doubles_print_with_a_point_in_every_locale, 2)
+{
+    char folder[] = "/tmp/creel-locale-XXXXXX";
+    if (!use_decimal_separator(_i ? "<U066B>" : "<U002C>", folder)) {
+        test_skip("localedef cannot make a locale");
+        return;
+    }
+    REQUIRE_TEXT(localeconv()->decimal_point, _i ? "\xd9\xab" : ",");
+    const double values[] = {1.5, -2.25e-300, 0.1, 3, 1e100, -INFINITY};
+    REQUIRE_PRINTS(snapshot_of(&creel_type_double, values, COUNT_OF(values)),
+                   "[1.5, -2.25e-300, 0.1, 3, 1e+100, -inf]");
+    REQUIRE(setlocale(LC_NUMERIC, "C"));
 }
 
 TEST(items_with_no_printer_print_as_hex)

@@ -17,7 +17,7 @@
 #include "coord/watch/listener.h"
 
 enum { DELIVERY_SHARE = 256 };
-#define FIRST_STALL_NS (20 * CREEL_MILLISECOND)
+#define DELIVERY_PATIENCE_NS (20 * CREEL_MILLISECOND)
 
 struct held_setter {
     creel_waiter waiter;
@@ -29,7 +29,7 @@ struct held_setter {
 
 void creel_delivery_init(creel_delivery *delivery)
 {
-    *delivery = (creel_delivery){.share = DELIVERY_SHARE};
+    *delivery = (creel_delivery){.share = DELIVERY_SHARE, .patience_ns = DELIVERY_PATIENCE_NS};
     creel_waitq_init(&delivery->setters);
 }
 
@@ -108,7 +108,7 @@ static void hold_setter_locked(creel_watch *watch, creel_wakeups *wakeups)
     /* Unlocking to send these would let a later setter into the queue first. */
     creel_wakeups_send(wakeups);
     *wakeups = (creel_wakeups){0};
-    int64_t span = FIRST_STALL_NS << delivery->stalls;
+    int64_t span = delivery->patience_ns << delivery->stalls;
     uint64_t progress;
     do {
         progress = delivery_progress(watch);

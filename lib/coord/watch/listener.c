@@ -7,14 +7,6 @@
 #include "base/clock.h"
 #include "sync/waitgraph.h"
 
-struct creel_listener {
-    creel_link link;
-    struct creel_listener *children[2];
-    creel_listener_fn function;
-    void *ctx;
-    uint64_t since; /* the revision that was current when it was added */
-};
-
 /* An unlisten that waits for the running listener. */
 struct listener_remover {
     creel_waiter waiter;

@@ -4,6 +4,14 @@
 
 #include "coord/watch/state.h"
 
+struct creel_listener {
+    creel_link link;
+    struct creel_listener *children[2];
+    creel_listener_fn function;
+    void *ctx;
+    uint64_t since; /* the revision that was current when it was added */
+};
+
 void creel_listeners_init(creel_listeners *listeners);
 void creel_listeners_destroy(creel_listeners *listeners);
 

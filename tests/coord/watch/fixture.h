@@ -2,7 +2,7 @@
 #ifndef TESTS_WATCH_FIXTURE_H
 #define TESTS_WATCH_FIXTURE_H
 
-#include "support/items.h"
+#include "coord/stoppable.h"
 
 /* A value that the watch only compares with, and so does not take. */
 #define BORROWED(value) (&(int *){INT(value)})

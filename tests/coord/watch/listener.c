@@ -1,4 +1,8 @@
+#include "coord/watch/listener.h"
+
 #include "coord/watch/fixture.h"
+
+#include <sched.h>
 
 /* A listener's record: each change adds its new value as a decimal digit. */
 struct log {
@@ -217,4 +221,123 @@ TEST_EACH(unlisten_waits_for_a_running_listener_that_was_already_removed, 3)
                    reactions[_i] == remove_self_and_await_gate ? CREEL_NOT_FOUND : CREEL_OK);
     REQUIRE_STATUS(test_finish(&removers[1]), CREEL_NOT_FOUND);
     destroy_stall(&stall);
+}
+
+/* One of two listeners that each remove the other, or a listener and a loader that wait for each other. */
+struct rival {
+    struct stall stall;
+    struct rival *other;
+    creel_lazy *lazy;
+    creel_status status;
+};
+
+static struct rival *rival_of(struct log *log)
+{
+    return CREEL_CONTAINER_OF(log, struct rival, stall.log);
+}
+
+static void remove_rival(struct log *log, int value)
+{
+    await_gate(log, value);
+    rival_of(log)->status = stop_log(&rival_of(log)->other->stall.log);
+}
+
+/* Lets a parked thread go on, and returns once it waits for the running listener of `watch`. */
+static void advance_to_unlisten(creel_event *gate, creel_watch *watch)
+{
+    creel_event_set(gate);
+    for (size_t removers = 0; removers == 0; sched_yield()) {
+        creel_mutex_lock(&watch->mutex);
+        removers = watch->listeners.removers.count;
+        creel_mutex_unlock(&watch->mutex);
+    }
+}
+
+TEST(unlisten_that_would_close_a_cycle_is_deadlock_and_removes_nothing)
+{
+    struct rival rivals[2] = {{.other = &rivals[1]}, {.other = &rivals[0]}};
+    for (size_t i = 0; i < COUNT_OF(rivals); i++)
+        begin_stall(&rivals[i].stall, remove_rival);
+    advance_to_unlisten(rivals[0].stall.gate, rivals[1].stall.log.watch);
+    open_gate(&rivals[1].stall);
+    open_gate(&rivals[0].stall);
+    REQUIRE_OK(rivals[0].status);
+    REQUIRE_STATUS(rivals[1].status, CREEL_DEADLOCK);
+    REQUIRE_OK(stop_log(&rivals[0].stall.log));
+    REQUIRE_STATUS(stop_log(&rivals[1].stall.log), CREEL_NOT_FOUND);
+    for (size_t i = 0; i < COUNT_OF(rivals); i++)
+        destroy_stall(&rivals[i].stall);
+}
+
+static creel_status get_lazy(void *lazy)
+{
+    return creel_lazy_get(lazy, 0, INT(0), NULL, CREEL_FOREVER);
+}
+
+static void await_load(struct log *log, int value)
+{
+    await_gate(log, value);
+    rival_of(log)->status = get_lazy(rival_of(log)->lazy);
+}
+
+static creel_status remove_while_loading(int64_t mark, void *value, void *log)
+{
+    (void)mark;
+    *(int *)value = 1;
+    return stop_log(log);
+}
+
+TEST(cycle_through_an_unlisten_and_a_load_is_deadlock)
+{
+    struct rival listener = {0};
+    REQUIRE_OK(creel_lazy_create(&listener.lazy, &creel_type_int, remove_while_loading, &listener.stall.log));
+    begin_stall(&listener.stall, await_load);
+    test_call loader;
+    test_park(&loader, get_lazy, listener.lazy);
+    open_gate(&listener.stall);
+    REQUIRE_STATUS(listener.status, CREEL_DEADLOCK);
+    REQUIRE_OK(test_finish(&loader));
+    creel_lazy_destroy(listener.lazy);
+    destroy_stall(&listener.stall);
+}
+
+static void count_call(const void *before, const void *after, void *calls)
+{
+    (void)before, (void)after;
+    ++*(int *)calls;
+}
+
+/* The steps that it takes to find each listener, added up. */
+static size_t search_steps(const struct creel_listener *node, size_t depth) /* NOLINT(misc-no-recursion) */
+{
+    return node ? depth + search_steps(node->children[0], depth + 1) +
+                      search_steps(node->children[1], depth + 1)
+                : 0;
+}
+
+TEST(finding_one_of_thousands_of_listeners_takes_a_dozen_steps)
+{
+    enum { MOST = 4096 };
+    static int calls[MOST];
+    static bool listens[MOST];
+    const size_t count = test_scale(MOST, 128);
+    creel_watch *watch = watch_of(0);
+    uint64_t random = 1;
+    for (size_t step = 0; step < 8 * count; step++) {
+        const size_t i = test_random(&random, count);
+        if (test_random(&random, 4) > 0) {
+            REQUIRE_STATUS(creel_watch_listen(watch, count_call, &calls[i], NULL),
+                           listens[i] ? CREEL_EXISTS : CREEL_OK);
+            listens[i] = true;
+        } else {
+            REQUIRE_STATUS(creel_watch_unlisten(watch, count_call, &calls[i]),
+                           listens[i] ? CREEL_OK : CREEL_NOT_FOUND);
+            listens[i] = false;
+        }
+    }
+    REQUIRE(search_steps(watch->listeners.root, 1) <= 12 * count);
+    watch_set(watch, 1);
+    for (size_t i = 0; i < count; i++)
+        REQUIRE_EQ(calls[i], listens[i]);
+    creel_watch_destroy(watch);
 }

@@ -107,6 +107,87 @@ TEST_EACH(ending_a_subscription_wakes_its_reader_and_its_descriptor, ENDINGS)
     creel_subscription_destroy(subscription);
 }
 
+TEST_EACH(ended_subscription_keeps_no_value_once_it_is_empty, 2)
+{
+    creel_watch *watch = watch_of(0);
+    creel_subscription *subscription = watch_subscribe(watch, 0);
+    if (_i)
+        watch_set(watch, 1);
+    creel_subscription_close(subscription);
+    watch_set(watch, 2);
+    if (_i)
+        require_change(subscription, 0, 1, 0);
+    REQUIRE_EQ(test_owned_alive(), 1);
+    creel_watch_destroy(watch);
+    REQUIRE_EQ(test_owned_alive(), 0);
+    REQUIRE_STATUS(skip_change(subscription), CREEL_CLOSED);
+    creel_subscription_destroy(subscription);
+}
+
+TEST(destroying_a_long_backlog_drops_every_value)
+{
+    creel_watch *watch = watch_of(0);
+    creel_subscription *subscription = watch_subscribe(watch, 0);
+    for (int value = 1; value <= 2500; value++)
+        watch_set(watch, value);
+    creel_subscription_destroy(subscription);
+    REQUIRE_EQ(test_owned_alive(), 1);
+    creel_watch_destroy(watch);
+}
+
+TEST(stopped_reader_leaves_the_next_change_to_another)
+{
+    creel_watch *watch = watch_of(0);
+    creel_subscription *subscription = watch_subscribe(watch, 0);
+    stoppable stopped;
+    test_call other;
+    park_stoppable(&stopped, await_change, subscription);
+    test_park(&other, await_change, subscription);
+    REQUIRE_STATUS(stop_and_finish(&stopped), CREEL_CANCELLED);
+    watch_set(watch, 1);
+    REQUIRE_OK(test_finish(&other));
+    creel_subscription_destroy(subscription);
+    creel_watch_destroy(watch);
+}
+
+struct pair {
+    creel_watch *watch;
+    creel_subscription *subscription;
+    creel_semaphore *acknowledged;
+};
+
+static creel_status acknowledge_change(void *ctx)
+{
+    const struct pair *pair = ctx;
+    REQUIRE_OK(await_change(pair->subscription));
+    return creel_semaphore_release(pair->acknowledged, 1);
+}
+
+/* Besides its reader, a change may wake one that stands by, and the reader wakes this thread. */
+TEST(change_wakes_one_reader_of_many)
+{
+    enum { MOST = 60 };
+    const size_t count = test_scale(MOST, 16);
+    struct pair pair = {.watch = watch_of(0)};
+    pair.subscription = watch_subscribe(pair.watch, 0);
+    REQUIRE_OK(creel_semaphore_create(&pair.acknowledged, 0, 0));
+    test_call readers[MOST];
+    for (size_t i = 0; i < count; i++)
+        test_park(&readers[i], acknowledge_change, &pair);
+    const size_t before = test_wakeups();
+    for (size_t i = 0; i < count; i++) {
+        watch_set(pair.watch, (int)i + 1);
+        REQUIRE_OK(creel_semaphore_acquire(pair.acknowledged, 1, CREEL_FOREVER));
+        test_await_parked(count - 1 - i);
+    }
+    REQUIRE(test_wakeups() - before <= 5 * count);
+    for (size_t i = 0; i < count; i++)
+        REQUIRE_OK(test_finish(&readers[i]));
+    creel_semaphore_destroy(pair.acknowledged);
+    creel_subscription_destroy(pair.subscription);
+    creel_watch_destroy(pair.watch);
+}
+
 TEST(subscriptions_descriptor_is_readable_while_changes_wait)
 {
     creel_watch *watch = watch_of(0);
@@ -151,11 +232,6 @@ TEST(change_stays_queued_when_its_second_copy_fails)
     creel_watch_destroy(watch);
 }
 
-struct pair {
-    creel_watch *watch;
-    creel_subscription *subscription;
-};
-
 static void destroy_either(size_t index, void *ctx)
 {
     const struct pair *pair = ctx;
@@ -174,6 +250,59 @@ TEST(watch_and_subscription_may_be_destroyed_at_the_same_time)
         test_run_threads(2, destroy_either, &pair);
         REQUIRE_EQ(test_owned_alive(), 0);
     }
+}
+
+static creel_action destroy_both(const void *current, void *next, void *ctx)
+{
+    (void)current, (void)next;
+    destroy_either(0, ctx);
+    destroy_either(1, ctx);
+    return CREEL_KEEP;
+}
+
+TEST(destroy_from_a_locked_callback_does_nothing)
+{
+    struct pair pair = {.watch = watch_of(0)};
+    pair.subscription = watch_subscribe(pair.watch, 0);
+    REQUIRE_OK(creel_watch_update(pair.watch, destroy_both, &pair));
+    watch_set(pair.watch, 1);
+    require_change(pair.subscription, 0, 1, 0);
+    destroy_both(NULL, NULL, &pair);
+}
+
+/* Each drop reads the next change, which drops another value. */
+struct nesting {
+    creel_subscription *subscription;
+    uintptr_t outermost, innermost;
+};
+
+static void read_on_while_dropping(void *item, void *ctx)
+{
+    (void)item;
+    struct nesting *nesting = ctx;
+    nesting->innermost = (uintptr_t)__builtin_frame_address(0);
+    if (!nesting->outermost)
+        nesting->outermost = nesting->innermost;
+    if (nesting->subscription)
+        skip_change(nesting->subscription);
+}
+
+TEST(nested_reads_of_small_values_take_little_stack)
+{
+    enum { DEPTH = 20 };
+    struct nesting nesting = {0};
+    const creel_type type = {.size = sizeof(int), .drop = read_on_while_dropping, .ctx = &nesting};
+    creel_watch *watch;
+    REQUIRE_OK(creel_watch_create(&watch, &type, INT(0)));
+    creel_subscription *subscription = nesting.subscription = watch_subscribe(watch, 0);
+    for (int value = 1; value <= DEPTH; value++)
+        REQUIRE_OK(creel_watch_set(watch, &value));
+    REQUIRE_OK(skip_change(subscription));
+    REQUIRE(nesting.innermost < nesting.outermost);
+    REQUIRE((nesting.outermost - nesting.innermost) / DEPTH < CREEL_ITEM_MAX / 2);
+    nesting.subscription = NULL;
+    creel_subscription_destroy(subscription);
+    creel_watch_destroy(watch);
 }
 
 TEST(bad_subscription_arguments_are_invalid)

@@ -130,6 +130,16 @@ TEST(value_meant_for_a_cancelled_waiter_is_dropped)
     creel_watch_destroy(watch);
 }
 
+TEST(stop_event_ends_a_wait_for_a_value)
+{
+    creel_watch *watch = watch_of(CONNECTED);
+    stoppable waiter;
+    park_stoppable(&waiter, await_closing, watch);
+    watch_set(watch, CLOSED);
+    REQUIRE_STATUS(stop_and_finish(&waiter), CREEL_CANCELLED);
+    creel_watch_destroy(watch);
+}
+
 TEST(closed_watch_can_be_read_but_not_changed)
 {
     creel_watch *watch = watch_of(CLOSING);
