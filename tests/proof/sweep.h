@@ -4,11 +4,6 @@
 
 #include "support/keyed.h"
 
-/* Older names for what support/allocator.h declares. */
-#define faults_arm test_refuse_allocations
-#define faults_disarm test_allow_allocations
-#define blocks_alive test_blocks_alive
-
 int mutexes_held(void);
 /* test_type_owned, with a `copy` that is refused as an allocation would be. */
 extern const creel_type fallible_type;

@@ -1,23 +1,38 @@
-/* Queues of all four orders. put_many and get_any are series of calls, so scenarios cover them instead. */
+/* Queues of all four orders, with and without weights. A batch of puts is a series of steps, so it has more
+ * than one item only in a run with no other thread. Scenarios cover that and get_any. */
 #include "proof/explorer/model.h"
 
-enum { PUT, GET, GET_MANY, PEEK, TASK_DONE, JOIN, CLOSE, CLEAR, REMOVE_IF, RESIZE, SIZE, STATS, INSPECT };
+enum {
+    PUT,
+    PUT_MANY,
+    GET,
+    GET_MANY,
+    PEEK,
+    TASK_DONE,
+    JOIN,
+    CLOSE,
+    CLEAR,
+    REMOVE_IF,
+    RESIZE,
+    SIZE,
+    STATS,
+    SNAPSHOT,
+    INSPECT
+};
 
 static const operation operations[] = {
-    [PUT] = {"put", 8, true},
-    [GET] = {"get", 6, true},
-    [GET_MANY] = {"get_many", 2, true},
-    [PEEK] = {"peek", 1, false},
-    [TASK_DONE] = {"task_done", 3, false},
-    [JOIN] = {"join", 2, true},
-    [CLOSE] = {"close", 1, false},
-    [CLEAR] = {"clear", 1, false},
-    [REMOVE_IF] = {"remove_if", 1, false},
-    [RESIZE] = {"resize", 1, false},
-    [SIZE] = {"size", 1, false},
-    [STATS] = {"get_stats", 1, false},
+    [PUT] = {"put", 8, true},          [PUT_MANY] = {"put_many", 2, true},
+    [GET] = {"get", 6, true},          [GET_MANY] = {"get_many", 2, true},
+    [PEEK] = {"peek", 1, false},       [TASK_DONE] = {"task_done", 3, false},
+    [JOIN] = {"join", 2, true},        [CLOSE] = {"close", 1, false},
+    [CLEAR] = {"clear", 1, false},     [REMOVE_IF] = {"remove_if", 1, false},
+    [RESIZE] = {"resize", 1, false},   [SIZE] = {"size", 1, false},
+    [STATS] = {"get_stats", 1, false}, [SNAPSHOT] = {"snapshot", 1, false},
     [INSPECT] = {"inspect", 0, false},
 };
+
+/* The later items of batches are numbered from here, above any call's own value. */
+enum { MAX_BATCH = 24, FIRST_SPARE_ITEM = 560 };
 
 typedef struct {
     row items; /* by arrival */
@@ -31,18 +46,102 @@ static creel_queue_options options;
 static int64_t ranks[ITEM_LIMIT]; /* each item's priority or due time */
 static unsigned put_returned[ITEM_LIMIT];
 
+static struct batch {
+    item second; /* the rest follow it */
+    size_t count;
+} batches[ITEM_LIMIT]; /* by the call's value */
+static item next_spare_item;
+static int can_get, can_put; /* descriptors, or -1 */
+
+static size_t weigh(const void *weighed, void *ctx)
+{
+    (void)ctx;
+    return (size_t)(*(const item *)weighed % 4);
+}
+
+static size_t weight_of(item value)
+{
+    return options.weigh && weigh(&value, NULL) > 0 ? weigh(&value, NULL) : 1;
+}
+
+static size_t total_weight(const row *items)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < items->count; i++)
+        total += weight_of(items->values[i]);
+    return total;
+}
+
+/* A call's key gives it a size, such as a capacity, which is large only in a long run. */
+static size_t size_of(const call *request)
+{
+    return (size_t)request->amount * (request->key + 1);
+}
+
+/* A close would make the rest of a long run dull, so there it comes late. */
+static bool really_closes(const call *request)
+{
+    return request->value > history_scale(0, 350);
+}
+
 static creel_status put(const call *request)
 {
     const item offered = item_new(request->value);
-    ranks[offered] = request->amount * CREEL_SECOND;
+    ranks[offered] = (request->earliest / CREEL_SECOND + request->amount - 1) * CREEL_SECOND;
     creel_status status;
-    if (options.order == CREEL_PRIORITY)
+    if (options.order == CREEL_PRIORITY) {
+        ranks[offered] = (int64_t)request->amount - 2;
         status = creel_queue_put_priority(queue, &offered, ranks[offered], request->timeout);
-    else if (options.order == CREEL_DELAYED)
+    } else if (options.order == CREEL_DELAYED) {
         status = creel_queue_put_delayed(queue, &offered, creel_until(ranks[offered]), request->timeout);
-    else
+    } else {
         status = creel_queue_put(queue, &offered, request->timeout);
+    }
     return item_settle(offered, status);
+}
+
+static item batch_item(const call *request, size_t index)
+{
+    return index == 0 ? request->value : batches[request->value].second + (item)index - 1;
+}
+
+static outcome put_many(const call *request)
+{
+    struct batch *batch = &batches[request->value];
+    const bool has_spares = next_spare_item + MAX_BATCH < ITEM_LIMIT;
+    *batch = (struct batch){next_spare_item, has_spares ? 1 + choose(history_scale(1, MAX_BATCH)) : 1};
+    next_spare_item += (item)batch->count - 1;
+
+    outcome result = {0};
+    if (options.order == CREEL_DELAYED && history_scale(true, false)) {
+        /* In a race, the model could not know what time the library would read. */
+        result.status = put(request);
+        result.count = result.status == CREEL_OK;
+        return result;
+    }
+    item items[MAX_BATCH];
+    for (size_t i = 0; i < batch->count; i++) {
+        items[i] = item_new(batch_item(request, i));
+        ranks[items[i]] = options.order == CREEL_DELAYED ? request->earliest : 0;
+    }
+    result.status = creel_queue_put_many(queue, items, batch->count, &result.count, request->timeout);
+    for (size_t i = result.count; i < batch->count; i++)
+        item_release(items[i]);
+    return result;
+}
+
+/* Room is kept for a heavy put that is waiting, so a put that overlaps one need not get the room that there
+ * is. */
+static outcome put_beside_others(const call *request)
+{
+    static unsigned heavy_begun, heavy_ended;
+    const bool is_heavy = request->timeout.absolute && weight_of(request->value) > 1;
+    const unsigned ended_before = heavy_ended;
+    heavy_begun += is_heavy;
+    const outcome result = request->kind == PUT ? gave(put(request)) : put_many(request);
+    history_current_call()->may_be_held_back = heavy_begun - is_heavy != ended_before;
+    heavy_ended += is_heavy;
+    return result;
 }
 
 static outcome get_many(size_t max, creel_timeout timeout)
@@ -58,7 +157,7 @@ static outcome get_many(size_t max, creel_timeout timeout)
 static int64_t digest_stats(const creel_queue_stats *stats)
 {
     const uint64_t fields[] = {stats->put,  stats->taken,    stats->discarded, stats->unfinished,
-                               stats->size, stats->capacity, stats->closed};
+                               stats->size, stats->capacity, stats->closed,    stats->weight};
     return digest_all(fields, COUNT_OF(fields));
 }
 
@@ -72,14 +171,16 @@ static int64_t read_stats(void)
 static outcome perform(const call *request)
 {
     item got;
+    creel_snapshot *snapshot;
     outcome result = {0};
     switch (request->kind) {
     case PUT:
-        return gave(put(request));
+    case PUT_MANY:
+        return put_beside_others(request);
     case GET:
         return gave_item(creel_queue_get(queue, &got, request->timeout), &got);
     case GET_MANY:
-        return get_many(1 + request->amount, request->timeout);
+        return get_many(1 + size_of(request), request->timeout);
     case PEEK:
         return gave_item(creel_queue_peek(queue, &got), &got);
     case TASK_DONE:
@@ -87,18 +188,20 @@ static outcome perform(const call *request)
     case JOIN:
         return gave(creel_queue_join(queue, request->timeout));
     case CLOSE:
-        return gave(creel_queue_close(queue));
+        return gave(really_closes(request) ? creel_queue_close(queue) : CREEL_OK);
     case CLEAR:
         return gave(creel_queue_clear(queue));
     case REMOVE_IF:
         result.status = creel_queue_remove_if(queue, item_is_odd, NULL, &result.count);
         return result;
     case RESIZE:
-        return gave(creel_queue_resize(queue, request->amount));
+        return gave(creel_queue_resize(queue, size_of(request)));
     case SIZE:
         return gave_value((int64_t)creel_queue_size(queue));
     case STATS:
         return gave_value(read_stats());
+    case SNAPSHOT:
+        return gave_snapshot(creel_queue_snapshot(queue, &snapshot), &snapshot, true);
     default:
         result = get_many(ITEM_LIMIT, CREEL_NOWAIT);
         result.value ^= read_stats();
@@ -106,11 +209,20 @@ static outcome perform(const call *request)
     }
 }
 
-static creel_status predict_put(model *state, int64_t value)
+static bool has_room(const model *state, size_t weight)
+{
+    return state->capacity == 0 || total_weight(&state->items) + weight <= state->capacity;
+}
+
+/* Without weights a put discards only one item, even from a queue that is over its capacity. */
+static creel_status predict_put(model *state, item value)
 {
     if (state->closed)
         return CREEL_CLOSED;
-    if (state->capacity != 0 && state->items.count >= state->capacity) {
+    if (state->capacity != 0 && weight_of(value) > state->capacity)
+        return CREEL_TOO_BIG;
+    for (bool may_discard = true; may_discard && !has_room(state, weight_of(value));
+         may_discard = options.weigh) {
         if (!options.drop_oldest)
             return CREEL_FULL;
         row_remove(&state->items, 0);
@@ -119,6 +231,16 @@ static creel_status predict_put(model *state, int64_t value)
     row_insert(&state->items, state->items.count, value);
     state->put++;
     return CREEL_OK;
+}
+
+static outcome predict_put_many(model *state, const call *request)
+{
+    outcome result = {0};
+    while (result.count < batches[request->value].count && result.status == CREEL_OK) {
+        result.status = predict_put(state, batch_item(request, result.count));
+        result.count += result.status == CREEL_OK;
+    }
+    return result;
 }
 
 static size_t next_index(const row *items)
@@ -131,6 +253,14 @@ static size_t next_index(const row *items)
             best = i;
     }
     return best;
+}
+
+static outcome predict_snapshot(row items)
+{
+    outcome listing = {0};
+    while (items.count > 0)
+        list_entry(&listing, true, 0, row_remove(&items, next_index(&items)));
+    return listing;
 }
 
 /* An item that fell due during the call may or may not have been seen, so `seen` settles it. */
@@ -197,28 +327,34 @@ static int64_t predict_stats(const model *state)
                                              .unfinished = unfinished(state),
                                              .size = state->items.count,
                                              .capacity = state->capacity,
-                                             .closed = state->closed});
+                                             .closed = state->closed,
+                                             .weight = total_weight(&state->items)});
 }
 
 static outcome predict(void *ctx, const call *request)
 {
     model *state = ctx;
     outcome result = {0};
+    if (request->may_be_held_back && request->seen.status == CREEL_FULL && !state->closed)
+        return gave(CREEL_FULL);
     switch (request->kind) {
     case PUT:
         put_returned[request->value] = request->returned;
         return gave(predict_put(state, request->value));
+    case PUT_MANY:
+        put_returned[request->value] = request->returned;
+        return predict_put_many(state, request);
     case GET:
     case PEEK:
         return predict_get(state, request);
     case GET_MANY:
-        return predict_get_many(state, request, 1 + request->amount);
+        return predict_get_many(state, request, 1 + size_of(request));
     case TASK_DONE:
         return gave(predict_task_done(state, 1 + request->amount / 3));
     case JOIN:
         return gave(unfinished(state) == 0 ? CREEL_OK : CREEL_TIMEOUT);
     case CLOSE:
-        state->closed = true;
+        state->closed |= really_closes(request);
         return result;
     case CLEAR:
         state->discarded += state->items.count;
@@ -229,12 +365,14 @@ static outcome predict(void *ctx, const call *request)
         state->discarded += result.count;
         return result;
     case RESIZE:
-        state->capacity = request->amount;
+        state->capacity = size_of(request);
         return result;
     case SIZE:
         return gave_value((int64_t)state->items.count);
     case STATS:
         return gave_value(predict_stats(state));
+    case SNAPSHOT:
+        return predict_snapshot(state->items);
     default:
         result = predict_get_many(state, request, ITEM_LIMIT);
         result.value ^= predict_stats(state);
@@ -242,45 +380,63 @@ static outcome predict(void *ctx, const call *request)
     }
 }
 
-/* Once all calls have returned, each descriptor must say what a call would find. */
-static void require_readiness(int can_get, int can_put)
+/* While no call is running, each descriptor must say what a call would find. */
+static void require_readiness(void)
 {
     creel_queue_stats stats;
     REQUIRE_OK(creel_queue_get_stats(queue, &stats));
-    const bool has_room = stats.capacity == 0 || stats.size < stats.capacity || options.drop_oldest;
-    REQUIRE_EQ(is_readable(can_get), stats.closed || stats.size > 0);
-    REQUIRE_EQ(is_readable(can_put), stats.closed || has_room);
+    const bool is_full = stats.capacity != 0 && stats.weight >= stats.capacity && !options.drop_oldest;
+    if (can_get >= 0)
+        REQUIRE_EQ(is_readable(can_get), stats.closed || stats.size > 0);
+    if (can_put >= 0)
+        REQUIRE_EQ(is_readable(can_put), stats.closed || !is_full);
+}
+
+static void require_same_counts(const void *ctx)
+{
+    const model *state = ctx;
+    REQUIRE_EQ(read_stats(), predict_stats(state));
+    require_items_alive(state->items.count);
+    require_readiness();
+}
+
+/* A queue with a descriptor takes other paths. A delayed queue's CREEL_CAN_GET is a timer on the real clock.
+ */
+static void perhaps_make_descriptors(void)
+{
+    if (!one_in(8))
+        return;
+    if (options.order != CREEL_DELAYED)
+        REQUIRE_OK(creel_queue_fd(queue, CREEL_CAN_GET, &can_get));
+    REQUIRE_OK(creel_queue_fd(queue, CREEL_CAN_PUT, &can_put));
 }
 
 static void check_queue(creel_order order)
 {
     const unsigned fill = choose_fill();
-    options = (creel_queue_options){.order = order, .capacity = one_in(3) ? 0 : fill + choose(3)};
+    options = (creel_queue_options){.order = order, .weigh = one_in(4) ? weigh : NULL};
+    options.capacity = one_in(3) ? 0 : (options.weigh ? 2 * fill + choose(5) : fill + choose(3));
     options.drop_oldest = (order == CREEL_FIFO || order == CREEL_LIFO) && one_in(4);
     REQUIRE_OK(creel_queue_create(&queue, item_type(), &options));
+    next_spare_item = FIRST_SPARE_ITEM;
+    can_get = can_put = -1;
 
     model state = {.capacity = options.capacity};
-    const subject tested = {operations, COUNT_OF(operations), 1, INSPECT, perform, predict,
+    const unsigned sizes = history_scale(1, 1U << choose(6));
+    const subject tested = {operations, COUNT_OF(operations), sizes, INSPECT, perform, predict,
                             &state,     sizeof state};
     history_begin(&tested);
+    if (history_scale(false, true))
+        history_set_invariant(require_same_counts);
     /* Some items pass through first, so that a ring wraps and tasks are under way. */
     for (unsigned passed = choose(3); passed > 0; passed--) {
         history_prepare(PUT, 0);
         history_prepare(GET, 0);
     }
     history_fill(PUT, fill);
-
-    int can_get = -1;
-    int can_put = -1;
-    /* A delayed queue's descriptor is a timer on the real clock. */
-    const bool polled = order != CREEL_DELAYED && one_in(8);
-    if (polled) {
-        REQUIRE_OK(creel_queue_fd(queue, CREEL_CAN_GET, &can_get));
-        REQUIRE_OK(creel_queue_fd(queue, CREEL_CAN_PUT, &can_put));
-    }
+    perhaps_make_descriptors();
     history_race();
-    if (polled)
-        require_readiness(can_get, can_put);
+    require_readiness();
     history_check();
     creel_queue_destroy(queue);
 }

@@ -29,6 +29,7 @@ typedef struct {
     size_t victim_count;
     bool has_read_ticks; /* a cache's own clock */
     unsigned ticks;
+    bool may_be_held_back; /* for an earlier waiter, and so may wait or fail though it could have gone on */
     unsigned invoked, returned; /* places in the history */
     int64_t earliest, latest;   /* the times between which it took effect */
 } call;

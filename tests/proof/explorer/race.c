@@ -39,7 +39,7 @@ static void check_deadline(call *made)
         require_punctual(deadline);
         if (clock_is_patient())
             made->earliest = deadline;
-    } else if (clock_is_patient() && made->latest >= deadline) {
+    } else if (clock_is_patient() && made->latest >= deadline && !made->may_be_held_back) {
         fail("%s succeeded only when its timeout woke it: a lost wake-up", name);
     }
 }
