@@ -3,7 +3,7 @@ PROOF_TESTS = tests/proof/explore
 check_PROGRAMS += tests/proof/explore
 
 EXPLORER_SOURCES += tests/proof/delay/resource.c tests/proof/delay/resource.h tests/proof/fast_mutex.c
-EXPLORER_SOURCES += tests/proof/delay/overtakes.c tests/proof/delay/stalls.c
+EXPLORER_SOURCES += tests/proof/delay/overtakes.c tests/proof/delay/stalls.c tests/proof/delay/weights.c
 EXTRA_DIST += tests/proof/bugs.txt
 WRAP_LOCKING = -Wl,--wrap=creel_native_mutex_lock,--wrap=creel_native_mutex_try_lock,--wrap=creel_native_mutex_unlock
 
