@@ -176,7 +176,7 @@ static void serve_line_locked(creel_limiter *limiter, int64_t now, creel_wakeups
 }
 
 /* A bucket can overflow only with nobody in line, because no booking is for more than the burst. */
-static void catch_up_locked(creel_limiter *limiter, int64_t now, creel_wakeups *wakeups)
+static inline void catch_up_locked(creel_limiter *limiter, int64_t now, creel_wakeups *wakeups)
 {
     if (!creel_link_is_empty(&limiter->line))
         serve_line_locked(limiter, now, wakeups);
@@ -200,48 +200,54 @@ static void spend_locked(creel_limiter *limiter, creel_fraction cost)
     limiter->last_fixed = limiter->serials;
 }
 
-/* Puts the booking at the end of the line if that meets its deadline, and otherwise on standby. */
-static void book_locked(creel_limiter *limiter, struct booking *booking)
+/* Moves a booking from standby to the end of the line, if that meets its deadline. */
+static bool join_line_locked(creel_limiter *limiter, struct booking *booking)
 {
     const creel_fraction end = later_by(limiter, limiter->line_end, booking->cost);
     const int64_t ready = time_of(end);
-    if (ready <= booking->deadline && ready != CREEL_NEVER) {
-        booking->state = BOOKING_IN_LINE;
-        booking->when = ready;
-        booking->serial = ++limiter->serials;
-        limiter->line_end = end;
-        creel_link_append(&limiter->line, &booking->link);
-        return;
-    }
-    booking->state = BOOKING_ON_STANDBY;
-    booking->when = booking->deadline;
-    creel_link_append(&limiter->standby, &booking->link);
-    const int64_t cutoff = time_of(earlier_by(limiter, moment_of(booking->deadline), booking->cost));
-    if (cutoff > limiter->standby_cutoff)
-        limiter->standby_cutoff = cutoff;
+    if (ready > booking->deadline || ready == CREEL_NEVER)
+        return false;
+    booking->state = BOOKING_IN_LINE;
+    booking->when = ready;
+    booking->serial = ++limiter->serials;
+    limiter->line_end = end;
+    creel_link_remove(&booking->link);
+    creel_link_append(&limiter->line, &booking->link);
+    return true;
 }
 
-/* Moves all of `list` to `taken`, which need not be initialized. */
-static void take_bookings(creel_link *list, creel_link *taken)
+/* The latest end of the line that would meet the booking's deadline. */
+static int64_t cutoff_of(const creel_limiter *limiter, const struct booking *booking)
 {
-    creel_link_append(list, taken);
-    creel_link_remove(list);
-    creel_link_init(list);
+    return time_of(earlier_by(limiter, moment_of(booking->deadline), booking->cost));
+}
+
+/* Puts a booking that is in no list last in line, or else last on standby. */
+static void book_locked(creel_limiter *limiter, struct booking *booking)
+{
+    booking->state = BOOKING_ON_STANDBY;
+    booking->when = booking->deadline;
+    booking->serial = ++limiter->serials;
+    booking->cost = creel_rate_time(&limiter->shape.rate, booking->permits);
+    booking->spent_behind = (creel_fraction){0, 0};
+    creel_link_append(&limiter->standby, &booking->link);
+    if (!join_line_locked(limiter, booking))
+        limiter->standby_cutoff = creel_later(limiter->standby_cutoff, cutoff_of(limiter, booking));
 }
 
 /* Gives permits back to those behind, and lets in from standby whoever the shorter line now suits. */
 static void refund_locked(creel_limiter *limiter, creel_fraction cost)
 {
     limiter->line_end = earlier_by(limiter, limiter->line_end, cost);
-    if (time_of(limiter->line_end) > limiter->standby_cutoff)
-        return;
-    creel_link standby;
-    take_bookings(&limiter->standby, &standby);
-    limiter->standby_cutoff = 0;
-    for (struct booking *booking; (booking = first_booking(&standby));) {
-        creel_link_remove(&booking->link);
-        book_locked(limiter, booking);
+    int64_t cutoff = 0;
+    for (creel_link *link = limiter->standby.next, *next; link != &limiter->standby; link = next) {
+        if (time_of(limiter->line_end) > limiter->standby_cutoff)
+            return;
+        next = link->next;
+        if (!join_line_locked(limiter, booking_at(link)))
+            cutoff = creel_later(cutoff, cutoff_of(limiter, booking_at(link)));
     }
+    limiter->standby_cutoff = cutoff;
 }
 
 /* Undoes a booking whose caller gives up. The limiter has caught up with `now`. */
@@ -277,8 +283,9 @@ static void booking_cancelled(creel_waiter *waiter)
     creel_unlock_and_wake(&booking->limiter->mutex, &wakeups);
 }
 
-/* Sleeps once, or sends the wake-ups that must not wait for that. True if the stop event ended it. */
-static bool doze_locked(struct booking *booking, creel_wakeups *wakeups)
+/* Sleeps once, and says whether the stop event ended that. If there are wake-ups to send, it only sends them,
+ * because the booking may change while the limiter is unlocked. */
+static bool sleep_on_booking_locked(struct booking *booking, creel_wakeups *wakeups)
 {
     creel_limiter *limiter = booking->limiter;
     if (wakeups->first) {
@@ -300,14 +307,10 @@ static bool doze_locked(struct booking *booking, creel_wakeups *wakeups)
 static CREEL_NOINLINE creel_status await_permits_locked(creel_limiter *limiter, size_t permits,
                                                         int64_t deadline, creel_wakeups *wakeups)
 {
-    struct booking booking = {.limiter = limiter,
-                              .permits = permits,
-                              .deadline = deadline,
-                              .serial = ++limiter->serials,
-                              .cost = creel_rate_time(&limiter->shape.rate, permits)};
+    struct booking booking = {.limiter = limiter, .permits = permits, .deadline = deadline};
     book_locked(limiter, &booking);
     for (;;) {
-        const bool is_stopped = doze_locked(&booking, wakeups);
+        const bool is_stopped = sleep_on_booking_locked(&booking, wakeups);
         const int64_t now = creel_now();
         catch_up_locked(limiter, now, wakeups);
         if (booking.state == BOOKING_ANSWERED)
@@ -327,7 +330,7 @@ static creel_status check_request_locked(const creel_limiter *limiter, size_t pe
 }
 
 /* Takes the permits if they will be ready by `latest`. Either way, returns when that is. */
-static int64_t spend_by_locked(creel_limiter *limiter, size_t permits, int64_t latest)
+static CREEL_INLINE int64_t spend_by_locked(creel_limiter *limiter, size_t permits, int64_t latest)
 {
     const creel_fraction cost = creel_rate_time(&limiter->shape.rate, permits);
     const int64_t ready = time_of(later_by(limiter, limiter->line_end, cost));
@@ -403,6 +406,14 @@ static struct booking *oldest_booking(const creel_link *line, const creel_link *
     return !a || (b && b->serial < a->serial) ? b : a;
 }
 
+/* Moves all of `list` to `taken`, which need not be initialized. */
+static void take_bookings(creel_link *list, creel_link *taken)
+{
+    creel_link_append(list, taken);
+    creel_link_remove(list);
+    creel_link_init(list);
+}
+
 /* Books every waiter again after a change from the rate `old`, with the reservations in their places. */
 static void rebook_locked(creel_limiter *limiter, const creel_rate *old, creel_wakeups *wakeups)
 {
@@ -417,9 +428,6 @@ static void rebook_locked(creel_limiter *limiter, const creel_rate *old, creel_w
             answer_booking_locked(booking, CREEL_INVALID, wakeups);
         } else {
             creel_link_remove(&booking->link);
-            booking->serial = ++limiter->serials;
-            booking->cost = creel_rate_time(&limiter->shape.rate, booking->permits);
-            booking->spent_behind = (creel_fraction){0, 0};
             book_locked(limiter, booking);
         }
         if (spent.whole > 0 || spent.part > 0)

@@ -93,7 +93,8 @@ SCENARIO(semaphore_reduced_while_a_waiter_quits)
     spawn(reduce_by, &reduction);
     REQUIRE_OK(creel_semaphore_release(world.semaphore, 3));
     dawdle();
-    quit(quitter);
+    if (!one_in(4))
+        quit(quitter);
     join_all();
     REQUIRE(world.quitter_status == CREEL_OK || world.quitter_status == CREEL_CANCELLED ||
             (world.quitter_status == CREEL_INVALID && reduction == 2));

@@ -18,6 +18,8 @@
 
 enum { DELIVERY_SHARE = 256 };
 #define DELIVERY_PATIENCE_NS (20 * CREEL_MILLISECOND)
+/* Raised limits last this long, so that a program that blocks its listener often does not pay each time. */
+#define STALLS_KEPT_NS CREEL_SECOND
 
 struct held_setter {
     creel_waiter waiter;
@@ -69,6 +71,14 @@ static bool release_setter_locked(creel_watch *watch, creel_wakeups *wakeups)
     return true;
 }
 
+static void end_backlog_locked(creel_delivery *delivery, creel_watch_deferred *deferred)
+{
+    creel_revision_release_locked(delivery->heard, deferred);
+    delivery->heard = NULL;
+    if (delivery->stalls > 0 && creel_now() - delivery->last_stall >= STALLS_KEPT_NS)
+        delivery->stalls = 0;
+}
+
 /* Delivers until the backlog is empty, or a setter has been woken to take over. */
 static void deliver_backlog_locked(creel_watch *watch, creel_watch_deferred *deferred)
 {
@@ -82,9 +92,7 @@ static void deliver_backlog_locked(creel_watch *watch, creel_watch_deferred *def
         creel_revision_release_locked(before, deferred);
         const bool has_successor = release_setter_locked(watch, &deferred->wakeups);
         if (delivery->heard == watch->current) {
-            creel_revision_release_locked(delivery->heard, deferred);
-            delivery->heard = NULL;
-            delivery->stalls = 0;
+            end_backlog_locked(delivery, deferred);
             break;
         }
         if (has_successor && delivered_in_turn(delivery) >= delivery->share)
@@ -119,6 +127,7 @@ static void hold_setter_locked(creel_watch *watch, creel_wakeups *wakeups)
         span = creel_time_add(span, span);
     } while (delivery_progress(watch) != progress);
     delivery->stalls++;
+    delivery->last_stall = creel_now();
     creel_waitq_claim_all(&delivery->setters, wakeups);
 }
 

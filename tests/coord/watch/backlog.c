@@ -148,10 +148,17 @@ TEST(sets_go_on_past_a_blocked_listener_after_few_waits)
     begin_counting(&counting);
     const int count = 4 * SHARE + 2;
     fill_backlog(&counting, count);
-    REQUIRE_EQ(counting.watch->delivery.stalls, 2);
+    creel_delivery *delivery = &counting.watch->delivery;
+    REQUIRE_EQ(delivery->stalls, 2);
+
+    /* The raised limits outlast the backlog, but not by more than a second. */
+    delivery->last_stall += TEST_HOUR;
     open_gate(&counting);
-    REQUIRE_EQ(counting.watch->delivery.stalls, 0);
-    end_counting(&counting, count);
+    REQUIRE_EQ(delivery->stalls, 2);
+    delivery->last_stall -= TEST_HOUR + CREEL_SECOND;
+    REQUIRE_OK(count_up(&counting));
+    REQUIRE_EQ(delivery->stalls, 0);
+    end_counting(&counting, count + 1);
 }
 
 static void flood(const void *before, const void *after, void *counting)
