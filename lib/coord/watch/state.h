@@ -38,9 +38,9 @@ typedef struct creel_delivery {
     creel_revision *heard; /* NULL if there is no backlog. Otherwise it is held, with every later revision */
     const struct creel_thread *deliverer; /* or NULL */
     uint64_t turn_start;                  /* the serial of `heard` when the deliverer began */
-    unsigned stalls; /* how many times the limits have been raised */
+    unsigned stalls;                      /* how many times the limits have been raised */
     int64_t last_stall;
-    creel_waitq setters;                  /* held back, in the order of their changes */
+    creel_waitq setters; /* held back, in the order of their changes */
     /* The limits before any stall. They are constants, except that tests choose their own. */
     uint64_t share;
     int64_t patience_ns;
