@@ -240,6 +240,95 @@ static void use_waits(void)
     free(waits.number);
 }
 
+/* A dict: its locked callback guards the number that a value points to. */
+
+static creel_action count_visit(const void *current, void *next, void *ctx)
+{
+    (void)ctx;
+    if (current) {
+        ++**(int *const *)current;
+        return CREEL_KEEP;
+    }
+    *(int **)next = new_number(1);
+    return CREEL_STORE;
+}
+
+static void *visit(void *dict)
+{
+    for (int round = 0; round < ROUNDS; round++)
+        REQUIRE_OK(creel_dict_update(dict, creel_bytes(&round, sizeof round), count_visit, NULL));
+    return NULL;
+}
+
+static void count_visits(void)
+{
+    creel_dict *dict;
+    REQUIRE_OK(creel_dict_create(&dict, &creel_type_pointer));
+    run_workers(visit, dict);
+    for (int round = 0; round < ROUNDS; round++) {
+        int *visits;
+        REQUIRE_OK(creel_dict_pop(dict, creel_bytes(&round, sizeof round), &visits));
+        REQUIRE(take_number(visits) == WORKERS);
+    }
+    creel_dict_destroy(dict);
+}
+
+/* Tasks: a number goes out by submit, and comes back through the task's future or the pool's join. */
+
+static creel_status double_number(void *result, void *number)
+{
+    (void)result;
+    *(int *)number *= 2;
+    return CREEL_OK;
+}
+
+static void run_tasks(void)
+{
+    creel_pool *pool;
+    REQUIRE_OK(creel_pool_create(&pool, &(creel_pool_options){.threads = WORKERS, .capacity = BATCH}));
+    for (int i = 0; i < ROUNDS; i++) {
+        int *number = new_number(i);
+        creel_future *future;
+        REQUIRE_OK(creel_pool_submit(pool, &(creel_task){.run = double_number, .ctx = number}, &future,
+                                     CREEL_FOREVER));
+        REQUIRE_OK(i % 2 ? creel_future_wait(future, CREEL_FOREVER) : creel_pool_join(pool, CREEL_FOREVER));
+        REQUIRE(take_number(number) == 2 * i);
+        creel_future_release(future);
+    }
+    creel_pool_destroy(pool);
+}
+
+/* The stop event: a wait that it ends sees what was written before the set. */
+
+struct stoppable {
+    creel_event *stop;
+    creel_queue *idle;
+    int *reason;
+};
+
+static void *wait_until_stopped(void *ctx)
+{
+    const struct stoppable *work = ctx;
+    creel_stop_on(work->stop);
+    REQUIRE(creel_queue_get(work->idle, NULL, CREEL_FOREVER) == CREEL_CANCELLED);
+    REQUIRE(*work->reason == 42);
+    return NULL;
+}
+
+static void stop_a_wait(void)
+{
+    struct stoppable work = {.idle = new_queue(CREEL_FIFO, 0), .reason = new_number(0)};
+    REQUIRE_OK(creel_event_create(&work.stop));
+    const pthread_t waiter = spawn(wait_until_stopped, &work);
+    sched_yield(); /* lets it fall asleep */
+    *work.reason = 42;
+    creel_event_set(work.stop);
+    pthread_join(waiter, NULL);
+    creel_event_destroy(work.stop);
+    creel_queue_destroy(work.idle);
+    free(work.reason);
+}
+
 /* Mistakes: writing to what another thread may be using. */
 
 static void *get_and_write(void *queue)
@@ -303,5 +392,8 @@ int main(int argc, char **argv)
     share_boxes(CREEL_LRU);
     share_boxes(CREEL_ADAPTIVE);
     use_waits();
+    count_visits();
+    run_tasks();
+    stop_a_wait();
     return EXIT_SUCCESS;
 }

@@ -47,11 +47,11 @@ JOBS = 0
 check-explore: tests/proof/explore$(EXEEXT)
 	$(AM_V_at)tests/proof/explore --schedules $(SCHEDULES) --seed $(SEED) --jobs $(JOBS)
 
-# Only this build notices every read of freed memory.
+# Only this build notices every read of freed memory. It is slower, so it runs a quarter as many.
 check-explore-asan:
 	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CXX=no \
 		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
-	$(AM_V_at)$(MAKE) $(IN_VARIANT) check-explore
+	$(AM_V_at)$(MAKE) $(IN_VARIANT) check-explore SCHEDULES=$$(($(SCHEDULES) / 4 + 1))
 
 SCRIPT_TESTS += tests/proof/planted/applies.sh
 EXTRA_DIST += tests/proof/planted/applies.sh tests/proof/planted/plant.awk tests/proof/planted/run.sh

@@ -167,7 +167,7 @@ static void count_signal(int number)
 }
 
 /* A hang ends the run by SIGALRM. Without SA_RESTART, each signal interrupts the wait that it lands in. */
-static void harass(worker *workers, long seconds)
+static void signal_and_cancel(worker *workers, long seconds)
 {
     worker chooser = {.seed = (uint64_t)creel_now() | 1};
     const int64_t end = creel_now() + seconds * CREEL_SECOND;
@@ -190,7 +190,7 @@ static void soak(long seconds)
         workers[i].seed = (uint64_t)creel_now() * WORKERS + i;
         start(&workers[i]);
     }
-    harass(workers, seconds);
+    signal_and_cancel(workers, seconds);
     tally_add(&stopping, 1);
     for (size_t i = 0; i < area_count; i++)
         if (areas[i]->stop)

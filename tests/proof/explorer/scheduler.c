@@ -64,9 +64,9 @@ static struct {
     unsigned threads_granted;
 } schedule;
 
-static unsigned number_of(const actor *player)
+static unsigned number_of(const actor *numbered)
 {
-    return (unsigned)(player - actors);
+    return (unsigned)(numbered - actors);
 }
 
 static void give_turn(actor *next)
@@ -206,7 +206,7 @@ static void finish(void *ctx)
     give_turn(pick_next());
 }
 
-static void play(actor *self)
+static void run_actor(actor *self)
 {
     seams_reset_thread();
     pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
@@ -220,7 +220,7 @@ static void *thread_main(void *ctx)
 {
     actor *self = ctx;
     for (take_turn(self); self->run != NULL; take_turn(self))
-        play(self);
+        run_actor(self);
     return NULL;
 }
 
@@ -243,29 +243,29 @@ static void end_thread(actor *idle)
     idle->has_thread = false;
 }
 
-static actor *enlist(void)
+static actor *add_actor(void)
 {
     REQUIRE(schedule.spawned < MAX_ACTORS);
-    actor *recruit = &actors[schedule.spawned++];
-    recruit->live = true;
-    recruit->returned = false;
-    recruit->cancel_requested = false;
-    recruit->library_start = NULL;
-    recruit->freezing = RUNS_FREELY;
-    recruit->what = "start";
-    recruit->ready = NULL;
-    recruit->deadline = NO_DEADLINE;
-    return recruit;
+    actor *added = &actors[schedule.spawned++];
+    added->live = true;
+    added->returned = false;
+    added->cancel_requested = false;
+    added->library_start = NULL;
+    added->freezing = RUNS_FREELY;
+    added->what = "start";
+    added->ready = NULL;
+    added->deadline = NO_DEADLINE;
+    return added;
 }
 
 actor *spawn(void (*run)(void *ctx), void *ctx)
 {
-    actor *recruit = enlist();
-    recruit->run = run;
-    recruit->ctx = ctx;
-    if (!recruit->has_thread)
-        start_thread(recruit);
-    return recruit;
+    actor *added = add_actor();
+    added->run = run;
+    added->ctx = ctx;
+    if (!added->has_thread)
+        start_thread(added);
+    return added;
 }
 
 bool has_finished(const actor *other)
@@ -323,13 +323,13 @@ int create_library_thread(pthread_t *thread, const pthread_attr_t *attributes, v
         return EAGAIN;
     schedule.threads_granted--;
     REQUIRE(schedule.spawned < MAX_ACTORS);
-    actor *recruit = &actors[schedule.spawned];
-    if (recruit->has_thread)
-        end_thread(recruit);
-    spawn(run_library_thread, recruit);
-    recruit->library_start = start;
-    recruit->library_ctx = ctx;
-    *thread = recruit->thread;
+    actor *added = &actors[schedule.spawned];
+    if (added->has_thread)
+        end_thread(added);
+    spawn(run_library_thread, added);
+    added->library_start = start;
+    added->library_ctx = ctx;
+    *thread = added->thread;
     scheduler_step("go on, having started a thread");
     return 0;
 }
@@ -404,7 +404,7 @@ void scheduler_run(void (*scenario)(void), bool trace)
     schedule.jump_odds = one_in(2) ? 0 : 4U << choose(4);
     allow_threads();
 
-    enlist();
+    add_actor();
     seams_reset_thread();
     scenario();
     for (unsigned i = 1; i < schedule.spawned; i++)
