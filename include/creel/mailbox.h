@@ -62,6 +62,8 @@ creel_status creel_mailbox_give_back(creel_mailbox *mailbox, const creel_receipt
 creel_status creel_mailbox_join(creel_mailbox *mailbox, creel_timeout timeout);
 /* Ends puts, for every process and for good. Gets give CREEL_CLOSED once every message is done. */
 creel_status creel_mailbox_seal(creel_mailbox *mailbox);
+/* Gives CREEL_DAMAGED unless the whole file is sound, and each message matches its checksum. */
+creel_status creel_mailbox_check(creel_mailbox *mailbox, creel_timeout timeout);
 
 creel_status creel_mailbox_get_stats_sized(creel_mailbox *mailbox, creel_mailbox_stats *stats,
                                            size_t stats_size);

@@ -89,6 +89,13 @@ creel_status creel_mailbox_seal(creel_mailbox *mailbox)
     return mailbox->operations->seal ? mailbox->operations->seal(mailbox) : CREEL_UNSUPPORTED;
 }
 
+creel_status creel_mailbox_check(creel_mailbox *mailbox, creel_timeout timeout)
+{
+    if (!is_own_mailbox(mailbox))
+        return CREEL_INVALID;
+    return mailbox->operations->check ? mailbox->operations->check(mailbox, timeout) : CREEL_UNSUPPORTED;
+}
+
 creel_status creel_mailbox_get_stats_sized(creel_mailbox *mailbox, creel_mailbox_stats *stats,
                                            size_t stats_size)
 {

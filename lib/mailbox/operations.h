@@ -34,6 +34,8 @@ typedef struct creel_mailbox_operations {
     creel_status (*seal)(creel_mailbox *mailbox);
     /* `*stats` starts zeroed. It has every field of release 1.1; a later one needs a look at `stats_size`. */
     creel_status (*get_stats)(creel_mailbox *mailbox, creel_mailbox_stats *stats, size_t stats_size);
+    /* May be NULL too. */
+    creel_status (*check)(creel_mailbox *mailbox, creel_timeout timeout);
 } creel_mailbox_operations;
 
 /* The handles that one back end has open, so that a child can be made to let go of them. */

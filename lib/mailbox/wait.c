@@ -1,0 +1,94 @@
+/* Waiting for a lock in the file, and for what other processes do. A waiter leaves nothing in the file that
+ * would have to be cleaned up after its death, so nobody queues for a lock: contenders poll it. */
+#include "base/clock.h"
+#include "mailbox/file.h"
+#include "mailbox/system.h"
+#include "sync/spin.h"
+#include "sync/waitq.h"
+
+enum {
+    FILE_FIRST_SPIN_NS = 250,
+    FILE_LAST_SPIN_NS = 4000,
+    FILE_FIRST_NAP_NS = 50000,
+    FILE_LAST_NAP_NS = 10000000
+};
+
+/* A lock that is held for less than this is only being passed through, and fails nobody's timeout. */
+#define FILE_LOCK_GRACE (100 * CREEL_MILLISECOND)
+
+bool creel_file_is_alive(const creel_file *file, uint64_t number)
+{
+    return number == file->number ||
+           (creel_is_handle_number(number) && creel_system_is_locked(file->mapped_fd, number, 1));
+}
+
+static int64_t file_wait_deadline(creel_file_wait *wait)
+{
+    wait->timeout = creel_until(creel_deadline(wait->timeout));
+    return wait->timeout.ns;
+}
+
+/* Acts on pthread_cancel, and says whether the stop event ends the wait. */
+static bool file_wait_is_stopped(creel_file_wait *wait)
+{
+    pthread_testcancel();
+    return creel_stop_is_due(&wait->stop_mark);
+}
+
+bool creel_file_try_lock(const creel_file *file, creel_file_lock *lock)
+{
+    /* Staying away for longer each time lets the holder make many calls from its own cache. */
+    uint64_t owner;
+    for (int64_t ns = FILE_FIRST_SPIN_NS;; ns *= 2) {
+        owner = creel_file_lock_owner(lock);
+        if (owner == 0 && creel_file_lock_take(lock, 0, file->number))
+            return true;
+        if (!creel_host.spins || ns > FILE_LAST_SPIN_NS)
+            break;
+        creel_spin_pause(ns);
+    }
+    /* No number is used twice, so an owner that is found dead cannot have the lock again by now. */
+    return !creel_file_is_alive(file, owner) && creel_file_lock_take(lock, owner, file->number);
+}
+
+creel_status creel_file_lock_contended(const creel_file *file, creel_file_lock *lock, creel_file_wait *wait)
+{
+    if (creel_file_try_lock(file, lock))
+        return CREEL_OK;
+    const int64_t start = creel_now();
+    const int64_t deadline = wait ? file_wait_deadline(wait) : CREEL_NEVER;
+    if (wait)
+        creel_stop_is_due(&wait->stop_mark); /* from here on, even a set that is cleared at once counts */
+
+    for (int64_t nap = FILE_FIRST_NAP_NS;; nap = creel_earlier(2 * nap, FILE_LAST_NAP_NS)) {
+        creel_nap(nap);
+        /* The clock is read first, so that a waiter that was itself stopped meanwhile tries once more. */
+        const int64_t now = creel_now();
+        if (creel_file_try_lock(file, lock))
+            return CREEL_OK;
+        if (now >= deadline && now - start >= FILE_LOCK_GRACE)
+            return CREEL_TIMEOUT;
+        if (wait && now < deadline && now - start >= CREEL_FILE_TICK && file_wait_is_stopped(wait))
+            return CREEL_CANCELLED;
+    }
+}
+
+creel_status creel_file_pause(creel_file_wait *wait, creel_file_signal *signal, creel_file_word *progress,
+                              uint64_t seen, creel_status ran_out)
+{
+    const int64_t deadline = file_wait_deadline(wait);
+    if (creel_has_passed(deadline))
+        return ran_out;
+    if (wait->is_expected) {
+        if (file_wait_is_stopped(wait))
+            return CREEL_CANCELLED;
+        creel_futex_wait(signal, wait->signal_value, creel_earlier(deadline, creel_now() + CREEL_FILE_TICK),
+                         CREEL_ALL_PROCESSES);
+        wait->has_slept = true;
+    } else if (progress && creel_spin_until_moved(progress, seen, true, deadline)) {
+        return CREEL_OK;
+    }
+    wait->signal_value = creel_file_signal_expect(signal);
+    wait->is_expected = true;
+    return CREEL_OK;
+}
