@@ -111,7 +111,7 @@ static CREEL_NOINLINE creel_status put_weighed_and_release(creel_queue *queue, c
         return refuse_and_release(queue, CREEL_NO_MEMORY);
     queue->weight += added;
     creel_contender *first = creel_contest_first(&queue->consumer.contest);
-    if (first && (!transfer->contender || transfer->contender->since > first->since))
+    if (first && (!transfer->contender || transfer->contender->waiter.ticket > first->waiter.ticket))
         creel_contest_overtaken(&queue->consumer.contest, first);
     return advance_and_release(queue, CREEL_PUTTER, transfer, count);
 }

@@ -85,10 +85,8 @@ static enum outlook enqueue_held(creel_queue *queue, struct queue_wait *wait, st
     creel_contest *contest = &creel_side_awaited(queue, wait->role)->contest;
     creel_contender *contender = &standing->contender;
     const uint64_t served = wait->role == CREEL_GETTER ? queue->consumer.count : queue->producer.count;
-    if (contender->since == 0) {
-        contender->since = creel_now();
+    if (creel_contest_arrive(contest, contender))
         standing->served = served;
-    }
     if (standing->was_offered && served != standing->served)
         creel_contest_overtaken(contest, contender);
     const enum outlook outlook = look_held(queue, wait->role, contender);
@@ -187,7 +185,7 @@ static void dequeue_from_all(struct queue_wait *wait)
 static void end_queue_wait(const struct queue_wait *wait, size_t source)
 {
     for (size_t i = 0; i < wait->count; i++) {
-        if (i == source || wait->standings[i].contender.since == 0)
+        if (i == source || wait->standings[i].contender.waiter.ticket == 0)
             continue;
         creel_queue *queue = wait->queues[i];
         creel_queue_hold(queue);

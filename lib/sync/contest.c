@@ -122,7 +122,7 @@ size_t creel_contest_unreserved_now(const creel_contest *contest, size_t work)
 void creel_contest_overtaken(creel_contest *contest, creel_contender *contender)
 {
     const creel_contender *rival = contest->favoured ? contest->favoured : creel_contest_first(contest);
-    if (contender->since == 0 || (rival && rival != contender && rival->since <= contender->since))
+    if (rival && rival->waiter.ticket < contender->waiter.ticket)
         return;
     if (creel_now() - contender->since >= FAVOUR_AFTER_NS)
         contest->favoured = contender;
@@ -138,17 +138,24 @@ static bool needs_new_standby(const creel_contest *contest)
     return awaits_favoured(contest) || contest->awake > 0 || (contest->alarms_left > 0 && first);
 }
 
+bool creel_contest_arrive(creel_contest *contest, creel_contender *contender)
+{
+    if (contender->waiter.ticket > 0)
+        return false;
+    creel_waitq_draw_ticket(&contest->waiters, &contender->waiter);
+    contender->since = creel_now();
+    return true;
+}
+
 void creel_contest_enqueuing(creel_contest *contest, creel_contender *contender)
 {
-    const int64_t now = creel_now();
-    if (contender->since == 0)
-        contender->since = now;
+    creel_contest_arrive(contest, contender);
     contender->is_listed = true;
     if (needs_new_standby(contest)) {
         /* Woken threads get no more time because the role has changed hands. */
         const int64_t alarm =
             contest->standby && contest->waiters.in_flight > 0 ? contest->alarm : CREEL_NEVER;
-        appoint_standby(contest, contender, now);
+        appoint_standby(contest, contender, creel_now());
         contest->alarm = creel_earlier(contest->alarm, alarm);
     }
 }

@@ -91,6 +91,8 @@ creel_status creel_contest_wait(creel_contest *contest, creel_mutex *mutex, cree
 
 /* The same in steps, for a caller that uses the steps of waitq.h. */
 
+/* Gives a contender its place in the order, even if it need not sleep yet. False if it has one already. */
+bool creel_contest_arrive(creel_contest *contest, creel_contender *contender);
 /* Before creel_waitq_add, and after creel_waitq_leave. */
 void creel_contest_enqueuing(creel_contest *contest, creel_contender *contender);
 void creel_contest_dequeued(creel_contest *contest, creel_contender *contender);

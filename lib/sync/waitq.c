@@ -89,12 +89,15 @@ void creel_sleeper_init(creel_sleeper *sleeper)
 
 void creel_waitq_add(creel_waitq *queue, creel_waiter *waiter, creel_sleeper *sleeper)
 {
+    if (waiter->ticket == 0)
+        creel_waitq_draw_ticket(queue, waiter);
+    /* A newcomer goes last. One that comes back has usually waited long, so its place is sought from the
+     * front. */
     creel_link *successor = &queue->waiters;
-    if (waiter->ticket == 0) {
-        waiter->ticket = ++queue->tickets;
-    } else {
+    if (queue->count > 0 &&
+        CREEL_CONTAINER_OF(successor->previous, creel_waiter, link)->ticket > waiter->ticket) {
         successor = queue->waiters.next;
-        while (successor != &queue->waiters && waiter_at(queue, successor)->ticket < waiter->ticket)
+        while (CREEL_CONTAINER_OF(successor, creel_waiter, link)->ticket < waiter->ticket)
             successor = successor->next;
     }
     creel_link_append(successor, &waiter->link);

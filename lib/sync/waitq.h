@@ -61,6 +61,12 @@ typedef struct creel_flag {
 void creel_waitq_init(creel_waitq *queue);
 void creel_waitq_destroy(creel_waitq *queue);
 
+/* Fixes a waiter's place in the order. Adding a waiter does this, if it has no ticket yet. */
+static inline void creel_waitq_draw_ticket(creel_waitq *queue, creel_waiter *waiter)
+{
+    waiter->ticket = ++queue->tickets;
+}
+
 /* The longest waiting, and the one after a listed waiter; or NULL. */
 creel_waiter *creel_waitq_first(const creel_waitq *queue);
 creel_waiter *creel_waitq_next(const creel_waiter *waiter);
@@ -92,7 +98,7 @@ static CREEL_INLINE void creel_unlock_and_wake(creel_mutex *mutex, const creel_w
 typedef void (*creel_cancelled_fn)(creel_waiter *waiter);
 
 /* Sleeps with `mutex` released, and returns holding it. Gives CREEL_OK if the waiter was claimed, and
- * otherwise CREEL_CANCELLED for the stop event or CREEL_TIMEOUT, which a nudge also gives. A cancellation
+ * otherwise CREEL_CANCELLED for the stop event, or CREEL_TIMEOUT for the deadline or a nudge. A cancellation
  * point. `cancelled` may be NULL where a claim hands over nothing. */
 creel_status creel_waitq_wait(creel_waitq *queue, creel_mutex *mutex, creel_waiter *waiter, int64_t deadline,
                               creel_cancelled_fn cancelled);

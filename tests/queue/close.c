@@ -70,3 +70,12 @@ TEST_EACH(every_put_that_beat_the_close_is_delivered, ORDERS)
         creel_queue_destroy(race.queue);
     }
 }
+
+TEST_EACH(empty_batch_fails_on_a_closed_queue, ORDERS)
+{
+    creel_queue *queue = queue_of_ints(_i, 0);
+    REQUIRE_OK(creel_queue_put_many(queue, NULL, 0, NULL, CREEL_NOWAIT));
+    REQUIRE_OK(creel_queue_close(queue));
+    REQUIRE_STATUS(creel_queue_put_many(queue, NULL, 0, NULL, CREEL_NOWAIT), CREEL_CLOSED);
+    creel_queue_destroy(queue);
+}

@@ -3,6 +3,14 @@
 
 enum { BATCH = 5, CAPACITY = 8, SHARED_ITEMS = 20 };
 
+/* A token's address is as good as a random weight, and does not change. Each fits the least capacity that
+ * a resize chooses. */
+static size_t weigh_token(const void *item, void *ctx)
+{
+    (void)ctx;
+    return (uintptr_t)(*(token *const *)item) / 16 % 3;
+}
+
 static const creel_queue_options queue_options[] = {
     {.capacity = CAPACITY},
     {.capacity = 0},
@@ -10,6 +18,7 @@ static const creel_queue_options queue_options[] = {
     {.capacity = CAPACITY, .order = CREEL_LIFO},
     {.capacity = CAPACITY, .order = CREEL_PRIORITY},
     {.capacity = CAPACITY, .order = CREEL_DELAYED},
+    {.capacity = CAPACITY, .weigh = weigh_token},
 };
 enum { QUEUES = COUNT_OF(queue_options) };
 

@@ -1,6 +1,14 @@
 #include "proof/sweep.h"
 
+/* New items are heavy, so that one displaces more than can be set aside on the stack. */
+static size_t weigh_by_age(const void *item, void *ctx)
+{
+    (void)ctx;
+    return **(int *const *)item >= NEW ? 90 : 1;
+}
+
 static const creel_queue_options queue_options[] = {
+    {.order = CREEL_FIFO, .capacity = 100, .drop_oldest = true, .weigh = weigh_by_age},
     {.order = CREEL_FIFO},
     {.order = CREEL_LIFO},
     {.order = CREEL_PRIORITY},
@@ -95,6 +103,11 @@ static creel_status queue_remove_if(subject *test)
     return creel_queue_remove_if(test->object, is_even, NULL, NULL);
 }
 
+static creel_status queue_snapshot(subject *test)
+{
+    return creel_queue_snapshot(test->object, &test->snapshot);
+}
+
 static creel_status queue_resize(subject *test)
 {
     return creel_queue_resize(test->object, test->count / 2);
@@ -114,12 +127,19 @@ static creel_status queue_close_and_clear(subject *test)
 static const family queue = {COUNT_OF(queue_options), queue_create,  queue_add,
                              queue_describe,          queue_destroy, OWNED_IN_ORDER};
 static const call queue_calls[] = {
-    CALL(queue_put, CAN_FAIL),         CALL(queue_put_priority, CAN_FAIL),
-    CALL(queue_put_delayed, CAN_FAIL), CALL(queue_put_many, CAN_FAIL, .leftover = queue_put_first),
-    CALL(queue_peek, CAN_FAIL),        CALL(queue_get_all, NEVER_FAILS),
-    CALL(queue_get_many, NEVER_FAILS), CALL(queue_get_any, CAN_FAIL),
-    CALL(queue_remove_if, CAN_FAIL),   CALL(queue_resize, NEVER_FAILS),
-    CALL(queue_fd, NEVER_FAILS),       CALL(queue_close_and_clear, NEVER_FAILS),
+    CALL(queue_put, CAN_FAIL),
+    CALL(queue_put_priority, CAN_FAIL),
+    CALL(queue_put_delayed, CAN_FAIL),
+    CALL(queue_put_many, CAN_FAIL, .leftover = queue_put_first),
+    CALL(queue_peek, CAN_FAIL),
+    CALL(queue_get_all, NEVER_FAILS),
+    CALL(queue_get_many, NEVER_FAILS),
+    CALL(queue_get_any, CAN_FAIL),
+    CALL(queue_remove_if, CAN_FAIL),
+    CALL(queue_resize, NEVER_FAILS),
+    CALL(queue_snapshot, CAN_FAIL),
+    CALL(queue_fd, NEVER_FAILS),
+    CALL(queue_close_and_clear, NEVER_FAILS),
 };
 SWEEP(queue, queue_calls)
 

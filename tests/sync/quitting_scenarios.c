@@ -1,8 +1,8 @@
 /* Every kind of wait, abandoned at about the moment of its wake-up.
  *
- * A quitter and one or two stayers wait. Enough is supplied for the stayers, while the quitter is cancelled
- * or times out. If the quitter was served even so, one more is supplied. Every stayer must then return, and
- * nothing may be left over. */
+ * A quitter and one or two stayers wait. Enough is supplied for the stayers, while the quitter is cancelled,
+ * is stopped or times out. If the quitter was served even so, one more is supplied. Every stayer must then
+ * return, and nothing may be left over. */
 #include "proof/explorer/fixtures.h"
 
 #include <pthread.h>
@@ -23,6 +23,7 @@ static struct {
     creel_cond *cond;
     int64_t supplied;
     bool quitter_served;
+    creel_event *stop; /* the quitter's */
 } world;
 
 static void stay(void *ctx)
@@ -34,13 +35,29 @@ static void stay(void *ctx)
 static void quit(void *ctx)
 {
     const wait_kind *kind = ctx;
-    world.quitter_served = kind->wait(one_in(2) ? CREEL_FOREVER : creel_ms(100)) == CREEL_OK;
+    const bool is_endless = one_in(2);
+    creel_stop_on(world.stop);
+    const creel_status status = kind->wait(is_endless ? CREEL_FOREVER : creel_ms(100));
+    creel_stop_on(NULL);
+    REQUIRE(!is_endless || status == CREEL_OK || status == CREEL_CANCELLED);
+    world.quitter_served = status == CREEL_OK;
+}
+
+static void end_wait(actor *quitter)
+{
+    if (!world.stop || one_in(4))
+        cancel(quitter);
+    if (world.stop)
+        creel_event_set(world.stop);
 }
 
 static void abandon(wait_kind kind)
 {
     world.supplied = 0;
     world.quitter_served = false;
+    world.stop = NULL;
+    if (!one_in(3))
+        REQUIRE_OK(creel_event_create(&world.stop));
     actor *quitter = spawn(quit, &kind);
     const unsigned stayers = 1 + one_in(3);
     maybe_await_quiet();
@@ -48,14 +65,15 @@ static void abandon(wait_kind kind)
         spawn(stay, &kind);
     maybe_await_quiet();
 
-    const bool cancel_first = one_in(2);
-    if (cancel_first)
-        cancel(quitter);
+    const bool ends_first = one_in(2);
+    if (ends_first)
+        end_wait(quitter);
     for (unsigned i = 0; i < (kind.wakes_all ? 1 : stayers); i++)
         kind.supply();
-    if (!cancel_first)
-        cancel(quitter);
+    if (!ends_first)
+        end_wait(quitter);
     join(quitter);
+    creel_event_destroy(world.stop);
 
     if (world.quitter_served && !kind.wakes_all)
         kind.supply();

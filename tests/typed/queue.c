@@ -142,6 +142,10 @@ TEST(a_built_in_type_serves_if_its_size_is_right)
     REQUIRE_OK(text_queue_peek(queue, &copy));
     REQUIRE(copy != original && strcmp(copy, "thread") == 0);
     free(copy);
+    creel_snapshot *snapshot;
+    REQUIRE_OK(text_queue_snapshot(queue, &snapshot));
+    REQUIRE(strcmp(text_queue_snapshot_values(snapshot)[0], "thread") == 0);
+    creel_snapshot_destroy(snapshot);
 
     text_queue *const before = queue;
     const creel_queue_options impossible = {.order = CREEL_PRIORITY, .drop_oldest = true};
