@@ -48,6 +48,6 @@ typedef struct area {
         static const area name = {__VA_ARGS__};                                                              \
         soak_register(&name);                                                                                \
     }
-void soak_register(const area *name);
+void soak_register(const area *added);
 
 #endif
