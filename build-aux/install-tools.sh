@@ -60,6 +60,8 @@ for_peers() {
     want libtbb-dev tbb/concurrent_queue.h
     want libconcurrentqueue-dev concurrentqueue/concurrentqueue.h
     want libcuckoo-dev libcuckoo/cuckoohash_map.hh
+    want libreaderwriterqueue-dev readerwriterqueue/readerwritercircularbuffer.h
+    want libatomic-queue-dev atomic_queue/atomic_queue.h
     want librocksdb-dev rocksdb/cache.h
 }
 
