@@ -1,24 +1,107 @@
-/* A contender is one implementation of one kind of container.
+/* A contender is one implementation of one kind of container, at one setting.
  *
- * Workloads reach every contender through one indirect call, behind which header-only peers are inlined,
- * while creel pays for a second call, into the shared library. Nothing is destroyed: each contender has a
- * process to itself, which ends with its row. */
+ * Each library's contenders are built into a program of their own, so that it runs with the allocator and the
+ * C++ runtime that it was built for. Workloads reach a contender through one indirect call. Header-only peers
+ * are inlined behind it, while creel pays for a second call, into its shared library. Nothing is destroyed,
+ * because a process serves one contender for one row. */
 #ifndef BENCH_CONTENDER_H
 #define BENCH_CONTENDER_H
 
 #include "support.h"
 
 #include <assert.h>
-#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-enum kind { FIFO, TASKS, LIFO, PRIORITY, LIST, DEQUE, LAZY, COUNTER, DICT, CACHE };
+enum kind {
+    FIFO,
+    LIFO,
+    PRIORITY,
+    LIST,
+    DEQUE,
+    LAZY,
+    COUNTER,
+    DICT,
+    TEXT_DICT,
+    LRU_CACHE,
+    ADAPTIVE_CACHE,
+    POOL
+};
 enum side { PRODUCER, CONSUMER };
 
 #define MAX_BATCH 64
+#define LAZY_VALUE 42
+
+/* Items are never 0. In a PRIORITY queue an item is also its priority, and the lowest goes first. A LIST
+ * gives back its newest item and a DEQUE its oldest. Only a FIFO or LIFO is asked to wait. A LAZY value has
+ * only `get`, which gives LAZY_VALUE. */
+struct sequence_calls {
+    void *(*create)(size_t capacity, int setting);   /* 0: unbounded */
+    void *(*attach)(void *sequence, enum side side); /* optional: a handle for one thread's puts or gets */
+    void (*put)(void *handle, uint64_t item);
+    uint64_t (*get)(void *handle);
+    void (*put_many)(void *handle, const uint64_t *items, size_t count);
+    size_t (*get_many)(void *handle, uint64_t *items, size_t max); /* waits for the first only */
+};
+
+struct key {
+    const void *data;
+    size_t size;
+};
+
+struct fixed_key {
+    uint64_t scrambled;
+    uint64_t id;
+};
+
+/* The keys of a COUNTER or TEXT_DICT have any length, and the others' are each a struct fixed_key. */
+struct keyed_calls {
+    /* `size` is a cache's capacity, and for the others a hint. NULL: this release lacks the setting. */
+    void *(*create)(size_t size, int setting);
+    void (*put)(void *map, struct key key, uint64_t value); /* a COUNTER adds the value */
+    bool (*get)(void *map, struct key key, uint64_t *value);
+    bool (*remove)(void *map, struct key key); /* only for a DICT */
+    uint64_t (*total)(void *map);              /* of a COUNTER's counts; for the others, the entries */
+};
+
+#define MAX_FUTURES 1000
+
+/* One thread submits. Every task calls pool_task on its item. */
+struct pool_calls {
+    void *(*create)(size_t workers, int setting); /* NULL: this release has no pool */
+    void (*submit)(void *pool, uint64_t item);
+    void (*start)(void *pool, size_t slot, uint64_t item); /* submits, and keeps a future in the slot */
+    uint64_t (*finish)(void *pool, size_t slot);           /* waits for that future, and frees it */
+};
+
+uint64_t pool_task(uint64_t item);
+
+/* Makes a call on the whole of a container that has about `size` entries, and checks its result. */
+typedef void (*whole_fn)(void *container, size_t size);
+
+struct whole_calls {
+    whole_fn (*find)(enum kind kind, const char *name); /* NULL: this release has no such call */
+    void (*discard)(enum kind kind, void *sequence);    /* takes one item, if there is one */
+};
+
+struct contender {
+    const char *name; /* starts with its program's name; NULL ends a list */
+    enum kind kind;
+    int setting;
+    const char *setting_name; /* NULL if there is only one */
+    const struct sequence_calls *sequence;
+    const struct keyed_calls *keyed;
+    const struct pool_calls *pool;
+    const struct whole_calls *whole;
+};
+
+/* The body of each program's main: it takes orders from creel-bench, on standard input. */
+int serve(const struct contender *contenders, const char *version);
+
+#define TEXT_OF(token) #token
+#define VERSION_OF(major, minor, patch) TEXT_OF(major) "." TEXT_OF(minor) "." TEXT_OF(patch)
 
 /* GLib, APR and RocksDB hold pointers. Items go in the pointer itself, which spares them an allocation. */
 static inline void *as_pointer(uint64_t item)
@@ -28,61 +111,6 @@ static inline void *as_pointer(uint64_t item)
     memcpy(&pointer, &item, sizeof item);
     return pointer;
 }
-
-/* Items are never 0. In a PRIORITY queue an item is also its priority, and the lowest goes first. A LIST
- * gives back its newest item and a DEQUE its oldest. Only FIFO, TASKS and LIFO are asked to wait. A TASKS
- * queue marks each item done as it is taken. A LAZY value only has `get`, which gives LAZY_VALUE. */
-struct sequence_calls {
-    void *(*create)(size_t capacity, int setting);   /* 0: unbounded */
-    void *(*attach)(void *sequence, enum side side); /* optional: a handle for one thread's puts or gets */
-    void (*put)(void *handle, uint64_t item);
-    uint64_t (*get)(void *handle);
-    void (*put_many)(void *handle, const uint64_t *items, size_t count);
-    size_t (*get_many)(void *handle, uint64_t *items, size_t max); /* waits for the first only */
-    void (*join)(void *sequence);                                  /* TASKS */
-};
-#define LAZY_VALUE 42
-
-/* A COUNTER's keys have any length, and its `put` adds. The others' keys are each a struct fixed_key. */
-struct keyed_calls {
-    void *(*create)(size_t capacity, int setting); /* only a CACHE is told its capacity */
-    void (*put)(void *map, creel_key key, uint64_t value);
-    bool (*get)(void *map, creel_key key, uint64_t *value);
-    uint64_t (*total)(void *map); /* of a COUNTER's counts; for the others, the number of entries */
-};
-
-struct fixed_key {
-    uint64_t scrambled;
-    uint64_t id; /* what a cache holds for this key */
-};
-
-static inline struct fixed_key fixed_key_of(creel_key key)
-{
-    struct fixed_key fixed;
-    memcpy(&fixed, key.data, sizeof fixed);
-    return fixed;
-}
-
-struct contender {
-    const char *name;
-    enum kind kind;
-    int setting;
-    const struct sequence_calls *sequence;
-    const struct keyed_calls *keyed;
-};
-
-/* Each list ends with a NULL name. */
-extern const struct contender creel_sequences[], creel_keyed[], plain_sequences[], plain_keyed[];
-extern const struct contender bare_sequences[], glib_sequences[], apr_sequences[];
-extern const struct contender cxx_sequences[], cxx_keyed[];
-
-/* Counts through the contenders that were built in; NULL past the last. */
-const struct contender *contender_at(size_t index);
-/* `patterns` are shell patterns, divided by commas. NULL matches nothing. */
-bool contender_matches(const struct contender *contender, const char *patterns);
-
-void *contender_create(const struct contender *contender, size_t capacity);
-void *contender_attach(const struct contender *contender, void *sequence, enum side side);
 
 #ifdef __cplusplus
 }

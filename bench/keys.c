@@ -10,9 +10,41 @@
 
 #define ZIPF_EXPONENT 0.99
 
+/* A text key is some of a common prefix, and then its id in letters. */
+static struct key text_key_for(uint64_t id, char *text)
+{
+    enum { LETTERS = 5 };
+    static const char prefix[] = "/accounts/europe/customers/by-reference/";
+    static_assert(sizeof prefix - 1 == MAX_TEXT_KEY - LETTERS + 1, "every length has a prefix");
+    size_t size = (fixed_key_for(id).scrambled >> 40) % (MAX_TEXT_KEY - LETTERS + 1);
+    memcpy(text, prefix, size);
+    for (int i = 0; i < LETTERS; i++, id /= 58)
+        text[size++] = (char)('A' + id % 58);
+    return (struct key){text, size};
+}
+
+struct key key_for(enum kind kind, uint64_t id, union key_space *space)
+{
+    if (kind == TEXT_DICT)
+        return text_key_for(id, space->text);
+    space->fixed = fixed_key_for(id);
+    return (struct key){&space->fixed, fixed_key_size(kind)};
+}
+
+static struct key *spell_out(const uint32_t *ids, size_t count)
+{
+    struct key *texts = allocate(count * (sizeof *texts + MAX_TEXT_KEY));
+    char *next = (char *)(texts + count);
+    for (size_t i = 0; i < count; i++) {
+        texts[i] = text_key_for(ids[i], next);
+        next += texts[i].size;
+    }
+    return texts;
+}
+
 struct keys keys_draw(enum kind kind, enum distribution distribution, size_t distinct, size_t count)
 {
-    struct keys keys = {.count = count, .fixed = allocate(count * sizeof *keys.fixed)};
+    struct keys keys = {.count = count, .ids = allocate(count * sizeof *keys.ids)};
     double zipf_area = pow((double)distinct + 1, 1 - ZIPF_EXPONENT) - 1;
     uint64_t state = 1;
     for (size_t i = 0; i < count; i++) {
@@ -21,13 +53,10 @@ struct keys keys_draw(enum kind kind, enum distribution distribution, size_t dis
         /* Zipf is drawn by inverting the integral of the continuous power law. */
         double id = distribution == ZIPF ? pow(1 + fraction * zipf_area, 1 / (1 - ZIPF_EXPONENT))
                                          : 1 + fraction * (double)distinct;
-        keys.fixed[i] = key_with_id(smaller((size_t)id, distinct));
+        keys.ids[i] = (uint32_t)smaller((size_t)id, distinct);
     }
-    if (kind == COUNTER) {
-        keys.words = allocate(count * sizeof *keys.words);
-        for (size_t i = 0; i < count; i++)
-            keys.words[i] = key_for(kind, &keys.fixed[i]);
-    }
+    if (kind == TEXT_DICT)
+        keys.texts = spell_out(keys.ids, count);
     return keys;
 }
 
@@ -66,26 +95,20 @@ static size_t read_text(const char *path, char *text, size_t max_size)
 
 struct keys keys_read_words(const char *path, size_t max_size)
 {
-    struct keys keys = {.text = allocate(max_size)};
-    size_t size = read_text(path, keys.text, max_size);
-    keys.words = allocate((size / 2 + 1) * sizeof *keys.words);
+    size_t max_words = max_size / 2 + 1;
+    struct keys keys = {.texts = allocate(max_words * sizeof *keys.texts + max_size)};
+    char *text = (char *)(keys.texts + max_words);
+    size_t size = read_text(path, text, max_size);
     bool in_word = false;
-    for (char *next = keys.text; next < keys.text + size; next++) {
+    for (char *next = text; next < text + size; next++) {
         unsigned char byte = (unsigned char)*next;
         bool is_letter = isalpha(byte) || byte >= 128;
         if (is_letter && !in_word)
-            keys.words[keys.count++] = creel_bytes(next, 0);
+            keys.texts[keys.count++] = (struct key){next, 0};
         if (is_letter)
-            keys.words[keys.count - 1].size++;
+            keys.texts[keys.count - 1].size++;
         *next = (char)tolower(byte);
         in_word = is_letter;
     }
     return keys;
-}
-
-void keys_free(struct keys *keys)
-{
-    free(keys->fixed);
-    free(keys->words);
-    free(keys->text);
 }

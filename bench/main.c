@@ -1,4 +1,4 @@
-/* The benchmark: creel beside its peers, on the rows in row.c. */
+/* The benchmark: creel beside its peers, on the rows in row.c. docs/performance.md gives the method. */
 #include "report.h"
 
 #include <errno.h>
@@ -7,29 +7,34 @@
 #include <unistd.h>
 
 #define DEFAULT_WORDS "/usr/share/dictd/gcide.dict.dz"
-/* Set for the second half of a run, which is confined to one core. */
-#define CONFINED "CREEL_BENCH_CONFINED"
 
 static const char usage[] =
-    "usage: creel-bench [OPTION...] [FILTER...]\n"
-    "Runs the rows whose names contain any FILTER, or all of them.\n"
+    "usage: creel-bench [OPTION...] [ROW...]\n"
+    "Runs the rows named, or else every row of speed. A ROW that is no row's whole name stands for all\n"
+    "whose names start with it.\n"
     "  --list               name the rows and the contenders\n"
-    "  --mode=MODE          only usual, one-thread or one-core; may be repeated\n"
-    "  --contenders=LIST    only these, as shell patterns with commas between: 'creel*,apr'\n"
+    "  --speed, --stalls, --bytes\n"
+    "                       run every row of that kind too\n"
+    "  --yardstick=FILE     compare with another build's libcreel.so too\n"
+    "  --quick              leave out the runs with one thread and at ten times the size\n"
+    "  --only=LIST          only these contenders, as for a profiler: 'creel', 'yardstick,rocksdb-lru/16*'\n"
+    "  --rounds=N           (15, but 1 for stalls and bytes)\n"
+    "  --milliseconds=N     for each reading (20)\n"
     "  --threads=N          for rows that name no number of their own (2)\n"
-    "  --repetitions=N      of each contender (15, but 1 for memory, pause and expiry)\n"
-    "  --milliseconds=N     for each repetition (80)\n"
+    "  --size=N             instead of each row's own\n"
+    "  --work=NS            between calls, instead of each row's own\n"
     "  --wait=SECONDS       let each row spend this long repeating rounds that a busy host disturbed\n"
     "  --words=FILE         text for the counter, plain or gzip (" DEFAULT_WORDS ")\n"
-    "  --csv=FILE           write the results there too\n"
+    "  --csv=FILE           write the results there too, for render.py\n"
     "  --smoke              tiny sizes, to check results; the figures mean nothing\n";
 
 struct request {
     struct settings settings;
-    unsigned modes; /* a bit for each */
+    struct program yardstick;
+    bool suites[SUITE_COUNT];
+    bool lists;
     const char *csv_path;
-    char *const *filters; /* ends with NULL */
-    bool confined;
+    char *const *names; /* ends with NULL */
 };
 
 static size_t parse_count(const char *option, size_t max)
@@ -41,187 +46,169 @@ static size_t parse_count(const char *option, size_t max)
     return (size_t)count;
 }
 
-static unsigned parse_mode(void)
+/* Made absolute, because dlopen would search the system's folders for a bare name. */
+static const char *parse_path(const char *option)
 {
-    for (unsigned mode = 0; mode < MODE_COUNT; mode++)
-        if (strcmp(optarg, mode_names[mode]) == 0)
-            return 1U << mode;
-    fail("--mode takes usual, one-thread or one-core");
-}
-
-static void list(void)
-{
-    for (size_t i = 0; i < row_count; i++) {
-        printf("%-26s %s\n", rows[i].name, rows[i].title);
-    }
-    const struct contender *contender;
-    printf("\ncontenders:");
-    for (size_t i = 0; (contender = contender_at(i)); i++) {
-        size_t first = 0;
-        while (strcmp(contender_at(first)->name, contender->name) != 0)
-            first++;
-        if (first == i)
-            printf(" %s", contender->name);
-    }
-    putchar('\n');
+    const char *path = realpath(optarg, NULL);
+    if (!path)
+        fail("--%s: %s", option, strerror(errno));
+    return path;
 }
 
 static void apply_option(struct request *request, int option)
 {
     struct settings *settings = &request->settings;
     switch (option) {
-    case 'm':
-        request->modes |= parse_mode();
+    case SPEED:
+    case STALLS:
+    case BYTES:
+        request->suites[option] = true;
         break;
-    case 'c':
-        settings->contenders = optarg;
+    case 'y':
+        request->yardstick = (struct program){"creel", .argument = parse_path("yardstick")};
+        settings->yardstick = &request->yardstick;
+        break;
+    case 'q':
+        settings->quick = true;
+        break;
+    case 'o':
+        settings->only = optarg;
+        break;
+    case 'r':
+        settings->rounds = parse_count("rounds", MAX_ROUNDS);
+        break;
+    case 'm':
+        settings->duration = (int64_t)parse_count("milliseconds", 60000) * MILLISECOND;
         break;
     case 't':
         settings->threads = parse_count("threads", MAX_THREADS);
         break;
-    case 'r':
-        settings->repetitions = parse_count("repetitions", MAX_REPETITIONS);
+    case 'n':
+        settings->size = parse_count("size", 40000000);
         break;
-    case 'd':
-        settings->duration = (int64_t)parse_count("milliseconds", 10000) * CREEL_MILLISECOND;
+    case 'k':
+        settings->work_ns = (int64_t)parse_count("work", 10000);
         break;
-    case 'q':
-        settings->wait = (int64_t)parse_count("wait", 3600) * CREEL_SECOND;
+    case 'a':
+        settings->wait = (int64_t)parse_count("wait", 3600) * SECOND;
         break;
     case 'w':
-        if (access(optarg, R_OK) != 0)
-            fail("--words: %s", strerror(errno));
-        settings->words_path = optarg;
+        settings->words_path = parse_path("words");
         break;
-    case 'o':
+    case 'c':
         request->csv_path = optarg;
         break;
     case 's':
         settings->smoke = true;
         break;
     case 'l':
-        list();
-        exit(EXIT_SUCCESS);
+        request->lists = true;
+        break;
     case 'h':
-        printf("%s", usage);
+        fputs(usage, stdout);
         exit(EXIT_SUCCESS);
     default:
         fail("try --help");
     }
 }
 
-static struct request parse_request(int argc, char **argv)
+static void parse_request(struct request *request, int argc, char **argv)
 {
     static const struct option options[] = {
-        {"mode", required_argument, NULL, 'm'},
-        {"contenders", required_argument, NULL, 'c'},
-        {"threads", required_argument, NULL, 't'},
-        {"repetitions", required_argument, NULL, 'r'},
-        {"milliseconds", required_argument, NULL, 'd'},
-        {"wait", required_argument, NULL, 'q'},
-        {"words", required_argument, NULL, 'w'},
-        {"csv", required_argument, NULL, 'o'},
-        {"smoke", no_argument, NULL, 's'},
-        {"list", no_argument, NULL, 'l'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"speed", no_argument, NULL, SPEED},       {"stalls", no_argument, NULL, STALLS},
+        {"bytes", no_argument, NULL, BYTES},       {"yardstick", required_argument, NULL, 'y'},
+        {"quick", no_argument, NULL, 'q'},         {"only", required_argument, NULL, 'o'},
+        {"rounds", required_argument, NULL, 'r'},  {"milliseconds", required_argument, NULL, 'm'},
+        {"threads", required_argument, NULL, 't'}, {"size", required_argument, NULL, 'n'},
+        {"work", required_argument, NULL, 'k'},    {"wait", required_argument, NULL, 'a'},
+        {"words", required_argument, NULL, 'w'},   {"csv", required_argument, NULL, 'c'},
+        {"smoke", no_argument, NULL, 's'},         {"list", no_argument, NULL, 'l'},
+        {"help", no_argument, NULL, 'h'},          {0},
     };
-    struct request request = {.settings = {.threads = 2, .contenders = "*", .words_path = DEFAULT_WORDS},
-                              .confined = getenv(CONFINED) != NULL};
+    request->settings = (struct settings){.threads = 2, .words_path = DEFAULT_WORDS};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
-        apply_option(&request, option);
-    request.filters = argv + optind;
-    if (request.modes == 0)
-        request.modes = (1U << MODE_COUNT) - 1;
-    if (request.settings.duration == 0)
-        request.settings.duration = (request.settings.smoke ? 2 : 80) * CREEL_MILLISECOND;
-    return request;
+        apply_option(request, option);
+    request->names = argv + optind;
+    if (!*request->names && !request->suites[STALLS] && !request->suites[BYTES])
+        request->suites[SPEED] = true;
+    if (request->settings.duration == 0)
+        request->settings.duration = (request->settings.smoke ? 1 : 20) * MILLISECOND;
 }
 
-static void check_names(const struct request *request)
+static void list(void)
 {
-    for (char *const *filter = request->filters; *filter; filter++) {
-        size_t i = 0;
-        while (i < row_count && !strstr(rows[i].name, *filter))
-            i++;
-        if (i == row_count)
-            fail("filter %td matches no row; try --list", filter - request->filters + 1);
+    for (const struct row *row = rows; row < rows + row_count; row++)
+        printf("%-40s %s\n", row->name, row->workload->suite == SPEED ? row->title : "");
+    putchar('\n');
+    for (const struct program *program = programs; program < programs + program_count; program++) {
+        if (!program->is_present)
+            printf("%s is missing (%s)\n", program->name, program->source);
+        const struct offer *offers = program->roster.offers;
+        for (const struct offer *offer = offers; offer < offers + program->roster.count; offer++) {
+            const struct offer *first = offers;
+            while (strcmp(first->name, offer->name) != 0 || strcmp(first->setting, offer->setting) != 0)
+                first++;
+            if (first == offer)
+                printf("%s%s%s\n", offer->name, *offer->setting ? "/" : "", offer->setting);
+        }
     }
-    for (size_t i = 0; contender_at(i); i++)
-        if (contender_matches(contender_at(i), request->settings.contenders))
-            return;
-    fail("--contenders matches nothing; try --list");
 }
 
-static bool is_wanted(const struct request *request, const struct row *row, enum mode mode)
+/* Marks the row with this name, or else those whose names start with it. False if there is none. */
+static bool choose_named(bool *chosen, const char *name)
 {
-    bool named = !request->filters[0];
-    for (char *const *filter = request->filters; *filter; filter++)
-        named = named || strstr(row->name, *filter);
-    return named && (request->modes & 1U << mode) && (mode == USUAL || row->scope == EVERY_MODE);
-}
-
-static const char *reason_to_skip(const struct row *row, const struct settings *settings)
-{
-    if (row->scope == TWO_CPUS && team_cpu_count() < 2)
-        return "it needs two CPUs";
-    if (row->scope == MANY_THREADS && settings->threads <= 2)
-        return "it needs --threads above 2";
-    if (row->workload == &count_words && access(settings->words_path, R_OK) != 0)
-        return "it needs Debian's dict-gcide, or --words";
-    return NULL;
-}
-
-static size_t count_wanted(const struct request *request, enum mode mode)
-{
-    size_t count = 0;
     for (size_t i = 0; i < row_count; i++)
-        count += is_wanted(request, &rows[i], mode);
-    return count;
+        if (strcmp(rows[i].name, name) == 0)
+            return chosen[i] = true;
+    bool found = false;
+    for (size_t i = 0; i < row_count; i++)
+        if (strncmp(rows[i].name, name, strlen(name)) == 0)
+            found = chosen[i] = true;
+    return found;
 }
 
-static void run_mode(const struct request *request, enum mode mode, FILE *csv)
+static void run(const struct request *request)
 {
-    size_t started = 0;
+    bool *chosen = allocate_apart(row_count * sizeof *chosen);
+    for (char *const *name = request->names; *name; name++)
+        if (!choose_named(chosen, *name))
+            fail("name %td matches no row; try --list", name - request->names + 1);
+
+    static struct result result;
+    const struct settings *settings = &request->settings;
+    size_t entrants = 0;
+    report_begin(settings, request->csv_path);
     for (const struct row *row = rows; row < rows + row_count; row++) {
-        if (!is_wanted(request, row, mode))
+        if (!chosen[row - rows] && !request->suites[row->workload->suite])
             continue;
-        const char *reason = reason_to_skip(row, &request->settings);
-        fprintf(stderr, "[%s %zu/%zu] %s%s%s\n", mode_names[mode], ++started, count_wanted(request, mode),
-                row->name, reason ? " is skipped: " : "", reason ? reason : "");
-        if (reason)
+        if (row->workload == &count_words && access(settings->words_path, R_OK) != 0) {
+            report_skipped(row, "it needs dict-gcide, or --words");
             continue;
-        struct result result;
-        run_row(row, mode, &request->settings, &result);
-        report_result(&result, csv);
+        }
+        run_row(row, settings, &result);
+        if (result.count > 0)
+            report_row(&result);
+        entrants += result.count;
     }
-}
-
-/* creel reads the affinity mask as it is loaded, so narrowing the mask is not enough. */
-static _Noreturn void restart_on_one_core(char **argv)
-{
-    team_confine_to_one_cpu();
-    CHECK(setenv(CONFINED, "1", 1) == 0);
-    execvp(argv[0], argv);
-    fail("cannot restart on one core: %s", strerror(errno));
+    report_end();
+    free(chosen);
+    if (entrants == 0)
+        fail("nothing ran; try --list");
 }
 
 int main(int argc, char **argv)
 {
-    struct request request = parse_request(argc, argv);
-    check_names(&request);
-    FILE *csv = request.csv_path ? fopen(request.csv_path, request.confined ? "ae" : "we") : NULL;
-    if (request.csv_path && !csv)
-        fail("--csv: %s", strerror(errno));
-
-    if (request.confined) {
-        run_mode(&request, ONE_CORE, csv);
-        return EXIT_SUCCESS;
-    }
-    report_heading(csv);
-    run_mode(&request, USUAL, csv);
-    run_mode(&request, ONE_THREAD, csv);
-    if (count_wanted(&request, ONE_CORE) > 0)
-        restart_on_one_core(argv);
+    static struct request request;
+    parse_request(&request, argc, argv);
+    for (size_t i = 0; i < program_count; i++)
+        program_find(&programs[i]);
+    if (!programs[0].is_present)
+        fail("creel's own program is missing: make bench-programs");
+    if (request.settings.yardstick)
+        program_find(&request.yardstick);
+    if (request.lists)
+        list();
+    else
+        run(&request);
     return EXIT_SUCCESS;
 }

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Turns the benchmark's CSV into an SVG chart or Markdown tables, on standard output."""
+"""Puts the benchmark's results into docs/performance.md and docs/speed.svg.
+
+Only the parts of the page that the CSV files have results for are replaced.
+"""
 
 import argparse
 import csv
@@ -8,123 +11,212 @@ import re
 import sys
 from collections import defaultdict
 from html import escape
+from pathlib import Path
 
-COLUMNS = {"row", "title", "mode", "cpus", "contender", "role", "unit", "aside_unit"}
-NUMBERS = {"repetitions", "median", "spread", "goal", "aside"}
-
-# Rows are sorted into tables by the first part of their names. Those not named here are in the first.
-SPEED = "Speed"
-TABLES = {
-    "feature": "What each feature costs",
-    "cpu": "CPU time spent waiting",
-    "limit": "The machine's limits",
-    "tenfold": "At ten times the size",
-    "memory": "Resident memory, holding a million",
-    "pause": "The longest pause while growing to 10 million",
-    "expiry": "A put that expires an entry, beside one that evicts",
-}
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+NUMBERS = "size rounds median spread ratio ratio_spread at_least aim least_share most_share aside stolen".split()
+READINGS = {"subject", "yardstick", "best", "peer"}
+QUIET_MILLISECONDS = 5
+TOO_MUCH_STOLEN = 2
 
 NAMES = {
     "apr": "APR",
-    "bare-ring": "lock-free ring",
-    "cache-line": "one cache line",
-    "creel(-lru|-adaptive)?": "without",
-    "garray": "GArray",
+    "boost": "Boost",
+    "creel": "creel without it",
     "glib": "GLib",
-    "gqueue": "GQueue",
-    "moodycamel-256": "moodycamel",
     "onetbb": "oneTBB",
-    "onetbb-hash-map": "oneTBB hash map",
-    "onetbb-unordered-map": "oneTBB unordered map",
+    "onetbb-hash": "oneTBB hash map",
+    "onetbb-unordered": "oneTBB unordered map",
     "plain": "plain mutex",
-    r"rocksdb-hyperclock-\d+": "RocksDB HyperClock",
-    r"rocksdb-lru-\d+": "RocksDB LRU",
-    "std-priority-queue": "std::priority_queue",
+    "plain-once": "pthread_once",
+    "plain-ring": "a ring that only spins",
+    "atomic_queue": "atomic_queue, only spins",
+    "rocksdb": "RocksDB",
+    "rocksdb-clock": "RocksDB HyperClock",
+    "rocksdb-lru": "RocksDB LRU",
+    "stdcxx": "std::priority_queue",
+}
+CONTAINERS = {
+    "fifo": "FIFO",
+    "priority": "Priority queue",
+    "text-dict": "Dict with text keys",
+    "lru": "LRU cache",
+    "adaptive": "Adaptive cache",
 }
 
 
 class Row:
-    """creel's line of the CSV for one row, and the best peer of each group in each mode."""
+    """The lines of one row."""
 
     def __init__(self):
-        self.subject = None
-        self.best = defaultdict(list)
+        self.lines = []
 
-    @property
-    def table(self):
-        return TABLES.get(self.subject["row"].split("/")[0], SPEED)
+    def all(self, role, variant="usual"):
+        return [line for line in self.lines if (line["role"], line["variant"]) == (role, variant)]
+
+    def one(self, role, variant="usual"):
+        return next(iter(self.all(role, variant)), None)
 
 
-def read_rows(path):
-    rows = defaultdict(Row)
-    with open(path, newline="", encoding="utf-8") as file:
-        lines = csv.DictReader(file, restval="")
-        if not COLUMNS | NUMBERS | {"ratio"} <= set(lines.fieldnames or ()):
-            raise ValueError("not the benchmark's CSV")
-        for line in lines:
-            line.update({column: float(line[column]) for column in NUMBERS})
-            if line["role"] == "subject" and line["mode"] == "usual":
-                rows[line["row"]].subject = line
-            elif line["role"] == "best":
-                line["ratio"] = float(line["ratio"])
-                rows[line["row"]].best[line["mode"]].append(line)
-    measured = [row for row in rows.values() if row.subject]
-    if not measured:
-        raise ValueError("no result for creel in the usual mode")
-    return measured
+class Results:
+    """Where several files have a row, the last one's lines count."""
+
+    def __init__(self):
+        self.rows = {}
+        self.notes = defaultdict(dict)
+
+    def read(self, path):
+        rows = defaultdict(Row)
+        with open(path, newline="", encoding="utf-8-sig") as file:
+            lines = csv.DictReader(file, restval="")
+            if not {"role", "row", "variant", *NUMBERS} <= set(lines.fieldnames or ()):
+                raise ValueError(f"{path!r} is not the benchmark's CSV")
+            for line in lines:
+                if line["role"] not in READINGS:
+                    self.notes[line["role"]][line["row"]] = line["title"]
+                    continue
+                try:
+                    line.update({column: float(line[column]) for column in NUMBERS})
+                except ValueError:
+                    raise ValueError(f"line {lines.line_num} of {path!r} is cut short or damaged") from None
+                rows[line["row"]].lines.append(line)
+        self.rows.update({name: row for name, row in rows.items() if row.one("subject")})
+
+    def suite(self, wanted):
+        def suite_of(name):
+            first = name.split("/")[0]
+            return first if first in ("stall", "bytes") else "speed"
+
+        return [row for name, row in self.rows.items() if suite_of(name) == wanted]
+
+
+def plain(text):
+    """Keeps text from being read as Markdown or HTML."""
+    return re.sub(r"([\\`*|\[\]])", r"\\\1", escape(text, quote=False))
 
 
 def peer_name(line):
-    contender = line["contender"]
-    return next((name for pattern, name in NAMES.items() if re.fullmatch(pattern, contender)), contender)
+    return NAMES.get(line["contender"], line["contender"])
 
 
 def number(value):
     return f"{value:,.{(abs(value) < 100) + (abs(value) < 10)}f}"
 
 
-def figure(line):
-    text = number(line["median"])
-    if line["repetitions"] > 1:
-        text += f" ±{line['spread']:.0f}%"
-    if line["aside_unit"]:
-        text += f" ({number(line['aside'])} {line['aside_unit']})".replace(" %", "%")
-    return text
-
-
-def ratio(line):
+def ratio(line, spread=False):
+    if not line:
+        return ""
     text = number(line["ratio"])
-    return f"**{text}**" if line["ratio"] < line["goal"] else text
+    text = f"**{text}**" if line["ratio"] < line["at_least"] else text
+    return f"{text} ±{line['ratio_spread']:.0f}%" if spread else text
 
 
-def cells(row):
-    def each(describe, mode="usual"):
-        return "; ".join(describe(line) for line in row.best[mode])
+def rate(line):
+    return number(line["median"]) + (f" ({line['aside']:.0f}% hits)" if line["aside_unit"] else "")
 
-    return {
-        "work": row.subject["title"],
-        "unit": row.subject["unit"],
-        "creel": figure(row.subject),
-        "best peer": each(lambda line: f"{peer_name(line)} {figure(line)}"),
-        "ratio": each(ratio),
-        "goal": each(lambda line: f"{line['goal']:.2g}" if line["goal"] else "-").rstrip("-; "),
-        "one core": each(ratio, "one-core"),
-        "one thread": each(ratio, "one-thread"),
+
+def table_lines(row):
+    """A line for each group of peers. What belongs to the whole row is on the first."""
+    creel = row.one("subject")
+    shared = creel["most_share"] and creel["threads"] != "1"
+    cells = {
+        "work": f"{plain(creel['title'])}, in {plain(creel['unit'])}",
+        "creel": rate(creel),
+        "best peer": "",
+        "ratio": "",
+        "at least, aim": "",
+        "least share": f"{creel['least_share']:.0f}%" if shared else "",
+        "one thread": ratio(row.one("best", "one-thread")),
+        "cost at 10×": ratio(row.one("subject", "tenfold")),
+        "ratio at 10×": ratio(row.one("best", "tenfold")),
+        "to yardstick": ratio(row.one("yardstick")),
     }
+    for peer in row.all("best") or [None]:
+        if peer:
+            cells["best peer"] = f"{plain(peer_name(peer))} {rate(peer)}"
+            cells["ratio"] = ratio(peer, spread=True)
+            cells["at least, aim"] = ", ".join(f"{peer[goal]:g}" for goal in ("at_least", "aim") if peer[goal])
+        yield cells
+        cells = dict.fromkeys(cells, "")
 
 
-def tables(rows):
-    grouped = defaultdict(list)
+def yardstick_name(rows):
+    yardstick = next((row.one("yardstick") for row in rows if row.one("yardstick")), None)
+    return plain(yardstick["version"]) if yardstick else None
+
+
+def losses(rows, variant):
+    return "; ".join(
+        f"{plain(line['title'])} ({number(line['ratio'])} of {plain(peer_name(line))})"
+        for row in rows
+        for line in row.all("best", variant)
+        if line["ratio"] < 1 and line["contender"] != "creel"
+    )
+
+
+def speed_part(rows, notes):
+    lines = [cells for row in rows for cells in table_lines(row)]
+    columns = [column for column in lines[0] if any(cells[column] for cells in lines)]
+    yield f"| {' | '.join(columns)} |".replace("yardstick", yardstick_name(rows) or "")
+    yield "|---" * len(columns) + "|"
+    for cells in lines:
+        yield f"| {' | '.join(cells[column] for column in columns)} |"
+
+    yield f"\n- **Losses to the best peer:** {losses(rows, 'usual') or 'none'}."
+    if any(row.one("best", "one-thread") for row in rows):
+        yield f"- **Losses with one thread:** {losses(rows, 'one-thread') or 'none'}."
+    versions = {
+        f"{NAMES.get(program, program)} {line['version']}"
+        for row in rows
+        for line in row.lines
+        for program in [line["contender"].split("-")[0]]
+        if line["version"] and line["role"] in ("best", "peer") and program != "creel"
+    }
+    yield f"- **Machine:** {plain(notes['machine'].get('', 'not recorded'))}."
+    if versions:
+        yield f"- **Peers that give their version:** {plain(', '.join(sorted(versions)))}."
+    yield f"- **Missing peers:** {plain(', '.join(notes['missing'])) or 'none'}."
+    if notes["skipped"]:
+        yield f"- **Rows not run:** {plain(', '.join(notes['skipped']))}."
+    disturbed = [row.one("subject")["title"] for row in rows if row.one("subject")["stolen"] >= TOO_MUCH_STOLEN]
+    if disturbed:
+        yield f"- **Disturbed by the host:** {plain('; '.join(disturbed))}."
+
+
+def by_container(rows):
+    containers = defaultdict(list)
     for row in rows:
-        grouped[row.table].append(cells(row))
-    yield "Above 1, creel is better. A ratio in bold missed its goal."
-    for title, lines in grouped.items():
-        columns = [column for column in lines[0] if any(line[column] for line in lines)]
-        yield f"\n### {title}\n"
-        yield f"| {' | '.join(columns)} |"
-        yield "|---" * len(columns) + "|"
-        for line in lines:
-            yield f"| {' | '.join(line[column] for column in columns)} |"
+        title = row.one("subject")["title"]
+        containers[plain(CONTAINERS.get(title, title.capitalize()))].append(row)
+    return containers.items()
+
+
+def with_yardstick(row):
+    yardstick = row.one("yardstick")
+    return f"{row.one('subject')['median']:,.0f}" + (f" ({yardstick['median']:,.0f})" if yardstick else "")
+
+
+def brackets(rows):
+    return f" In brackets, release {yardstick_name(rows)}." if yardstick_name(rows) else ""
+
+
+def stall_part(rows, _notes):
+    yield (
+        f"Milliseconds, at {rows[0].one('subject')['size']:,.0f} entries. "
+        f"Calls that stayed under {QUIET_MILLISECONDS} in every build are left out.{brackets(rows)}\n"
+    )
+    for container, calls in by_container(rows):
+        long = [row for row in calls if any(line["median"] >= QUIET_MILLISECONDS for line in row.lines)]
+        long.sort(key=lambda row: -row.one("subject")["median"])
+        figures = (f"{plain(row.one('subject')['row'].split('/')[-1])} {with_yardstick(row)}" for row in long)
+        yield f"- **{container}:** {', '.join(figures) or 'none'}."
+
+
+def bytes_part(rows, _notes):
+    yield f"Bytes an entry, by the number of entries.{brackets(rows)}\n"
+    for container, sizes in by_container(rows):
+        figures = (f"{with_yardstick(row)} at {row.one('subject')['size']:,.0f}" for row in sizes)
+        yield f"- **{container}:** {'; '.join(figures)}."
 
 
 # The chart brings its own background, so that it reads the same on any page.
@@ -137,20 +229,29 @@ text { font: 13px system-ui, sans-serif; fill: #1f2328 }
   .even { stroke: #e6edf3 } .ahead { fill: #4493f8 } .behind { fill: #f0883e } .quiet { fill: #9198a1 }
 }
 </style>"""
-WIDTH, PLOT_LEFT, PLOT_RIGHT, TOP, PITCH = 820, 240, 590, 78, 22
+WIDTH, PLOT_LEFT, PLOT_RIGHT, TOP, PITCH = 880, 310, 620, 78, 20
 
 
 def label(x, y, text, anchor="start", style=""):
     return f'<text x="{x:.0f}" y="{y}" text-anchor="{anchor}" class="{style}">{escape(text)}</text>'
 
 
-def chart(rows):
-    """A bar for each ratio that has a goal, on a logarithmic scale, so that losses look as large as wins."""
-    bars = [line for row in rows if row.table == SPEED for line in row.best["usual"] if line["goal"]]
-    if not bars:
-        raise ValueError("no speed row with a peer")
-    powers = [math.log2(line["ratio"]) for line in bars]
-    low, high = math.floor(min(0, *powers)), math.ceil(max(1, *powers))
+def chart_bars(rows):
+    """Every ratio to another library, and those with one thread that are losses."""
+    for row in rows:
+        for line in row.all("best"):
+            if line["contender"] != "creel":
+                yield line["title"], line
+        for line in row.all("best", "one-thread"):
+            if line["ratio"] < 1:
+                yield "… with one thread", line
+
+
+def chart(rows, notes):
+    """The scale is logarithmic, so that losses look as large as wins."""
+    bars = [(title, line) for title, line in chart_bars(rows) if line["ratio"] > 0]
+    powers = [math.log2(line["ratio"]) for _, line in bars]
+    low, high = math.floor(min([0, *powers])), math.ceil(max([1, *powers]))
     bottom = TOP + PITCH * len(bars)
     height = bottom + 14
 
@@ -162,33 +263,62 @@ def chart(rows):
     yield f"<title>{heading}</title>\n{STYLE}"
     yield f'<rect class="page" x="0.5" y="0.5" width="{WIDTH - 1}" height="{height - 1}" rx="6"/>'
     yield label(16, 26, heading, style="strong")
-    yield label(16, 45, f"Medians on {bars[0]['cpus']} CPUs; logarithmic scale", style="quiet")
-    for power in range(low, high + 1, 1 + (high - low) // 8):
+    yield label(16, 45, f"Medians, on a logarithmic scale. {notes['machine'].get('', '')}", style="quiet")
+    for power in range(low, high + 1, 1 + (high - low) // 9):
         yield f'<path class="grid" d="M{x_of(power):.0f} {TOP - 2}V{bottom}"/>'
         yield label(x_of(power), TOP - 8, f"{2**power}×" if power >= 0 else f"1/{2**-power}", "middle", "quiet")
-    for index, (line, power) in enumerate(zip(bars, powers)):
+    for index, ((title, line), power) in enumerate(zip(bars, powers)):
         y = TOP + PITCH * index
         left, right = sorted((x_of(0), x_of(power)))
         style = "ahead" if power >= 0 else "behind"
-        yield label(16, y + 15, line["title"])
-        yield f'<rect class="{style}" x="{left:.1f}" y="{y + 4}" width="{right - left:.1f}" height="14"/>'
-        yield label(PLOT_RIGHT + 56, y + 15, f"{number(line['ratio'])}×", "end", "strong")
-        yield label(PLOT_RIGHT + 64, y + 15, peer_name(line), style="quiet")
+        yield label(16, y + 14, title)
+        yield f'<rect class="{style}" x="{left:.1f}" y="{y + 3}" width="{right - left:.1f}" height="14"/>'
+        yield label(PLOT_RIGHT + 56, y + 14, f"{number(line['ratio'])}×", "end", "strong")
+        yield label(PLOT_RIGHT + 64, y + 14, peer_name(line), style="quiet")
     yield f'<path class="even" d="M{x_of(0):.0f} {TOP - 2}V{bottom}"/>'
     yield "</svg>"
 
 
+def replace_part(page, name, lines):
+    begin, end = f"<!-- {name}: from bench/render.py -->", f"<!-- end of {name} -->"
+    before, _, rest = page.partition(begin)
+    _, found, after = rest.partition(end)
+    if not found:
+        raise ValueError(f"performance.md lacks the line {begin} or {end}")
+    return "\n".join([before + begin, "", *lines, "", end + after])
+
+
+def render(paths, folder):
+    results = Results()
+    for path in paths:
+        results.read(path)
+    if not results.rows:
+        raise ValueError("there is no result for creel")
+    if folder.resolve() == DOCS and (results.notes["smoke"] or results.notes["altered"]):
+        raise ValueError("a run with --smoke, --size, --work or --only is not for the docs; use --into")
+
+    page = (DOCS / "performance.md").read_text(encoding="utf-8")
+    files = {}
+    for name, part in {"speed": speed_part, "stall": stall_part, "bytes": bytes_part}.items():
+        if results.suite(name):
+            page = replace_part(page, name, part(results.suite(name), results.notes))
+    files["performance.md"] = page
+    if results.suite("speed"):
+        files["speed.svg"] = "\n".join(chart(results.suite("speed"), results.notes)) + "\n"
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")
+        print(f"wrote {folder / name}")
+
+
 def main():
-    renderers = {"chart": chart, "tables": tables}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("form", choices=renderers)
-    parser.add_argument("csv")
+    parser.add_argument("--into", type=Path, default=DOCS, metavar="FOLDER", help="write there instead")
+    parser.add_argument("csv", nargs="+", help="where several have a row, the last one counts")
     arguments = parser.parse_args()
     try:
-        text = "\n".join(renderers[arguments.form](read_rows(arguments.csv)))
+        render(arguments.csv, arguments.into)
     except (OSError, ValueError, csv.Error) as error:
-        sys.exit(f"{parser.prog}: {arguments.csv!r}: {error}")
-    sys.stdout.buffer.write(f"{text}\n".encode())
+        sys.exit(f"{parser.prog}: {error}")
 
 
 if __name__ == "__main__":

@@ -1,106 +1,203 @@
 #include "report.h"
 
 #include <errno.h>
-#include <math.h>
+#include <gnu/libc-version.h>
+#include <stdlib.h>
 
-/* How many times better `ours` did than `theirs`, whichever way the unit runs. */
-static double advantage(const struct result *result, const struct entrant *ours, const struct entrant *theirs)
-{
-    if (ours->median == theirs->median) /* two idle queues both use no CPU time at all */
-        return 1;
-    return result->row->workload->lower_is_better ? theirs->median / ours->median
-                                                  : ours->median / theirs->median;
-}
+#define COLUMNS                                                                                              \
+    "role,row,title,contender,setting,version,variant,threads,size,rounds,unit,median,spread,ratio,"         \
+    "ratio_spread,at_least,aim,least_share,most_share,aside,aside_unit,stolen"
 
-static bool is_best_rival(const struct result *result, const struct entrant *entrant)
-{
-    const struct entrant *best = NULL;
-    for (const struct entrant *other = result->entrants; other < result->entrants + result->count; other++)
-        if (other->rivalry == entrant->rivalry && (!best || advantage(result, other, best) > 1))
-            best = other;
-    return result->subject && entrant->rivalry && best == entrant;
-}
+static const char *const role_names[] = {"subject", "yardstick", "best", "peer"};
+static const char *const variant_names[] = {"usual", "tenfold", "one-thread"};
 
-/* Half the interquartile range, as a percentage of the median. */
-static double spread(const struct entrant *entrant)
-{
-    double range = entrant->upper_quartile - entrant->lower_quartile;
-    return entrant->median > 0 ? 50 * range / entrant->median : 0;
-}
+static FILE *csv;
+static struct {
+    FILE *stream;
+    char *text;
+    size_t size;
+} misses;
 
-static int decimals_for(double value)
+static void write_text(const char *text)
 {
-    return (fabs(value) < 100) + (fabs(value) < 10);
-}
-
-static void print_entrant(const struct result *result, const struct entrant *entrant)
-{
-    const struct workload *workload = result->row->workload;
-    printf("  %-24s %9.*f %-11s", entrant->contender->name, decimals_for(entrant->median), entrant->median,
-           workload->unit);
-    if (result->repetitions > 1)
-        printf(" ±%3.0f%%", spread(entrant));
-    if (workload->aside)
-        printf(" %8.*f %s", decimals_for(entrant->aside), entrant->aside, workload->aside);
-    if (is_best_rival(result, entrant)) {
-        double ratio = advantage(result, result->subject, entrant);
-        double goal = entrant->rivalry->goal;
-        printf("   ratio %.2f", ratio);
-        if (goal > 0)
-            printf(", goal %.2g %s", goal, ratio >= goal ? "met" : "MISSED");
+    fputs(",\"", csv);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', csv);
+        fputc(*text, csv);
     }
+    fputc('"', csv);
+}
+
+/* A line that holds no reading. */
+static void write_note(const char *role, const char *name, const char *text)
+{
+    if (!csv)
+        return;
+    fputs(role, csv);
+    write_text(name);
+    write_text(text);
+    fputc('\n', csv);
+}
+
+static void read_cpu_name(char name[static 80])
+{
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    char line[256];
+    while (file && fgets(line, sizeof line, file) && sscanf(line, "model name : %79[^\n]", name) != 1)
+        continue;
+    if (file)
+        fclose(file);
+}
+
+void report_begin(const struct settings *settings, const char *csv_path)
+{
+    misses.stream = open_memstream(&misses.text, &misses.size);
+    CHECK(misses.stream);
+    csv = csv_path ? fopen(csv_path, "we") : NULL;
+    if (csv_path && !csv)
+        fail("--csv: %s", strerror(errno));
+    if (csv)
+        fputs(COLUMNS "\n", csv);
+
+    char cpu[80] = "an unnamed processor";
+    char machine[256];
+    read_cpu_name(cpu);
+#ifdef __clang__
+    const char *compiler = "Clang " VERSION_OF(__clang_major__, __clang_minor__, __clang_patchlevel__);
+#else
+    const char *compiler = "GCC " __VERSION__;
+#endif
+    snprintf(machine, sizeof machine, "%s, %zu CPUs, glibc %s, %s", cpu, team_cpu_count(),
+             gnu_get_libc_version(), compiler);
+    printf("%s. A ratio above 1 means that creel is better.\n", machine);
+    write_note("machine", "", machine);
+    if (settings->smoke)
+        write_note("smoke", "", "");
+    if (settings->size || settings->work_ns || settings->only)
+        write_note("altered", "", "");
+    for (const struct program *program = programs; program < programs + program_count; program++)
+        if (!program->is_present)
+            write_note("missing", program->name, program->source);
+}
+
+struct goals {
+    double at_least, aim;
+};
+
+static struct goals goals_of(const struct row *row, const struct entrant *entrant)
+{
+    if (entrant->role == YARDSTICK && strncmp(entrant->program->roster.version, "1.0.", 4) == 0)
+        return (struct goals){row->over_1_0, 0};
+    if (entrant->role == BEST_PEER && entrant->variant != TENFOLD)
+        return (struct goals){entrant->group->at_least, entrant->group->aim};
+    return (struct goals){0};
+}
+
+static const char *name_of(const struct entrant *entrant)
+{
+    return entrant->role == YARDSTICK ? "yardstick" : entrant->offer->name;
+}
+
+static void write_entrant(const struct result *result, const struct entrant *entrant)
+{
+    const struct row *row = result->row;
+    const struct order *order = &entrant->order;
+    struct goals goals = goals_of(row, entrant);
+    fputs(role_names[entrant->role], csv);
+    write_text(row->name);
+    write_text(row->title);
+    write_text(name_of(entrant));
+    write_text(entrant->offer->setting);
+    write_text(entrant->program->roster.version);
+    fprintf(csv, ",%s,%zu,%zu,%zu,%s,%g,%.1f,%g,%.1f,%g,%g,%.1f,%.1f,%g,%s,%.1f\n",
+            variant_names[entrant->variant], order->threads, order->size, entrant->rounds,
+            row->workload->unit, entrant->value.median, entrant->value.spread, entrant->ratio.median,
+            entrant->ratio.spread, goals.at_least, goals.aim, entrant->least_share, entrant->most_share,
+            entrant->aside, row->workload->aside ? row->workload->aside : "", result->stolen);
+}
+
+static void print_verdict(const struct row *row, const struct entrant *entrant)
+{
+    struct goals goals = goals_of(row, entrant);
+    double ratio = entrant->ratio.median;
+    if (goals.at_least == 0 || ratio == 0)
+        return;
+    printf("  at least %g", goals.at_least);
+    if (goals.aim != 0)
+        printf(", aim %g", goals.aim);
+    printf(": %s", ratio < goals.at_least ? "MISSED" : "met");
+    if (ratio < goals.at_least)
+        fprintf(misses.stream, "missed: %s%s is %.2f times %s, not %g\n", row->name,
+                entrant->variant == ONE_THREAD ? " with one thread" : "", ratio, name_of(entrant),
+                goals.at_least);
+}
+
+static void print_entrant(const struct row *row, const struct entrant *entrant)
+{
+    static const char *const prefixes[] = {"", "10 x size: ", "1 thread: "};
+    char label[3 * NAME_SIZE];
+    snprintf(label, sizeof label, "%s%s%s%s", prefixes[entrant->variant], name_of(entrant),
+             *entrant->offer->setting ? "/" : "", entrant->offer->setting);
+    printf("%c %-42s", entrant->role == BEST_PEER ? '*' : ' ', label);
+    if (entrant->rounds == 0) {
+        puts(" cannot do this");
+        return;
+    }
+    printf(" %8.2f ±%2.0f%%", entrant->value.median, entrant->value.spread);
+    if (entrant->ratio.median != 0)
+        printf("  %-5s %5.2f ±%2.0f%%", entrant->role == SUBJECT ? "cost" : "ratio", entrant->ratio.median,
+               entrant->ratio.spread);
+    else
+        printf("%18s", "");
+    if (entrant->most_share != 0 && entrant->order.threads > 1)
+        printf("  shares %3.0f-%3.0f%%", entrant->least_share, entrant->most_share);
+    if (row->workload->aside)
+        printf("  %.1f %s", entrant->aside, row->workload->aside);
+    print_verdict(row, entrant);
     putchar('\n');
 }
 
-static const char *role_of(const struct result *result, const struct entrant *entrant)
+static void print_missing(const struct row *row)
 {
-    if (entrant == result->subject)
-        return "subject";
-    return is_best_rival(result, entrant) ? "best" : "other";
+    for (const struct program *program = programs; program < programs + program_count; program++)
+        for (size_t i = 0; i < MAX_GROUPS; i++)
+            if (!program->is_present && row->groups[i].peers && strstr(row->groups[i].peers, program->name))
+                printf("  %-42s is missing\n", program->name);
 }
 
-static void write_entrant(FILE *csv, const struct result *result, const struct entrant *entrant)
+void report_row(const struct result *result)
 {
-    const struct workload *workload = result->row->workload;
-    fprintf(csv, "%s,\"%s\",%s,%zu,%s,%zu,%s,%s,%s,%.6g,%.6g,%.6g,%.3g,", result->row->name,
-            result->row->title, mode_names[result->mode], team_cpu_count(), result->threads,
-            result->repetitions, entrant->contender->name, role_of(result, entrant), workload->unit,
-            entrant->median, entrant->lower_quartile, entrant->upper_quartile, spread(entrant));
-    if (result->subject)
-        fprintf(csv, "%.4g", advantage(result, result->subject, entrant));
-    fprintf(csv, ",%.3g,%.6g,%s,%.1f\n", entrant->rivalry ? entrant->rivalry->goal : 0, entrant->aside,
-            workload->aside ? workload->aside : "", result->stolen);
-}
-
-static void flush(FILE *csv)
-{
-    if (fflush(NULL) != 0 || ferror(stdout) || (csv && ferror(csv)))
-        fail("cannot write the results: %s", strerror(errno));
-}
-
-void report_heading(FILE *csv)
-{
-    printf("creel %s on %zu CPUs. Medians, ± half the interquartile range.\n"
-           "A ratio is creel's to the best peer of a group; above 1, creel is better.\n",
-           creel_version(), team_cpu_count());
-    if (csv)
-        fputs("row,title,mode,cpus,threads,repetitions,contender,role,unit,median,lower_quartile,"
-              "upper_quartile,spread,ratio,goal,aside,aside_unit,stolen\n",
-              csv);
-    flush(csv);
-}
-
-void report_result(const struct result *result, FILE *csv)
-{
-    if (result->count > 0)
-        printf("\n%s (%s; threads: %s): %s\n", result->row->name, mode_names[result->mode], result->threads,
-               result->row->title);
-    for (size_t i = 0; i < result->count; i++) {
-        print_entrant(result, &result->entrants[i]);
-        if (csv)
-            write_entrant(csv, result, &result->entrants[i]);
+    const struct row *row = result->row;
+    printf("\n%s: %s, in %s\n", row->name, row->title, row->workload->unit);
+    for (const struct entrant *entrant = result->entrants; entrant < result->entrants + result->count;
+         entrant++) {
+        print_entrant(row, entrant);
+        if (csv && entrant->rounds > 0)
+            write_entrant(result, entrant);
     }
+    print_missing(row);
     if (result->stolen >= TOO_MUCH_STOLEN)
-        printf("  The host is busy: it withheld %.0f%% of the CPU time. See --wait.\n", result->stolen);
-    flush(csv);
+        printf("  The host withheld %.0f%% of the CPU time; see --wait.\n", result->stolen);
+    fflush(NULL);
+}
+
+void report_skipped(const struct row *row, const char *reason)
+{
+    fprintf(misses.stream, "skipped: %s, because %s\n", row->name, reason);
+    write_note("skipped", row->name, reason);
+}
+
+void report_end(void)
+{
+    CHECK(fclose(misses.stream) == 0);
+    printf("\n%s", misses.text);
+    free(misses.text);
+    for (const struct program *program = programs; program < programs + program_count; program++)
+        if (!program->is_present)
+            printf("missing: %s (%s)\n", program->name, program->source);
+    if (csv && (ferror(csv) || fclose(csv) != 0))
+        fail("--csv: cannot write the file");
+    if (fflush(stdout) != 0 || ferror(stdout))
+        fail("cannot write the results");
 }

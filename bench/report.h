@@ -1,11 +1,14 @@
-/* Results, as a table on standard output and as CSV. Both are flushed after each row. */
+/* Results, for a reader on standard output and for render.py in a CSV file. */
 #ifndef BENCH_REPORT_H
 #define BENCH_REPORT_H
 
 #include "runner.h"
 
-/* `csv` may be NULL. */
-void report_heading(FILE *csv);
-void report_result(const struct result *result, FILE *csv);
+/* `csv_path` may be NULL. */
+void report_begin(const struct settings *settings, const char *csv_path);
+void report_row(const struct result *result);
+void report_skipped(const struct row *row, const char *reason);
+/* Repeats the goals that were missed, and names the peers that were missing. */
+void report_end(void);
 
 #endif

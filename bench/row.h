@@ -1,38 +1,33 @@
-/* A row is one workload, given to creel and to the contenders that it is compared with. */
+/* A row is one piece of work, the contenders that do it, and the goals that creel has beside them. */
 #ifndef BENCH_ROW_H
 #define BENCH_ROW_H
 
 #include "contender.h"
 
-#define MAX_RIVALRIES 2
+#define MAX_GROUPS 3
 
-/* creel's ratio is taken to the best of `peers`. */
-struct rivalry {
-    const char *peers;
-    double goal; /* 0: none */
-};
-
-enum scope {
-    EVERY_MODE, /* also on one core, and with one thread, against "plain" */
-    USUAL_MODE,
-    TWO_CPUS,    /* its yardstick never yields */
-    MANY_THREADS /* would repeat another row unless --threads is above 2 */
+/* creel is compared with the best contender of each group. A goal of 0 is none. */
+struct group {
+    const char *peers; /* names, with commas between */
+    double at_least, aim;
 };
 
 struct row {
-    const char *name; /* no name is part of another, so that each can be chosen alone */
-    const char *title;
+    const char *name, *title;
     enum kind kind;
     const struct workload *workload;
-    size_t size; /* the capacity, or the number of items or keys held */
-    enum scope scope;
-    struct rivalry rivalries[MAX_RIVALRIES];
-    const char *subject;         /* NULL: "creel" */
-    size_t producers, consumers; /* 0: half of --threads each */
+    size_t size;         /* a capacity, a number of entries, or bytes of text; 0: it has none */
+    const char *subject; /* NULL: "creel" */
+    struct group groups[MAX_GROUPS];
+    struct group one_thread; /* if it has peers, the work is also done by one thread */
+    double over_1_0;         /* the least ratio to a yardstick that is release 1.0 */
+
+    size_t threads, producers, consumers; /* 0: as --threads says */
+    unsigned longer;                      /* each reading takes this many times as long as usual */
     size_t batch;
-    int64_t work_ns, gap_ns;
     unsigned writes_in_ten;
-    size_t pressure; /* distinct keys for each entry of a cache */
+    int64_t work_ns;  /* between one thread's calls */
+    const char *call; /* on the whole container */
 };
 
 extern const struct row rows[];

@@ -1,197 +1,258 @@
 #include "runner.h"
 
-#include <stdlib.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <fnmatch.h>
+#include <math.h>
 
-#define DEFAULT_REPETITIONS 15
-#define PATIENCE_SECONDS 300
-#define SMOKE_SIZE 8192
+#define SPEED_ROUNDS 15
+#define HEATS 3
+/* A peer goes on from the heats if it reached this part of the best one's speed. */
+#define QUALIFYING_SPEED 0.6
+#define SMOKE_SIZE 1024
 
-const char *const mode_names[MODE_COUNT] = {"usual", "one-thread", "one-core"};
+/* `patterns` are shell patterns, with commas between. */
+static bool matches(const char *patterns, const char *name)
+{
+    while (patterns && *patterns) {
+        char pattern[2 * NAME_SIZE];
+        int length = (int)strcspn(patterns, ",");
+        snprintf(pattern, sizeof pattern, "%.*s", length, patterns);
+        if (fnmatch(pattern, name, 0) == 0)
+            return true;
+        patterns += length + (patterns[length] == ',');
+    }
+    return false;
+}
 
-static const struct rivalry against_plain = {"plain", 0.9};
+static bool is_wanted(const struct entrant *entrant, const struct settings *settings)
+{
+    char with_setting[2 * NAME_SIZE];
+    snprintf(with_setting, sizeof with_setting, "%s/%s", entrant->offer->name, entrant->offer->setting);
+    if (entrant->role == YARDSTICK)
+        return !settings->only || matches(settings->only, "yardstick");
+    return !settings->only || matches(settings->only, entrant->offer->name) ||
+           matches(settings->only, with_setting);
+}
 
-struct process {
-    pid_t id; /* 0: not running */
-    int socket;
-    double values[MAX_REPETITIONS], asides[MAX_REPETITIONS];
+static struct order order_for(const struct row *row, const struct settings *settings)
+{
+    struct order order = {.row = (size_t)(row - rows),
+                          .threads = row->threads ? row->threads : settings->threads,
+                          .size = settings->size && row->size ? settings->size : row->size,
+                          .duration = settings->duration * (row->longer ? row->longer : 1),
+                          .work_steps = work_steps_for(settings->work_ns ? settings->work_ns : row->work_ns),
+                          .smoke = settings->smoke};
+    if (settings->smoke)
+        order.size = smaller(order.size, SMOKE_SIZE);
+    if (row->workload->has_sides && (row->producers || order.threads > 1)) {
+        order.producers = row->producers ? row->producers : order.threads / 2;
+        order.consumers = row->consumers ? row->consumers : order.threads - order.threads / 2;
+        order.threads = order.producers + order.consumers;
+    }
+    snprintf(order.words_path, sizeof order.words_path, "%s", settings->words_path);
+    return order;
+}
+
+/* What is the same for the entrants that one call of enter_named adds. */
+struct entry {
+    struct result *result;
+    const struct settings *settings;
+    const struct order *order;
+    enum variant variant;
 };
 
-static const struct rivalry *rivalry_of(const struct result *result, const struct contender *contender)
+static void enter(struct entry entry, const struct program *program, const struct offer *offer,
+                  enum role role, const struct group *group)
 {
-    if (result->mode != USUAL)
-        return contender_matches(contender, against_plain.peers) ? &against_plain : NULL;
-    for (size_t i = 0; i < MAX_RIVALRIES; i++)
-        if (contender_matches(contender, result->row->rivalries[i].peers))
-            return &result->row->rivalries[i];
-    return NULL;
-}
-
-static void choose_entrants(struct result *result, const struct settings *settings)
-{
-    const struct row *row = result->row;
-    const struct contender *contender;
-    for (size_t i = 0; (contender = contender_at(i)); i++) {
-        if (contender->kind != row->kind || !contender_matches(contender, settings->contenders))
-            continue;
-        const struct rivalry *rivalry = rivalry_of(result, contender);
-        bool is_subject = contender_matches(contender, row->subject ? row->subject : "creel");
-        bool is_shown = row->scope == EVERY_MODE && contender_matches(contender, against_plain.peers);
-        if (!is_subject && !rivalry && !is_shown)
-            continue;
-        CHECK(result->count < MAX_ENTRANTS);
-        if (is_subject)
-            result->subject = &result->entrants[result->count];
-        result->entrants[result->count++] = (struct entrant){.contender = contender, .rivalry = rivalry};
-    }
-}
-
-static void cast_threads(struct trial *trial, struct result *result, size_t threads)
-{
-    const struct row *row = trial->row;
-    trial->threads = result->mode == ONE_THREAD || row->workload->cast == ALONE ? 1 : threads;
-    if (row->workload->cast != TWO_SIDES || result->mode == ONE_THREAD || (threads == 1 && !row->producers)) {
-        snprintf(result->threads, sizeof result->threads, "%zu", trial->threads);
+    CHECK(entry.result->count < MAX_ENTRANTS);
+    struct entrant *entrant = &entry.result->entrants[entry.result->count];
+    *entrant = (struct entrant){program, offer, entry.variant, role, group, .order = *entry.order};
+    if (!is_wanted(entrant, entry.settings))
         return;
+    struct order *order = &entrant->order;
+    order->offer = (size_t)(offer - program->roster.offers);
+    if (entry.variant == TENFOLD)
+        order->size *= 10;
+    if (entry.variant == ONE_THREAD) {
+        order->threads = 1;
+        order->producers = order->consumers = 0;
     }
-    trial->producers = row->producers ? row->producers : threads / 2;
-    trial->consumers = row->consumers ? row->consumers : threads - threads / 2;
-    trial->threads = trial->producers + trial->consumers;
-    snprintf(result->threads, sizeof result->threads, "%zu+%zu", trial->producers, trial->consumers);
+    entrant->process = process_start(program, order);
+    entry.result->count++;
 }
 
-/* The body of a contender's process: one reading for each byte that arrives. */
-static _Noreturn void serve(struct trial *trial, int socket)
+static void enter_named(struct entry entry, const struct program *program, const char *names, enum role role,
+                        const struct group *group)
 {
-    const struct workload *workload = trial->row->workload;
-    alarm(PATIENCE_SECONDS); /* a lost item would otherwise hang the run */
-    if (workload->prepare)
-        workload->prepare(trial);
-    if (workload->cast != ALONE) { /* a short run that is not counted takes the first page faults */
-        int64_t duration = trial->duration;
-        trial->duration /= 4;
-        workload->measure(trial);
-        trial->duration = duration;
-    }
-    for (char request; read(socket, &request, 1) == 1; alarm(0)) {
-        alarm(PATIENCE_SECONDS);
-        struct reading reading = workload->measure(trial);
-        CHECK(write(socket, &reading, sizeof reading) == sizeof reading);
-    }
-    _exit(EXIT_SUCCESS);
+    const struct roster *roster = &program->roster;
+    for (const struct offer *offer = roster->offers; offer < roster->offers + roster->count; offer++)
+        if (offer->kind == entry.result->row->kind && matches(names, offer->name))
+            enter(entry, program, offer, role, group);
 }
 
-static void start_process(struct process *process, struct trial *trial)
+static void enter_creel(struct entry entry, const struct program *program, enum role role)
 {
-    int ends[2];
-    CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
-    process->id = fork();
-    CHECK(process->id >= 0);
-    if (process->id == 0) {
-        close(ends[0]);
-        serve(trial, ends[1]);
-    }
-    close(ends[1]);
-    process->socket = ends[0];
+    const char *subject = entry.result->row->subject;
+    enter_named(entry, program, subject ? subject : "creel", role, NULL);
 }
 
-/* Later processes hold copies of the socket, so closing it would not be noticed. */
-static int stop_process(struct process *process)
+static void enter_group(struct entry entry, const struct group *group)
 {
-    int status;
-    shutdown(process->socket, SHUT_WR);
-    CHECK(waitpid(process->id, &status, 0) == process->id);
-    close(process->socket);
-    process->id = 0;
-    return status;
+    for (size_t i = 0; i < program_count; i++)
+        enter_named(entry, &programs[i], group->peers, PEER, group);
 }
 
-static void stop_processes(struct process *processes, size_t count)
+static void await_entrants(struct result *result, size_t first)
 {
-    for (size_t i = 0; i < count; i++)
-        if (processes[i].id)
-            stop_process(&processes[i]);
+    for (size_t i = first; i < result->count; i++)
+        if (!process_await_ready(&result->entrants[i].process))
+            process_stop(&result->entrants[i].process);
 }
 
-static void take_reading(struct process *process, struct trial *trial, size_t repetition)
-{
-    if (!process->id)
-        start_process(process, trial);
-    struct reading reading;
-    if (send(process->socket, "", 1, MSG_NOSIGNAL) != 1 ||
-        read(process->socket, &reading, sizeof reading) != sizeof reading) {
-        int status = stop_process(process);
-        fail("%s failed in %s: %s", trial->contender->name, trial->row->name,
-             WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "see above");
-    }
-    process->values[repetition] = reading.value;
-    process->asides[repetition] = reading.aside;
-    if (trial->row->workload->cast == ALONE)
-        stop_process(process);
-}
-
-static void summarize(struct entrant *entrant, struct process *process, size_t repetitions)
-{
-    entrant->lower_quartile = quantile(process->values, repetitions, 0.25);
-    entrant->median = quantile(process->values, repetitions, 0.5);
-    entrant->upper_quartile = quantile(process->values, repetitions, 0.75);
-    entrant->aside = quantile(process->asides, repetitions, 0.5);
-}
-
-/* One reading from each contender. Returns the percentage of the machine's time that was stolen meanwhile. */
-static double run_round(const struct result *result, struct process *processes, struct trial *trial,
-                        size_t repetition)
+/* One reading from each entrant. Returns the percentage of the machine's time that was stolen meanwhile. */
+static double run_round(struct result *result, size_t round)
 {
     struct ticks before = team_ticks();
     for (size_t turn = 0; turn < result->count; turn++) {
-        size_t i = (repetition + turn) % result->count; /* nobody always goes first */
-        trial->contender = result->entrants[i].contender;
-        take_reading(&processes[i], trial, repetition);
+        size_t place = round % 2 ? result->count - 1 - turn : turn; /* so that a drift favours nobody */
+        struct entrant *entrant = &result->entrants[place];
+        if (entrant->process.id) {
+            entrant->readings[round] = process_take_reading(&entrant->process);
+            entrant->rounds = round + 1;
+        }
     }
     struct ticks after = team_ticks();
-    return after.all > before.all
-               ? 100 * (double)(after.stolen - before.stolen) / (double)(after.all - before.all)
-               : 0;
+    return 100 * (double)(after.stolen - before.stolen) / (double)larger(after.all - before.all, 1);
+}
+
+static struct summary summary_of(double *values, size_t count)
+{
+    double median = quantile(values, count, 0.5);
+    double range = quantile(values, count, 0.75) - quantile(values, count, 0.25);
+    return (struct summary){median, median != 0 ? 50 * range / fabs(median) : 0};
+}
+
+static struct summary summarize_field(const struct entrant *entrant, size_t offset)
+{
+    double values[MAX_ROUNDS];
+    for (size_t i = 0; i < entrant->rounds; i++)
+        memcpy(&values[i], (const char *)&entrant->readings[i] + offset, sizeof *values);
+    return summary_of(values, entrant->rounds);
+}
+
+static double times_as_good(const struct result *result, double value, double other)
+{
+    return result->row->workload->lower_is_better ? other / value : value / other;
+}
+
+static void summarize(const struct result *result, struct entrant *entrant)
+{
+    entrant->value = summarize_field(entrant, offsetof(struct reading, value));
+    entrant->aside = summarize_field(entrant, offsetof(struct reading, aside)).median;
+    entrant->least_share = summarize_field(entrant, offsetof(struct reading, least_share)).median;
+    entrant->most_share = summarize_field(entrant, offsetof(struct reading, most_share)).median;
+
+    enum variant variant = entrant->role == SUBJECT && entrant->variant == TENFOLD ? USUAL : entrant->variant;
+    for (const struct entrant *creel = result->entrants; creel < entrant; creel++) {
+        if (creel->role != SUBJECT || creel->variant != variant || creel->rounds != entrant->rounds)
+            continue;
+        double ratios[MAX_ROUNDS];
+        for (size_t i = 0; i < entrant->rounds; i++)
+            ratios[i] = times_as_good(result, creel->readings[i].value, entrant->readings[i].value);
+        entrant->ratio = summary_of(ratios, entrant->rounds);
+    }
 }
 
 /* A disturbed round is thrown away whole, without a look at its readings. */
-static void take_turns(struct result *result, struct trial *trial, int64_t wait)
+static void run_rounds(struct result *result, size_t rounds, int64_t wait)
 {
-    struct process *processes = allocate_apart(result->count * sizeof *processes);
-    int64_t give_up = creel_now() + wait;
-    for (size_t repetition = 0; repetition < result->repetitions; repetition++) {
+    int64_t give_up = clock_now() + wait;
+    result->stolen = 0;
+    for (size_t round = 0; round < rounds; round++) {
         double stolen;
-        while ((stolen = run_round(result, processes, trial, repetition)) >= TOO_MUCH_STOLEN &&
-               creel_now() < give_up)
-            if (!trial->row->workload->prepare) /* then each reading leaves a container behind */
-                stop_processes(processes, result->count);
-        result->stolen += stolen / (double)result->repetitions;
+        do
+            stolen = run_round(result, round);
+        while (stolen >= TOO_MUCH_STOLEN && clock_now() < give_up);
+        result->stolen += stolen / (double)rounds;
     }
-    stop_processes(processes, result->count);
     for (size_t i = 0; i < result->count; i++)
-        summarize(&result->entrants[i], &processes[i], result->repetitions);
-    free(processes);
+        if (result->entrants[i].process.id)
+            summarize(result, &result->entrants[i]);
 }
 
-void run_row(const struct row *row, enum mode mode, const struct settings *settings, struct result *result)
+/* The best of those still taking turns that are in `group` and `variant`, and have `name` if that is given.
+ */
+static struct entrant *best_of(struct result *result, const struct group *group, enum variant variant,
+                               const char *name)
 {
-    *result = (struct result){.row = row, .mode = mode, .repetitions = settings->repetitions};
-    if (result->repetitions == 0)
-        result->repetitions = settings->smoke || row->workload->cast == ALONE ? 1 : DEFAULT_REPETITIONS;
-    choose_entrants(result, settings);
-    if (result->count == 0)
-        return;
+    struct entrant *best = NULL;
+    for (struct entrant *peer = result->entrants; peer < result->entrants + result->count; peer++)
+        if (peer->process.id && peer->group == group && peer->variant == variant &&
+            (!name || strcmp(peer->offer->name, name) == 0) &&
+            (!best || times_as_good(result, peer->value.median, best->value.median) > 1))
+            best = peer;
+    return best;
+}
 
-    struct trial trial = {.row = row,
-                          .size = settings->smoke ? smaller(row->size, SMOKE_SIZE) : row->size,
-                          .duration = settings->duration,
-                          .words_path = settings->words_path,
-                          .key_budget = settings->smoke ? SMOKE_SIZE : 1 << 20};
-    cast_threads(&trial, result, settings->threads);
-    if (row->workload->plan)
-        row->workload->plan(&trial);
-    take_turns(result, &trial, settings->wait);
-    keys_free(&trial.keys);
+/* Finds each peer's best setting, and stops the other settings and the peers that are far behind. The
+ * readings that choose an entrant are not those that it is judged by, so a lucky one does not flatter it. */
+static void run_heats(struct result *result, const struct settings *settings)
+{
+    run_rounds(result, settings->smoke ? 1 : HEATS, settings->wait);
+    for (struct entrant *peer = result->entrants; peer < result->entrants + result->count; peer++) {
+        if (!peer->group || !peer->process.id)
+            continue;
+        const struct entrant *best = best_of(result, peer->group, USUAL, NULL);
+        if (peer != best_of(result, peer->group, USUAL, peer->offer->name) ||
+            times_as_good(result, peer->value.median, best->value.median) < QUALIFYING_SPEED)
+            process_stop(&peer->process);
+    }
+}
+
+static void enter_variants(struct entry entry)
+{
+    const struct row *row = entry.result->row;
+    if (row->size) {
+        entry.variant = TENFOLD;
+        enter_creel(entry, programs, SUBJECT);
+        const struct entrant *best = best_of(entry.result, &row->groups[0], USUAL, NULL);
+        if (best)
+            enter(entry, best->program, best->offer, PEER, best->group);
+    }
+    if (row->one_thread.peers) {
+        entry.variant = ONE_THREAD;
+        enter_creel(entry, programs, SUBJECT);
+        enter_group(entry, &row->one_thread);
+    }
+}
+
+void run_row(const struct row *row, const struct settings *settings, struct result *result)
+{
+    result->row = row;
+    result->count = 0;
+    struct order order = order_for(row, settings);
+    struct entry entry = {result, settings, &order, USUAL};
+    enter_creel(entry, programs, SUBJECT);
+    if (settings->yardstick)
+        enter_creel(entry, settings->yardstick, YARDSTICK);
+    size_t first_peer = result->count;
+    for (size_t i = 0; i < MAX_GROUPS; i++)
+        enter_group(entry, &row->groups[i]);
+    await_entrants(result, 0);
+    if (result->count - first_peer > 1)
+        run_heats(result, settings);
+
+    bool is_speed = row->workload->suite == SPEED;
+    if (is_speed && !settings->quick && !settings->only) {
+        size_t first = result->count;
+        enter_variants(entry);
+        await_entrants(result, first);
+    }
+    size_t usual_rounds = is_speed && !settings->smoke ? SPEED_ROUNDS : 1;
+    run_rounds(result, settings->rounds ? settings->rounds : usual_rounds, settings->wait);
+
+    for (struct entrant *peer = result->entrants; peer < result->entrants + result->count; peer++)
+        if (peer->group && peer == best_of(result, peer->group, peer->variant, NULL))
+            peer->role = BEST_PEER;
+    for (size_t i = 0; i < result->count; i++)
+        process_stop(&result->entrants[i].process);
 }

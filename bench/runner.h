@@ -1,44 +1,61 @@
-/* Runs one row: a process for each contender, so that none inherits another's heap, taking turns, so that
- * all of them meet the same noise. */
+/* Runs one row: chooses its entrants, has them take turns, and compares their readings. */
 #ifndef BENCH_RUNNER_H
 #define BENCH_RUNNER_H
 
+#include "program.h"
 #include "workload.h"
 
-#define MAX_ENTRANTS 16
-#define MAX_REPETITIONS 1000
-#define TOO_MUCH_STOLEN 2 /* percent */
-
-enum mode { USUAL, ONE_THREAD, ONE_CORE, MODE_COUNT };
-extern const char *const mode_names[MODE_COUNT];
+#define MAX_ENTRANTS 32
+#define MAX_ROUNDS 1000
+/* The percentage of CPU time that a hypervisor may withhold before a round counts as disturbed. */
+#define TOO_MUCH_STOLEN 2
 
 struct settings {
     size_t threads;
-    size_t repetitions; /* 0: the workload's default */
+    size_t rounds; /* 0: the suite's usual number */
+    size_t size;   /* 0: the row's own */
     int64_t duration;
-    int64_t wait;           /* for how long a row repeats disturbed rounds */
-    const char *contenders; /* patterns */
+    int64_t work_ns; /* 0: the row's own */
+    int64_t wait;    /* for repeating disturbed rounds */
+    const char *only;
     const char *words_path;
-    bool smoke;
+    const struct program *yardstick;
+    bool quick, smoke;
+};
+
+enum variant { USUAL, TENFOLD, ONE_THREAD, VARIANT_COUNT };
+enum role { SUBJECT, YARDSTICK, BEST_PEER, PEER };
+
+/* `spread` is half the interquartile range, in percent of the median. */
+struct summary {
+    double median, spread;
 };
 
 struct entrant {
-    const struct contender *contender;
-    const struct rivalry *rivalry; /* NULL for creel, and for a contender that is only shown */
-    double median, lower_quartile, upper_quartile, aside;
+    const struct program *program;
+    const struct offer *offer;
+    enum variant variant;
+    enum role role;
+    const struct group *group; /* a peer's */
+    struct order order;
+    struct process process; /* it takes turns while this is running */
+    size_t rounds;          /* 0: it could not do the work */
+    struct reading readings[MAX_ROUNDS];
+
+    struct summary value;
+    /* How many times as good as this entrant creel was, in the same variant and round; 0 if they never met.
+     * For creel at ten times the size, how many times as good it was at the usual one. */
+    struct summary ratio;
+    double aside, least_share, most_share; /* medians */
 };
 
 struct result {
     const struct row *row;
-    enum mode mode;
-    char threads[16];
-    size_t repetitions;
-    double stolen;                 /* the percentage of CPU time that a hypervisor withheld */
-    const struct entrant *subject; /* NULL if it was left out */
+    double stolen; /* the mean of the rounds, in percent */
     size_t count;
     struct entrant entrants[MAX_ENTRANTS];
 };
 
-void run_row(const struct row *row, enum mode mode, const struct settings *settings, struct result *result);
+void run_row(const struct row *row, const struct settings *settings, struct result *result);
 
 #endif

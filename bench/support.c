@@ -1,8 +1,8 @@
 #include "support.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -10,7 +10,7 @@ void fail(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    dprintf(STDERR_FILENO, "creel-bench: ");
+    dprintf(STDERR_FILENO, "%s: ", program_invocation_short_name);
     vdprintf(STDERR_FILENO, format, arguments);
     dprintf(STDERR_FILENO, "\n");
     va_end(arguments);
@@ -40,10 +40,17 @@ void *reallocate(void *block, size_t size)
     return granted(realloc(block, size));
 }
 
+int64_t clock_now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
 void sleep_until(int64_t when)
 {
-    struct timespec time = {.tv_sec = when / CREEL_SECOND, .tv_nsec = when % CREEL_SECOND};
-    while (creel_now() < when)
+    struct timespec time = {.tv_sec = when / SECOND, .tv_nsec = when % SECOND};
+    while (clock_now() < when)
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
 }
 

@@ -2,13 +2,19 @@
 #ifndef BENCH_SUPPORT_H
 #define BENCH_SUPPORT_H
 
-#include <creel.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 #define MICROSECOND INT64_C(1000)
+#define MILLISECOND INT64_C(1000000)
+#define SECOND INT64_C(1000000000)
 #define CACHE_LINE 64
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define UNUSED __attribute__((unused))
@@ -23,6 +29,8 @@ void *allocate(size_t size);
 void *allocate_apart(size_t size);
 void *reallocate(void *block, size_t size);
 
+/* Nanoseconds on the monotonic clock. */
+int64_t clock_now(void);
 void sleep_until(int64_t when);
 /* Sorts `values`, and interpolates between the two nearest to `fraction` of the way through. */
 double quantile(double *values, size_t count, double fraction);

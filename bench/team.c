@@ -70,9 +70,9 @@ static void *run_member(void *argument)
 {
     struct member *member = argument;
     pthread_barrier_wait(&team.barrier);
-    member->start = creel_now();
+    member->start = clock_now();
     team.run((size_t)(member - team.members), team.ctx);
-    member->end = creel_now();
+    member->end = clock_now();
     return NULL;
 }
 
@@ -95,7 +95,7 @@ int64_t team_run(size_t count, int64_t duration, team_fn run, void *ctx)
     for (size_t i = 0; i < count; i++)
         start_member(i);
     pthread_barrier_wait(&team.barrier);
-    sleep_until(creel_now() + duration);
+    sleep_until(clock_now() + duration);
     atomic_store(&team.has_time, false);
 
     int64_t start = INT64_MAX;
@@ -120,5 +120,5 @@ int64_t team_cpu_time(size_t index)
     struct timespec time;
     CHECK(pthread_getcpuclockid(team.members[index].thread, &clock) == 0);
     CHECK(clock_gettime(clock, &time) == 0);
-    return time.tv_sec * CREEL_SECOND + time.tv_nsec;
+    return time.tv_sec * SECOND + time.tv_nsec;
 }

@@ -3,57 +3,64 @@
 #define BENCH_WORKLOAD_H
 
 #include "keys.h"
+#include "protocol.h"
 #include "row.h"
 #include "team.h"
 
-/* One contender's part in a row. It lives in that contender's process, from one repetition to the next. */
+/* One contender's part in a row. It lives in that contender's process, from one reading to the next. */
 struct trial {
     const struct row *row;
     const struct contender *contender;
-    size_t threads, producers, consumers;
-    size_t size;
-    int64_t duration;
-    const char *words_path;
-    size_t key_budget; /* the least number of keys for each thread */
+    struct order order;
+    int64_t duration; /* of the next reading */
     struct keys keys;
-    uint64_t work_steps; /* that take row->work_ns */
     void *container;
-    size_t cursors[MAX_THREADS]; /* how far each thread has come in its share of the keys */
+    void *replies; /* a second queue, for round trips */
+    struct part {
+        void *handles[2]; /* for each side of `container` */
+        uint64_t cursor;  /* how far the thread has come in its keys */
+        uint64_t done;    /* in the last reading */
+    } parts[MAX_THREADS];
 };
 
-struct reading {
-    double value, aside;
-};
-
-enum cast {
-    ALIKE,     /* --threads threads, all doing the same */
-    TWO_SIDES, /* producers, then consumers */
-    ALONE      /* one thread; slow, and measured once, in a fresh process */
-};
+enum suite { SPEED, STALLS, BYTES, SUITE_COUNT };
 
 struct workload {
     const char *unit;
     bool lower_is_better;
     const char *aside; /* what the second figure is, if there is one */
-    enum cast cast;
-    void (*plan)(struct trial *trial);    /* optional: once for the row, before the contenders fork */
-    void (*prepare)(struct trial *trial); /* optional: once for each contender, untimed */
+    enum suite suite;
+    bool has_sides;                       /* producers and then consumers, rather than threads all alike */
+    bool (*prepare)(struct trial *trial); /* untimed; false if the contender cannot do this work */
     struct reading (*measure)(struct trial *trial);
 };
 
-extern const struct workload stream_items, hold_items, read_lazy;
-extern const struct workload round_trip, tail_latency, trickle, idle;
-extern const struct workload count_words, count_uniform, count_zipf, use_dict, use_cache;
-extern const struct workload footprint, longest_pause, turnover;
+extern const struct workload stream_items, hold_items, read_lazy, round_trip, trickle;
+extern const struct workload count_words, count_keys, use_dict, miss_dict, churn_dict, use_cache;
+extern const struct workload run_tasks, run_futures, idle_pool;
+extern const struct workload longest_stall, footprint;
 
 /* Tells a consumer to leave. */
 #define STOP UINT64_MAX
 /* Calls between looks at the time. */
 #define STRIDE 64
 
-static inline struct reading millions_a_second(uint64_t count, int64_t elapsed)
+/* A thread's handle for one side of the trial's sequence. It is kept for later readings. */
+void *handle_of(struct trial *trial, size_t thread, enum side side);
+void *attach(const struct trial *trial, void *sequence, enum side side);
+
+/* Millions a second, for the work done by `count` threads from `first`, with their shares of it. */
+struct reading rate_of(const struct trial *trial, size_t first, size_t count, int64_t elapsed);
+
+/* Stands for what a program does between calls. */
+static inline void work(uint64_t steps, uint64_t state)
 {
-    return (struct reading){.value = 1e3 * (double)count / (double)elapsed};
+    for (uint64_t i = 0; i < steps; i++) {
+        state = next_random(state);
+        __asm__ volatile("" : "+r"(state)); /* or the compiler would drop the loop */
+    }
 }
+
+uint64_t work_steps_for(int64_t ns);
 
 #endif

@@ -2,8 +2,10 @@
  * that was overtaken, which must then try again. */
 #include "contender.h"
 
+#if __has_include(<apr_queue.h>)
 #include <apr_general.h>
 #include <apr_queue.h>
+#include <apu_version.h>
 
 static void *create(size_t capacity, UNUSED int setting)
 {
@@ -49,7 +51,9 @@ static size_t get_many(void *queue, uint64_t *items, size_t max)
 static const struct sequence_calls calls = {
     .create = create, .put = put, .get = get, .put_many = put_many, .get_many = get_many};
 
-const struct contender apr_sequences[] = {
-    {"apr", FIFO, .sequence = &calls},
-    {0},
-};
+int main(void)
+{
+    static const struct contender contenders[] = {{"apr", FIFO, .sequence = &calls}, {0}};
+    return serve(contenders, APU_VERSION_STRING);
+}
+#endif

@@ -1,6 +1,7 @@
-/* GAsyncQueue has no capacity, so its producers never wait. GArray and GQueue are under a GMutex. */
+/* GLib. GAsyncQueue has no capacity, so its producers never wait. GArray and GQueue are under a GMutex. */
 #include "contender.h"
 
+#if __has_include(<glib.h>)
 #include <glib.h>
 
 static void *async_create(UNUSED size_t capacity, UNUSED int setting)
@@ -89,6 +90,72 @@ static uint64_t queue_get(void *handle)
     return (uintptr_t)item;
 }
 
+/* GLib's pool has no futures, so its users make their own. */
+struct future {
+    GMutex mutex; /* guards `value`, which is 0 until it is set */
+    GCond was_set;
+    uint64_t item, value;
+};
+
+struct pools {
+    GThreadPool *without_futures, *with_futures;
+    struct future futures[MAX_FUTURES];
+};
+
+static void run_item(void *item, UNUSED void *ctx)
+{
+    pool_task((uintptr_t)item);
+}
+
+static void run_future(void *task, UNUSED void *ctx)
+{
+    struct future *future = task;
+    uint64_t value = pool_task(future->item);
+    g_mutex_lock(&future->mutex);
+    future->value = value;
+    g_mutex_unlock(&future->mutex);
+    g_cond_signal(&future->was_set);
+}
+
+/* An exclusive pool starts its threads at once, and keeps them. A row uses only one of the two pools. */
+static void *pool_create(size_t workers, UNUSED int setting)
+{
+    struct pools *pools = allocate_apart(sizeof *pools);
+    pools->without_futures = g_thread_pool_new(run_item, NULL, (int)workers, TRUE, NULL);
+    pools->with_futures = g_thread_pool_new(run_future, NULL, (int)workers, TRUE, NULL);
+    CHECK(pools->without_futures && pools->with_futures);
+    for (size_t i = 0; i < MAX_FUTURES; i++) {
+        g_mutex_init(&pools->futures[i].mutex);
+        g_cond_init(&pools->futures[i].was_set);
+    }
+    return pools;
+}
+
+static void pool_submit(void *pools, uint64_t item)
+{
+    CHECK(g_thread_pool_push(((struct pools *)pools)->without_futures, as_pointer(item), NULL));
+}
+
+static void pool_start(void *handle, size_t slot, uint64_t item)
+{
+    struct pools *pools = handle;
+    pools->futures[slot].item = item;
+    CHECK(g_thread_pool_push(pools->with_futures, &pools->futures[slot], NULL));
+}
+
+static uint64_t pool_finish(void *pools, size_t slot)
+{
+    struct future *future = &((struct pools *)pools)->futures[slot];
+    g_mutex_lock(&future->mutex);
+    while (future->value == 0)
+        g_cond_wait(&future->was_set, &future->mutex);
+    uint64_t value = future->value;
+    future->value = 0;
+    g_mutex_unlock(&future->mutex);
+    return value;
+}
+
+static const struct pool_calls pool_calls = {pool_create, pool_submit, pool_start, pool_finish};
 static const struct sequence_calls async_calls = {.create = async_create,
                                                   .put = async_put,
                                                   .get = async_get,
@@ -99,9 +166,15 @@ static const struct sequence_calls array_calls = {
 static const struct sequence_calls queue_calls = {
     .create = guarded_create, .put = queue_put, .get = queue_get};
 
-const struct contender glib_sequences[] = {
-    {"glib", FIFO, .sequence = &async_calls},
-    {"garray", LIST, .sequence = &array_calls},
-    {"gqueue", DEQUE, .sequence = &queue_calls},
-    {0},
-};
+int main(void)
+{
+    static const struct contender contenders[] = {
+        {"glib", FIFO, .sequence = &async_calls},
+        {"glib", LIST, .sequence = &array_calls},
+        {"glib", DEQUE, .sequence = &queue_calls},
+        {"glib", POOL, .pool = &pool_calls},
+        {0},
+    };
+    return serve(contenders, VERSION_OF(GLIB_MAJOR_VERSION, GLIB_MINOR_VERSION, GLIB_MICRO_VERSION));
+}
+#endif

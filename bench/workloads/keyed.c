@@ -1,193 +1,291 @@
 /* How many calls a second a counter, dict or cache serves once it is warm. Each thread goes round its own
- * share of the keys, and carries on at each repetition from where it stopped. */
+ * share of the keys, and carries on at each reading from where it stopped. */
 #include "workload.h"
 
 #include <stdatomic.h>
 
-/* A cache is asked for this many times as many distinct keys as it holds, unless its row says otherwise. */
+/* A cache is asked for this many times as many distinct keys as it holds. */
 #define CACHE_PRESSURE 8
+#define MIN_KEYS (1 << 20)
+#define MIN_SMOKE_KEYS (1 << 13)
 #define MAX_KEYS (1 << 25)
-#define TEXT_BYTES_A_KEY 16
 
-/* Serves `count` keys from `first`, and returns the number of hits. */
-typedef uint64_t (*serve_fn)(const struct trial *trial, size_t first, size_t count);
+/* The keys for a thread's next calls. They are all made first, so that no call waits for its key's stores. */
+struct stride {
+    size_t first, count;
+    const struct key *keys;
+    const uint32_t *ids;
+    struct key fixed_keys[STRIDE];
+    struct fixed_key fixed[STRIDE];
+};
+
+/* Returns the number of hits. */
+typedef uint64_t (*serve_fn)(const struct trial *trial, const struct stride *stride);
 
 struct run {
     struct trial *trial;
     serve_fn serve;
     _Atomic uint64_t calls, hits;
-    int64_t elapsed;
 };
 
-static size_t share_size(const struct trial *trial)
+static void open_stride(struct stride *stride, enum kind kind)
 {
-    return trial->keys.count / trial->threads;
+    for (size_t i = 0; i < STRIDE; i++)
+        stride->fixed_keys[i] = (struct key){&stride->fixed[i], fixed_key_size(kind)};
+}
+
+static void load_stride(struct stride *stride, const struct keys *keys, size_t first, size_t end)
+{
+    stride->first = first;
+    stride->count = smaller(STRIDE, end - first);
+    stride->keys = keys->texts ? keys->texts + first : stride->fixed_keys;
+    stride->ids = keys->ids ? keys->ids + first : NULL;
+    for (size_t i = 0; stride->ids && !keys->texts && i < stride->count; i++)
+        stride->fixed[i] = fixed_key_for(stride->ids[i]);
+}
+
+static void serve_untimed(const struct trial *trial, serve_fn serve_stride, size_t first, size_t end)
+{
+    struct stride stride;
+    open_stride(&stride, trial->row->kind);
+    for (; first < end; first += stride.count) {
+        load_stride(&stride, &trial->keys, first, end);
+        serve_stride(trial, &stride);
+    }
 }
 
 static void run_share(size_t index, void *ctx)
 {
     struct run *run = ctx;
-    size_t share = share_size(run->trial);
-    size_t cursor = run->trial->cursors[index];
+    struct trial *trial = run->trial;
+    size_t share = trial->keys.count / trial->order.threads;
+    size_t cursor = trial->parts[index].cursor;
     uint64_t calls = 0;
     uint64_t hits = 0;
+    struct stride stride;
+    open_stride(&stride, trial->row->kind);
     do {
-        size_t count = smaller(STRIDE, share - cursor);
-        hits += run->serve(run->trial, index * share + cursor, count);
-        calls += count;
-        cursor = cursor + count == share ? 0 : cursor + count;
+        load_stride(&stride, &trial->keys, index * share + cursor, (index + 1) * share);
+        hits += run->serve(trial, &stride);
+        calls += stride.count;
+        cursor = cursor + stride.count == share ? 0 : cursor + stride.count;
     } while (team_has_time());
-    run->trial->cursors[index] = cursor;
+    trial->parts[index].cursor = cursor;
+    trial->parts[index].done = calls;
     run->calls += calls;
     run->hits += hits;
 }
 
-static void run_shares(struct run *run)
+static struct reading run_shares(struct run *run)
 {
-    run->elapsed = team_run(run->trial->threads, run->trial->duration, run_share, run);
+    size_t threads = run->trial->order.threads;
+    int64_t elapsed = team_run(threads, run->trial->duration, run_share, run);
+    struct reading reading = rate_of(run->trial, 0, threads, elapsed);
+    reading.aside = 100 * (double)run->hits / (double)run->calls;
+    return reading;
 }
 
 static void draw(struct trial *trial, enum distribution distribution, size_t distinct)
 {
-    size_t count = smaller(trial->threads * larger(trial->key_budget, distinct), MAX_KEYS);
-    trial->keys = keys_draw(trial->row->kind, distribution, distinct, count);
+    size_t count = larger(2 * distinct, trial->order.smoke ? MIN_SMOKE_KEYS : MIN_KEYS);
+    trial->keys = keys_draw(trial->row->kind, distribution, distinct, smaller(count, MAX_KEYS));
 }
 
-static void plan_uniform(struct trial *trial)
+static bool create(struct trial *trial, size_t size)
 {
-    draw(trial, UNIFORM, trial->size);
+    trial->container = trial->contender->keyed->create(size, trial->contender->setting);
+    return trial->container != NULL;
 }
 
-static void plan_zipf(struct trial *trial)
+static uint64_t total(const struct trial *trial)
 {
-    draw(trial, ZIPF, trial->size);
+    return trial->contender->keyed->total(trial->container);
 }
 
-static void plan_cache(struct trial *trial)
-{
-    draw(trial, ZIPF, (trial->row->pressure ? trial->row->pressure : CACHE_PRESSURE) * trial->size);
-}
-
-static void plan_words(struct trial *trial)
-{
-    trial->keys = keys_read_words(trial->words_path, TEXT_BYTES_A_KEY * trial->key_budget);
-    if (trial->keys.count < trial->threads)
-        fail("the file of words has fewer words than there are threads");
-}
-
-static uint64_t serve_counter(const struct trial *trial, size_t first, size_t count)
+static uint64_t serve_counter(const struct trial *trial, const struct stride *stride)
 {
     const struct keyed_calls *calls = trial->contender->keyed;
-    for (const creel_key *word = trial->keys.words + first; count-- > 0; word++)
-        calls->put(trial->container, *word, 1);
+    for (size_t i = 0; i < stride->count; i++) {
+        calls->put(trial->container, stride->keys[i], 1);
+        work(trial->order.work_steps, i);
+    }
     return 0;
 }
 
 /* Every key is counted beforehand, or slow contenders would meet a greater share of new ones. */
-static void prepare_counter(struct trial *trial)
+static bool prepare_counter(struct trial *trial, size_t distinct)
 {
-    trial->container = contender_create(trial->contender, 0);
-    serve_counter(trial, 0, trial->keys.count);
+    CHECK(create(trial, distinct));
+    serve_untimed(trial, serve_counter, 0, trial->keys.count);
+    CHECK(total(trial) == trial->keys.count);
+    return true;
+}
 
-    creel_key sample = trial->keys.words[trial->keys.count / 2];
+static bool prepare_words(struct trial *trial)
+{
+    enum { BYTES_A_NEW_WORD = 100 }; /* roughly; it is only a hint */
+    trial->keys = keys_read_words(trial->order.words_path, trial->order.size);
+    if (trial->keys.count < trial->order.threads)
+        fail("the file of words has fewer words than there are threads");
+    prepare_counter(trial, trial->order.size / BYTES_A_NEW_WORD);
+
+    const struct key *words = trial->keys.texts;
+    struct key sample = words[trial->keys.count / 2];
     uint64_t expected = 0;
-    for (const creel_key *word = trial->keys.words; word < trial->keys.words + trial->keys.count; word++)
+    for (const struct key *word = words; word < words + trial->keys.count; word++)
         expected += word->size == sample.size && memcmp(word->data, sample.data, sample.size) == 0;
     uint64_t counted;
     CHECK(trial->contender->keyed->get(trial->container, sample, &counted) && counted == expected);
+    return true;
+}
+
+static bool prepare_counted_keys(struct trial *trial)
+{
+    draw(trial, UNIFORM, trial->order.size);
+    return prepare_counter(trial, trial->order.size);
 }
 
 static struct reading measure_counter(struct trial *trial)
 {
     struct run run = {trial, .serve = serve_counter};
-    uint64_t before = trial->contender->keyed->total(trial->container);
-    run_shares(&run);
-    CHECK(trial->contender->keyed->total(trial->container) == before + run.calls);
-    return millions_a_second(run.calls, run.elapsed);
+    uint64_t before = total(trial);
+    struct reading reading = run_shares(&run);
+    CHECK(total(trial) == before + run.calls);
+    return reading;
 }
 
-const struct workload count_words = {
-    .unit = "M adds/s", .plan = plan_words, .prepare = prepare_counter, .measure = measure_counter};
-const struct workload count_uniform = {
-    .unit = "M adds/s", .plan = plan_uniform, .prepare = prepare_counter, .measure = measure_counter};
-const struct workload count_zipf = {
-    .unit = "M adds/s", .plan = plan_zipf, .prepare = prepare_counter, .measure = measure_counter};
+const struct workload count_words = {"M adds/s", .prepare = prepare_words, .measure = measure_counter};
+const struct workload count_keys = {"M adds/s", .prepare = prepare_counted_keys, .measure = measure_counter};
 
-/* A write replaces a value with one that differs only in its upper half. */
-static uint64_t serve_dict(const struct trial *trial, size_t first, size_t count)
+/* A write replaces a value with one that differs only in its upper half. Keys past the dict's size are
+ * absent. */
+static uint64_t serve_dict(const struct trial *trial, const struct stride *stride)
 {
     const struct keyed_calls *calls = trial->contender->keyed;
-    for (size_t i = first; i < first + count; i++) {
-        const struct fixed_key *key = &trial->keys.fixed[i];
-        uint64_t value = (uint64_t)i << 32 | key->id;
-        if (i % 10 < trial->row->writes_in_ten)
-            calls->put(trial->container, key_for(DICT, key), value);
+    size_t tenth = stride->first % 10;
+    for (size_t i = 0; i < stride->count; i++, tenth = tenth == 9 ? 0 : tenth + 1) {
+        uint32_t id = stride->ids[i];
+        uint64_t value;
+        if (tenth < trial->row->writes_in_ten)
+            calls->put(trial->container, stride->keys[i], (uint64_t)i << 32 | id);
+        else if (calls->get(trial->container, stride->keys[i], &value))
+            CHECK((uint32_t)value == id);
         else
-            CHECK(calls->get(trial->container, key_for(DICT, key), &value) && (uint32_t)value == key->id);
+            CHECK(id > trial->order.size);
+        work(trial->order.work_steps, i);
     }
     return 0;
 }
 
-static void prepare_dict(struct trial *trial)
+static bool fill_dict(struct trial *trial)
 {
-    trial->container = contender_create(trial->contender, 0);
-    for (uint64_t id = 1; id <= trial->size; id++) {
-        struct fixed_key key = key_with_id(id);
-        trial->contender->keyed->put(trial->container, key_for(DICT, &key), id);
-    }
+    CHECK(create(trial, trial->order.size));
+    union key_space space;
+    for (uint64_t id = 1; id <= trial->order.size; id++)
+        trial->contender->keyed->put(trial->container, key_for(trial->row->kind, id, &space), id);
+    return true;
+}
+
+static bool prepare_hits(struct trial *trial)
+{
+    draw(trial, UNIFORM, trial->order.size);
+    return fill_dict(trial);
+}
+
+static bool prepare_misses(struct trial *trial)
+{
+    draw(trial, UNIFORM, 2 * trial->order.size);
+    return fill_dict(trial);
 }
 
 static struct reading measure_dict(struct trial *trial)
 {
     struct run run = {trial, .serve = serve_dict};
-    run_shares(&run);
-    CHECK(trial->contender->keyed->total(trial->container) == trial->size);
-    return millions_a_second(run.calls, run.elapsed);
+    struct reading reading = run_shares(&run);
+    CHECK(total(trial) == trial->order.size);
+    return reading;
 }
 
-const struct workload use_dict = {
-    .unit = "M calls/s", .plan = plan_uniform, .prepare = prepare_dict, .measure = measure_dict};
+const struct workload use_dict = {"M calls/s", .prepare = prepare_hits, .measure = measure_dict};
+const struct workload miss_dict = {"M calls/s", .prepare = prepare_misses, .measure = measure_dict};
 
-static uint64_t serve_cache(const struct trial *trial, size_t first, size_t count)
+/* The ids are dealt to the threads in turn. Each inserts a key that was never there, and removes its oldest.
+ */
+static void run_churn(size_t index, void *ctx)
+{
+    struct trial *trial = ctx;
+    const struct keyed_calls *calls = trial->contender->keyed;
+    size_t threads = trial->order.threads;
+    uint64_t oldest = trial->parts[index].cursor;
+    uint64_t span = (trial->order.size - index + threads - 1) / threads * threads;
+    uint64_t done = 0;
+    do {
+        struct fixed_key coming[STRIDE];
+        struct fixed_key going[STRIDE];
+        for (size_t i = 0; i < STRIDE; i++, oldest += threads) {
+            coming[i] = fixed_key_for(1 + index + oldest + span);
+            going[i] = fixed_key_for(1 + index + oldest);
+        }
+        for (size_t i = 0; i < STRIDE; i++) {
+            calls->put(trial->container, (struct key){&coming[i], sizeof *coming}, i);
+            CHECK(calls->remove(trial->container, (struct key){&going[i], sizeof *going}));
+            work(trial->order.work_steps, i);
+        }
+        done += 2 * STRIDE;
+    } while (team_has_time());
+    trial->parts[index].cursor = oldest;
+    trial->parts[index].done = done;
+}
+
+static struct reading measure_churn(struct trial *trial)
+{
+    int64_t elapsed = team_run(trial->order.threads, trial->duration, run_churn, trial);
+    CHECK(total(trial) == trial->order.size);
+    return rate_of(trial, 0, trial->order.threads, elapsed);
+}
+
+const struct workload churn_dict = {"M calls/s", .prepare = fill_dict, .measure = measure_churn};
+
+static uint64_t serve_cache(const struct trial *trial, const struct stride *stride)
 {
     const struct keyed_calls *calls = trial->contender->keyed;
     uint64_t hits = 0;
-    for (const struct fixed_key *key = trial->keys.fixed + first; count-- > 0; key++) {
+    for (size_t i = 0; i < stride->count; i++) {
         uint64_t value;
-        if (calls->get(trial->container, key_for(CACHE, key), &value)) {
-            CHECK(value == key->id);
+        if (calls->get(trial->container, stride->keys[i], &value)) {
+            CHECK(value == stride->ids[i]);
             hits++;
         } else {
-            calls->put(trial->container, key_for(CACHE, key), key->id);
+            calls->put(trial->container, stride->keys[i], stride->ids[i]);
         }
+        work(trial->order.work_steps, i);
     }
     return hits;
 }
 
 /* Warms up on the end of each share, which is what comes before its start on later laps too. */
-static void prepare_cache(struct trial *trial)
+static bool prepare_cache(struct trial *trial)
 {
-    trial->container = contender_create(trial->contender, trial->size);
-    size_t share = share_size(trial);
-    size_t count = smaller(share, larger(6 * trial->size, trial->key_budget / 8) / trial->threads);
-    for (size_t i = 1; i <= trial->threads; i++)
-        serve_cache(trial, i * share - count, count);
+    size_t size = trial->order.size;
+    if (!create(trial, size))
+        return false;
+    draw(trial, ZIPF, CACHE_PRESSURE * size);
+    size_t share = trial->keys.count / trial->order.threads;
+    size_t count = smaller(share, larger(5 * size, MIN_KEYS / 4) / trial->order.threads);
+    for (size_t i = 1; i <= trial->order.threads; i++)
+        serve_untimed(trial, serve_cache, i * share - count, i * share);
+    return true;
 }
 
 static struct reading measure_cache(struct trial *trial)
 {
     struct run run = {trial, .serve = serve_cache};
-    run_shares(&run);
-    uint64_t held = trial->contender->keyed->total(trial->container);
-    /* RocksDB's capacity is not exact, and under low pressure a short list of keys may not fill it. */
-    CHECK(held > trial->size * (trial->row->pressure ? 5 : 9) / 10 && held < trial->size * 11 / 10);
-    struct reading reading = millions_a_second(run.calls, run.elapsed);
-    reading.aside = 100 * (double)run.hits / (double)run.calls;
+    struct reading reading = run_shares(&run);
+    /* RocksDB's capacity is not exact: it rounds each shard's up, and a small shard may not fill. */
+    uint64_t held = total(trial);
+    CHECK(held >= trial->order.size * 3 / 4 && held <= trial->order.size * 11 / 10 + 256);
     return reading;
 }
 
-const struct workload use_cache = {.unit = "M gets/s",
-                                   .aside = "% hits",
-                                   .plan = plan_cache,
-                                   .prepare = prepare_cache,
+const struct workload use_cache = {"M gets/s", .aside = "% hits", .prepare = prepare_cache,
                                    .measure = measure_cache};

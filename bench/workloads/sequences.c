@@ -1,28 +1,8 @@
 /* How many items a second pass through a queue, a list or a deque. */
 #include "workload.h"
 
+#include <math.h>
 #include <stdatomic.h>
-
-static uint64_t work(uint64_t steps, uint64_t state)
-{
-    for (uint64_t i = 0; i < steps; i++) {
-        state = next_random(state);
-        __asm__ volatile("" : "+r"(state)); /* or the compiler would drop the loop */
-    }
-    return state;
-}
-
-static void calibrate_work(struct trial *trial)
-{
-    enum { STEPS = 100000, ATTEMPTS = 20 };
-    size_t fastest = SIZE_MAX;
-    for (int i = 0; i < ATTEMPTS; i++) {
-        int64_t start = creel_now();
-        work(STEPS, 1);
-        fastest = smaller(fastest, (size_t)(creel_now() - start));
-    }
-    trial->work_steps = (uint64_t)trial->row->work_ns * STEPS / larger(fastest, 1);
-}
 
 struct tally {
     uint64_t count, sum;
@@ -39,23 +19,22 @@ struct port {
 };
 
 struct stream {
-    const struct trial *trial;
-    void *queue;
+    struct trial *trial;
     atomic_size_t producing, consuming;
     _Atomic uint64_t sent, sent_sum, received, received_sum;
 };
 
-static struct port open_port(const struct stream *stream, enum side side)
+static struct port open_port(const struct stream *stream, size_t thread, enum side side)
 {
-    const struct trial *trial = stream->trial;
+    struct trial *trial = stream->trial;
     static _Thread_local uint64_t outgoing[MAX_BATCH];
     for (size_t i = 0; i < MAX_BATCH; i++)
         outgoing[i] = i + 1; /* GLib cannot carry 0 */
     return (struct port){.outgoing = outgoing,
                          .calls = trial->contender->sequence,
-                         .handle = contender_attach(trial->contender, stream->queue, side),
+                         .handle = handle_of(trial, thread, side),
                          .batch = trial->row->batch,
-                         .work_steps = trial->work_steps};
+                         .work_steps = trial->order.work_steps};
 }
 
 static inline uint64_t handle_item(struct port *port, uint64_t item)
@@ -132,28 +111,30 @@ static void record_received(struct stream *stream, struct tally tally)
     stream->received_sum += tally.sum;
 }
 
-__attribute__((flatten)) static void produce(struct stream *stream)
+__attribute__((flatten)) static void produce(struct stream *stream, size_t thread)
 {
-    struct port port = open_port(stream, PRODUCER);
+    struct port port = open_port(stream, thread, PRODUCER);
     do
         send_items(&port, STRIDE);
     while (team_has_time());
     record_sent(stream, port.tally);
+    stream->trial->parts[thread].done = port.tally.count;
     if (--stream->producing == 0)
-        send_stops(&port, stream->trial->consumers);
+        send_stops(&port, stream->trial->order.consumers);
 }
 
-__attribute__((flatten)) static void consume(struct stream *stream)
+__attribute__((flatten)) static void consume(struct stream *stream, size_t thread)
 {
-    struct port port = open_port(stream, CONSUMER);
+    struct port port = open_port(stream, thread, CONSUMER);
     size_t stops = 0;
     while (stops == 0)
         stops = receive_items(&port);
     if (stops > 1) {
-        struct port back = open_port(stream, PRODUCER);
+        struct port back = open_port(stream, thread, PRODUCER);
         send_stops(&back, stops - 1);
     }
     record_received(stream, port.tally);
+    stream->trial->parts[thread].done = port.tally.count;
     if (--stream->consuming > 0)
         return;
 
@@ -164,11 +145,11 @@ __attribute__((flatten)) static void consume(struct stream *stream)
     record_received(stream, port.tally);
 }
 
-__attribute__((flatten)) static void produce_and_consume(struct stream *stream)
+__attribute__((flatten)) static void produce_and_consume(struct stream *stream, size_t thread)
 {
-    struct port in = open_port(stream, PRODUCER);
-    struct port out = open_port(stream, CONSUMER);
-    size_t burst = smaller(STRIDE, stream->trial->size);
+    struct port in = open_port(stream, thread, PRODUCER);
+    struct port out = open_port(stream, thread, CONSUMER);
+    size_t burst = smaller(STRIDE, stream->trial->order.size);
     do {
         send_items(&in, burst);
         while (out.tally.count < in.tally.count)
@@ -176,42 +157,50 @@ __attribute__((flatten)) static void produce_and_consume(struct stream *stream)
     } while (team_has_time());
     record_sent(stream, in.tally);
     record_received(stream, out.tally);
+    stream->trial->parts[thread].done = out.tally.count;
 }
 
 static void run_stream(size_t index, void *ctx)
 {
     struct stream *stream = ctx;
     const struct trial *trial = stream->trial;
-    if (trial->threads == 1)
-        produce_and_consume(stream);
-    else if (index < trial->producers)
-        produce(stream);
+    if (trial->order.threads == 1)
+        produce_and_consume(stream, index);
+    else if (index < trial->order.producers)
+        produce(stream, index);
     else
-        consume(stream);
-    if (index == 0 && trial->contender->sequence->join)
-        trial->contender->sequence->join(stream->queue);
+        consume(stream, index);
 }
 
-/* The time includes draining what an unbounded queue has piled up. */
+static bool prepare_stream(struct trial *trial)
+{
+    trial->container = trial->contender->sequence->create(trial->order.size, trial->contender->setting);
+    return true;
+}
+
+/* The time includes draining what an unbounded queue has piled up. Shares are of a thread's own side. */
 static struct reading measure_stream(struct trial *trial)
 {
-    struct stream stream = {.trial = trial,
-                            .queue = contender_create(trial->contender, trial->size),
-                            .producing = trial->producers,
-                            .consuming = trial->consumers};
-    int64_t elapsed = team_run(trial->threads, trial->duration, run_stream, &stream);
+    const struct order *order = &trial->order;
+    struct stream stream = {trial, .producing = order->producers, .consuming = order->consumers};
+    int64_t elapsed = team_run(order->threads, trial->duration, run_stream, &stream);
     CHECK(stream.received == stream.sent);
     CHECK(stream.received_sum == stream.sent_sum);
-    return millions_a_second(stream.sent, elapsed);
+    struct reading reading = rate_of(trial, 0, order->threads - order->consumers, elapsed);
+    if (order->consumers > 1) {
+        struct reading taken = rate_of(trial, order->producers, order->consumers, elapsed);
+        reading.least_share = fmin(reading.least_share, taken.least_share);
+        reading.most_share = fmax(reading.most_share, taken.most_share);
+    }
+    return reading;
 }
 
-const struct workload stream_items = {
-    .unit = "M items/s", .cast = TWO_SIDES, .plan = calibrate_work, .measure = measure_stream};
+const struct workload stream_items = {"M items/s", .has_sides = true, .prepare = prepare_stream,
+                                      .measure = measure_stream};
 
-struct shared {
-    const struct sequence_calls *calls;
-    void *container;
-    _Atomic uint64_t count, sum;
+struct hold {
+    struct trial *trial;
+    _Atomic uint64_t sum; /* of the items that should be in the container */
 };
 
 static uint64_t random_step(uint64_t *state)
@@ -224,63 +213,76 @@ static uint64_t random_step(uint64_t *state)
  * priorities, which soon all belong at the front, this keeps a heap at work. */
 static void run_hold(size_t index, void *ctx)
 {
-    struct shared *shared = ctx;
-    const struct sequence_calls *calls = shared->calls;
-    void *container = shared->container;
+    struct hold *hold = ctx;
+    const struct sequence_calls *calls = hold->trial->contender->sequence;
+    void *container = hold->trial->container;
+    uint64_t work_steps = hold->trial->order.work_steps;
     uint64_t state = index + 1;
     struct tally steps = {0};
     do {
         for (size_t i = 0; i < STRIDE; i++) {
             uint64_t step = random_step(&state);
-            calls->put(container, calls->get(container) + step);
+            uint64_t item = calls->get(container);
+            work(work_steps, item);
+            calls->put(container, item + step);
             steps.sum += step;
         }
         steps.count += STRIDE;
     } while (team_has_time());
-    shared->count += steps.count;
-    shared->sum += steps.sum;
+    hold->trial->parts[index].done = steps.count;
+    hold->sum += steps.sum;
+}
+
+static bool prepare_unbounded(struct trial *trial)
+{
+    trial->container = trial->contender->sequence->create(0, trial->contender->setting);
+    return true;
 }
 
 static struct reading measure_hold(struct trial *trial)
 {
-    struct shared shared = {trial->contender->sequence, .container = contender_create(trial->contender, 0)};
+    const struct sequence_calls *calls = trial->contender->sequence;
+    size_t size = larger(trial->order.size, trial->order.threads); /* so that no get finds it empty */
+    struct hold hold = {.trial = trial};
     uint64_t state = 0;
-    for (size_t i = 0; i < trial->size; i++) {
+    for (size_t i = 0; i < size; i++) {
         uint64_t item = random_step(&state);
-        shared.calls->put(shared.container, item);
-        shared.sum += item;
+        calls->put(trial->container, item);
+        hold.sum += item;
     }
-    int64_t elapsed = team_run(trial->threads, trial->duration, run_hold, &shared);
+    int64_t elapsed = team_run(trial->order.threads, trial->duration, run_hold, &hold);
     uint64_t previous = 0;
-    for (size_t i = 0; i < trial->size; i++) {
-        uint64_t item = shared.calls->get(shared.container);
+    for (size_t i = 0; i < size; i++) {
+        uint64_t item = calls->get(trial->container);
         CHECK(trial->row->kind != PRIORITY || item >= previous);
-        shared.sum -= item;
+        hold.sum -= item;
         previous = item;
     }
-    CHECK(shared.sum == 0);
-    return millions_a_second(shared.count, elapsed);
+    CHECK(hold.sum == 0);
+    return rate_of(trial, 0, trial->order.threads, elapsed);
 }
 
-const struct workload hold_items = {.unit = "M items/s", .measure = measure_hold};
+const struct workload hold_items = {"M items/s", .prepare = prepare_unbounded, .measure = measure_hold};
 
-static void run_lazy(UNUSED size_t index, void *ctx)
+static void run_lazy(size_t index, void *ctx)
 {
-    struct shared *shared = ctx;
+    struct trial *trial = ctx;
+    const struct sequence_calls *calls = trial->contender->sequence;
     uint64_t count = 0;
     do {
-        for (size_t i = 0; i < STRIDE; i++)
-            CHECK(shared->calls->get(shared->container) == LAZY_VALUE);
+        for (size_t i = 0; i < STRIDE; i++) {
+            CHECK(calls->get(trial->container) == LAZY_VALUE);
+            work(trial->order.work_steps, i);
+        }
         count += STRIDE;
     } while (team_has_time());
-    shared->count += count;
+    trial->parts[index].done = count;
 }
 
 static struct reading measure_lazy(struct trial *trial)
 {
-    struct shared shared = {trial->contender->sequence, .container = contender_create(trial->contender, 0)};
-    int64_t elapsed = team_run(trial->threads, trial->duration, run_lazy, &shared);
-    return millions_a_second(shared.count, elapsed);
+    int64_t elapsed = team_run(trial->order.threads, trial->duration, run_lazy, trial);
+    return rate_of(trial, 0, trial->order.threads, elapsed);
 }
 
-const struct workload read_lazy = {.unit = "M gets/s", .measure = measure_lazy};
+const struct workload read_lazy = {"M gets/s", .prepare = prepare_unbounded, .measure = measure_lazy};

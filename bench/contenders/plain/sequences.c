@@ -1,7 +1,7 @@
 /* What a C programmer would write instead: an array that doubles, one mutex, and condition variables where
  * a call may wait. Unlike creel's, these have one item type, no timeouts and no close, never shrink, and keep
  * no order among equal priorities. */
-#include "contender.h"
+#include "calls.h"
 
 #include <pthread.h>
 
@@ -9,9 +9,9 @@ struct ring {
     pthread_mutex_t mutex; /* guards all below */
     uint64_t *items;
     size_t slots; /* a power of two */
-    size_t first, count, capacity, unfinished;
+    size_t first, count, capacity;
     bool newest_first;
-    pthread_cond_t not_empty, not_full, all_done;
+    pthread_cond_t not_empty, not_full;
 };
 
 static void *ring_create(size_t capacity, int newest_first)
@@ -23,8 +23,7 @@ static void *ring_create(size_t capacity, int newest_first)
                           .capacity = capacity ? capacity : SIZE_MAX,
                           .newest_first = newest_first,
                           .not_empty = PTHREAD_COND_INITIALIZER,
-                          .not_full = PTHREAD_COND_INITIALIZER,
-                          .all_done = PTHREAD_COND_INITIALIZER};
+                          .not_full = PTHREAD_COND_INITIALIZER};
     return ring;
 }
 
@@ -87,7 +86,6 @@ static inline size_t queue_put_some(struct ring *ring, const uint64_t *items, si
     size_t count = max == 1 ? 1 : smaller(max, ring->capacity - ring->count);
     for (size_t i = 0; i < count; i++)
         ring_push(ring, items[i]);
-    ring->unfinished += count;
     pthread_mutex_unlock(&ring->mutex);
     wake(&ring->not_empty, count);
     return count;
@@ -124,27 +122,6 @@ __attribute__((flatten)) static uint64_t queue_get(void *ring)
     uint64_t item;
     queue_get_many(ring, &item, 1);
     return item;
-}
-
-static uint64_t queue_get_task(void *handle)
-{
-    struct ring *ring = handle;
-    uint64_t item = queue_get(ring);
-    pthread_mutex_lock(&ring->mutex);
-    bool was_last = --ring->unfinished == 0;
-    pthread_mutex_unlock(&ring->mutex);
-    if (was_last)
-        pthread_cond_broadcast(&ring->all_done);
-    return item;
-}
-
-static void queue_join(void *handle)
-{
-    struct ring *ring = handle;
-    pthread_mutex_lock(&ring->mutex);
-    while (ring->unfinished > 0)
-        pthread_cond_wait(&ring->all_done, &ring->mutex);
-    pthread_mutex_unlock(&ring->mutex);
 }
 
 struct ranked {
@@ -202,49 +179,30 @@ static uint64_t heap_get(void *handle)
     return item;
 }
 
-struct lazy {
-    pthread_mutex_t mutex; /* guards the value, and is held while it loads */
-    uint64_t value;
-};
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static uint64_t once_value;
 
-static void *lazy_create(UNUSED size_t capacity, UNUSED int setting)
+static void load_once(void)
 {
-    struct lazy *lazy = allocate_apart(sizeof *lazy);
-    *lazy = (struct lazy){.mutex = PTHREAD_MUTEX_INITIALIZER};
-    return lazy;
+    once_value = LAZY_VALUE;
 }
 
-static uint64_t lazy_get(void *handle)
+static void *once_create(UNUSED size_t capacity, UNUSED int setting)
 {
-    struct lazy *lazy = handle;
-    pthread_mutex_lock(&lazy->mutex);
-    if (lazy->value == 0)
-        lazy->value = LAZY_VALUE;
-    uint64_t value = lazy->value;
-    pthread_mutex_unlock(&lazy->mutex);
-    return value;
+    return &once;
 }
 
-static const struct sequence_calls queue_calls = {.create = ring_create,
-                                                  .put = queue_put,
-                                                  .get = queue_get,
-                                                  .put_many = queue_put_many,
-                                                  .get_many = queue_get_many};
-static const struct sequence_calls task_calls = {
-    .create = ring_create, .put = queue_put, .get = queue_get_task, .join = queue_join};
-static const struct sequence_calls heap_calls = {.create = heap_create, .put = heap_put, .get = heap_get};
-static const struct sequence_calls list_calls = {.create = ring_create, .put = list_put, .get = list_get};
-static const struct sequence_calls lazy_calls = {.create = lazy_create, .get = lazy_get};
+static uint64_t once_get(void *control)
+{
+    pthread_once(control, load_once);
+    return once_value;
+}
 
-enum { OLDEST_FIRST, NEWEST_FIRST };
-
-const struct contender plain_sequences[] = {
-    {"plain", FIFO, OLDEST_FIRST, .sequence = &queue_calls},
-    {"plain", TASKS, OLDEST_FIRST, .sequence = &task_calls},
-    {"plain", LIFO, NEWEST_FIRST, .sequence = &queue_calls},
-    {"plain", PRIORITY, .sequence = &heap_calls},
-    {"plain", LIST, NEWEST_FIRST, .sequence = &list_calls},
-    {"plain", DEQUE, OLDEST_FIRST, .sequence = &list_calls},
-    {"plain", LAZY, .sequence = &lazy_calls},
-    {0},
-};
+const struct sequence_calls queue_calls = {.create = ring_create,
+                                           .put = queue_put,
+                                           .get = queue_get,
+                                           .put_many = queue_put_many,
+                                           .get_many = queue_get_many};
+const struct sequence_calls heap_calls = {.create = heap_create, .put = heap_put, .get = heap_get};
+const struct sequence_calls list_calls = {.create = ring_create, .put = list_put, .get = list_get};
+const struct sequence_calls once_calls = {.create = once_create, .get = once_get};

@@ -1,7 +1,7 @@
 /* What a C programmer would write instead: a chained hash table under one mutex, with a linked list for the
- * LRU cache. Unlike creel's, its hash (FNV-1a, taken before locking) has no secret key, so chosen keys can
- * make it quadratic; it has one value type, and never shrinks. */
-#include "contender.h"
+ * LRU cache. It hashes before it locks. Unlike creel's, it has one value type and never shrinks. */
+#include "calls.h"
+#include "contenders/hash.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -26,12 +26,9 @@ struct table {
     struct age ages; /* a circle: `newer` is the oldest entry, and `older` the newest */
 };
 
-static uint32_t hash_of(creel_key key)
+static uint32_t hash_of(struct key key)
 {
-    uint32_t hash = 2166136261U;
-    for (size_t i = 0; i < key.size; i++)
-        hash = (hash ^ ((const unsigned char *)key.data)[i]) * 16777619U;
-    return hash;
+    return (uint32_t)hash_bytes(key.data, key.size);
 }
 
 static void rehash(struct table *table, size_t bucket_count)
@@ -50,7 +47,7 @@ static void rehash(struct table *table, size_t bucket_count)
     table->bucket_count = bucket_count;
 }
 
-static void *table_create(size_t capacity, UNUSED int setting)
+static void *cache_create(size_t capacity, UNUSED int setting)
 {
     struct table *table = allocate_apart(sizeof *table);
     *table = (struct table){
@@ -59,8 +56,13 @@ static void *table_create(size_t capacity, UNUSED int setting)
     return table;
 }
 
+static void *table_create(UNUSED size_t size, int setting)
+{
+    return cache_create(0, setting);
+}
+
 /* The link that points to the key's entry, or the NULL one at the end of its chain. */
-static inline struct entry **find(struct table *table, creel_key key, uint32_t hash)
+static inline struct entry **find(struct table *table, struct key key, uint32_t hash)
 {
     struct entry **link = &table->buckets[hash & (table->bucket_count - 1)];
     for (; *link; link = &(*link)->next)
@@ -89,7 +91,7 @@ static void make_newest(struct table *table, struct age *age)
     table->ages.older = age;
 }
 
-static inline struct entry *find_or_insert(struct table *table, creel_key key, uint32_t hash)
+static inline struct entry *find_or_insert(struct table *table, struct key key, uint32_t hash)
 {
     struct entry **link = find(table, key, hash);
     if (*link)
@@ -112,12 +114,12 @@ static struct age *evict(struct table *table)
     struct age *oldest = table->ages.newer;
     struct entry *entry = (struct entry *)(oldest + 1);
     unlink_age(oldest);
-    *find(table, creel_bytes(entry->key, entry->key_size), entry->hash) = entry->next;
+    *find(table, (struct key){entry->key, entry->key_size}, entry->hash) = entry->next;
     table->count--;
     return oldest;
 }
 
-static void table_add(void *map, creel_key key, uint64_t amount)
+static void table_add(void *map, struct key key, uint64_t amount)
 {
     struct table *table = map;
     uint32_t hash = hash_of(key);
@@ -126,7 +128,7 @@ static void table_add(void *map, creel_key key, uint64_t amount)
     pthread_mutex_unlock(&table->mutex);
 }
 
-static void table_put(void *map, creel_key key, uint64_t value)
+static void table_put(void *map, struct key key, uint64_t value)
 {
     struct table *table = map;
     uint32_t hash = hash_of(key);
@@ -143,7 +145,7 @@ static void table_put(void *map, creel_key key, uint64_t value)
     free(evicted);
 }
 
-static bool table_get(void *map, creel_key key, uint64_t *value)
+static bool table_get(void *map, struct key key, uint64_t *value)
 {
     struct table *table = map;
     uint32_t hash = hash_of(key);
@@ -156,6 +158,23 @@ static bool table_get(void *map, creel_key key, uint64_t *value)
     }
     pthread_mutex_unlock(&table->mutex);
     return entry != NULL;
+}
+
+static bool table_remove(void *map, struct key key)
+{
+    struct table *table = map;
+    uint32_t hash = hash_of(key);
+    pthread_mutex_lock(&table->mutex);
+    struct entry **link = find(table, key, hash);
+    struct entry *entry = *link;
+    bool found = entry != NULL;
+    if (found) {
+        *link = entry->next;
+        table->count--;
+    }
+    pthread_mutex_unlock(&table->mutex);
+    free(entry);
+    return found;
 }
 
 static uint64_t table_count(void *map)
@@ -173,12 +192,6 @@ static uint64_t table_sum(void *map)
     return sum;
 }
 
-static const struct keyed_calls counter_calls = {table_create, table_add, table_get, table_sum};
-static const struct keyed_calls map_calls = {table_create, table_put, table_get, table_count};
-
-const struct contender plain_keyed[] = {
-    {"plain", COUNTER, .keyed = &counter_calls},
-    {"plain", DICT, .keyed = &map_calls},
-    {"plain", CACHE, .keyed = &map_calls},
-    {0},
-};
+const struct keyed_calls counter_calls = {table_create, table_add, table_get, NULL, table_sum};
+const struct keyed_calls dict_calls = {table_create, table_put, table_get, table_remove, table_count};
+const struct keyed_calls cache_calls = {cache_create, table_put, table_get, NULL, table_count};

@@ -1,0 +1,64 @@
+// Boost's concurrent_flat_map, which is there from release 1.83.
+#include "maps.hh"
+
+#if __has_include(<boost/unordered/concurrent_flat_map.hpp>)
+#include <boost/unordered/concurrent_flat_map.hpp>
+#include <boost/version.hpp>
+
+namespace
+{
+
+template <class Use> class flat_map
+{
+    boost::concurrent_flat_map<typename Use::stored, uint64_t, typename Use::hash, typename Use::equal> table;
+
+  public:
+    flat_map(size_t size, int room) : table(size * static_cast<size_t>(room))
+    {
+    }
+
+    void put(key name, uint64_t value)
+    {
+        table.try_emplace_or_visit(Use::view(name), value,
+                                   [value](auto &held) { apply<Use>(held.second, value); });
+    }
+
+    bool get(key name, uint64_t &value)
+    {
+        return table.cvisit(Use::view(name), [&value](const auto &held) { value = held.second; });
+    }
+
+    bool remove(key name)
+    {
+        return table.erase(Use::view(name));
+    }
+
+    uint64_t total()
+    {
+        if (!Use::adds)
+            return table.size();
+        uint64_t sum = 0;
+        table.cvisit_all([&sum](const auto &held) { sum += held.second; });
+        return sum;
+    }
+};
+
+// A lock covers a group of 15 slots, so spare room also parts hot keys.
+const contender contenders[] = {
+    entry("boost", DICT, map_calls<flat_map<as_dict>>, 0, "grown"),
+    entry("boost", DICT, map_calls<flat_map<as_dict>>, 2, "twice the room"),
+    entry("boost", TEXT_DICT, map_calls<flat_map<as_text_dict>>, 0, "grown"),
+    entry("boost", TEXT_DICT, map_calls<flat_map<as_text_dict>>, 2, "twice the room"),
+    entry("boost", COUNTER, map_calls<flat_map<as_counter>>, 0, "grown"),
+    entry("boost", COUNTER, map_calls<flat_map<as_counter>>, 2, "twice the room"),
+    {},
+};
+
+} // namespace
+
+int main()
+{
+    auto version = std::to_string(BOOST_VERSION / 100000) + "." + std::to_string(BOOST_VERSION / 100 % 1000);
+    return serve(contenders, version.c_str());
+}
+#endif
