@@ -70,7 +70,7 @@ void report_begin(const struct settings *settings, const char *csv_path)
 #endif
     snprintf(machine, sizeof machine, "%s, %zu CPUs, glibc %s, %s", cpu, team_cpu_count(),
              gnu_get_libc_version(), compiler);
-    printf("%s. A ratio above 1 means that creel is better.\n", machine);
+    printf("%s. A ratio above 1 means that creel is better; * marks the best peer.\n", machine);
     write_note("machine", "", machine);
     if (settings->smoke)
         write_note("smoke", "", "");
@@ -154,6 +154,8 @@ static void print_entrant(const struct row *row, const struct entrant *entrant)
         printf("  shares %3.0f-%3.0f%%", entrant->least_share, entrant->most_share);
     if (row->workload->aside)
         printf("  %.1f %s", entrant->aside, row->workload->aside);
+    if (entrant->only_in_heats)
+        printf("  (heats only)");
     print_verdict(row, entrant);
     putchar('\n');
 }

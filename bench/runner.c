@@ -202,8 +202,10 @@ static void run_heats(struct result *result, const struct settings *settings)
         if (!peer->group || !peer->process.id)
             continue;
         const struct entrant *best = best_of(result, peer->group, USUAL, NULL);
-        if (peer != best_of(result, peer->group, USUAL, peer->offer->name) ||
-            times_as_good(result, peer->value.median, best->value.median) < QUALIFYING_SPEED)
+        peer->only_in_heats =
+            peer != best_of(result, peer->group, USUAL, peer->offer->name) ||
+            times_as_good(result, peer->value.median, best->value.median) < QUALIFYING_SPEED;
+        if (peer->only_in_heats)
             process_stop(&peer->process);
     }
 }

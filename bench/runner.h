@@ -40,6 +40,7 @@ struct entrant {
     struct order order;
     struct process process; /* it takes turns while this is running */
     size_t rounds;          /* 0: it could not do the work */
+    bool only_in_heats;
     struct reading readings[MAX_ROUNDS];
 
     struct summary value;

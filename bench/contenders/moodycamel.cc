@@ -11,7 +11,7 @@
 namespace
 {
 
-constexpr size_t backlog_a_slot = 1024;
+constexpr size_t backlog = 1 << 20;
 
 template <size_t block_size, int spins> struct traits : moodycamel::ConcurrentQueueDefaultTraits {
     static const size_t BLOCK_SIZE = block_size;
@@ -35,7 +35,7 @@ template <class Traits> constexpr sequence_calls make_calls()
     using Producer = endpoint<Queue, moodycamel::ProducerToken>;
     using Consumer = endpoint<Queue, moodycamel::ConsumerToken>;
     sequence_calls calls{};
-    calls.create = [](size_t capacity, int) -> void * { return new Queue(capacity * backlog_a_slot); };
+    calls.create = [](size_t capacity, int) -> void * { return new Queue(capacity + backlog); };
     calls.attach = [](void *queue, side which) {
         return which == PRODUCER ? Producer::attach(queue) : Consumer::attach(queue);
     };

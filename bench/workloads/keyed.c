@@ -9,6 +9,7 @@
 #define MIN_KEYS (1 << 20)
 #define MIN_SMOKE_KEYS (1 << 13)
 #define MAX_KEYS (1 << 25)
+#define MAX_WARM_UP 26000000
 
 /* The keys for a thread's next calls. They are all made first, so that no call waits for its key's stores. */
 struct stride {
@@ -271,7 +272,8 @@ static bool prepare_cache(struct trial *trial)
         return false;
     draw(trial, ZIPF, CACHE_PRESSURE * size);
     size_t share = trial->keys.count / trial->order.threads;
-    size_t count = smaller(share, larger(5 * size, MIN_KEYS / 4) / trial->order.threads);
+    size_t count =
+        smaller(share, smaller(larger(10 * size, MIN_KEYS / 4), MAX_WARM_UP) / trial->order.threads);
     for (size_t i = 1; i <= trial->order.threads; i++)
         serve_untimed(trial, serve_cache, i * share - count, i * share);
     return true;
