@@ -149,10 +149,11 @@ static bool await_change_locked(creel_subscription *subscription, creel_timeout 
     const int64_t deadline = creel_deadline(timeout);
     creel_status woken;
     do {
-        if (reader.contender.waiter.claimed)
-            creel_contest_overtaken(&subscription->readers, &reader.contender);
         woken = creel_contest_wait(&subscription->readers, &subscription->watch->mutex, &reader.contender,
                                    deadline, change_reader_cancelled);
+        /* This may take the favour from a later reader, and the change that was reserved for that one. */
+        if (reader.contender.waiter.claimed && !has_change_for(subscription, &reader.contender))
+            creel_contest_overtaken(&subscription->readers, &reader.contender);
     } while (woken == CREEL_OK && !has_change_for(subscription, &reader.contender));
     creel_contest_withdraw(&subscription->readers, &reader.contender);
     return woken == CREEL_CANCELLED;

@@ -371,3 +371,22 @@ SCENARIO(watch_overtaken_reader_gets_its_turn)
     }
     end_reading();
 }
+
+/* Readers that have waited long are overtaken, and take the favour from each other. No change is stranded. */
+SCENARIO(watch_rival_readers_leave_no_change_unread)
+{
+    begin_reading(0);
+    for (unsigned count = 2 + choose(2); count > 0; count--)
+        spawn(read_until_closed, NULL);
+    await_quiet();
+    sleep_until(creel_now() + 2 * CREEL_MILLISECOND);
+    for (item value = 2 + choose(2); value > 0; value--)
+        set(watch, value);
+    while (read_change(CREEL_NOWAIT) == CREEL_OK)
+        continue;
+    dawdle();
+    set(watch, 0);
+    await_settled();
+    REQUIRE_STATUS(read_change(CREEL_NOWAIT), CREEL_EMPTY);
+    end_reading();
+}
