@@ -126,10 +126,14 @@ void history_race(void)
         for (size_t i = 0; i < racer->count; i++)
             racer->calls[i] = history_choose_call();
     }
-    for (size_t i = 1; i < lane_count; i++)
-        spawn(race, &lanes[i]);
+    actor *others[MAX_RACERS];
+    const size_t count = lane_count;
+    for (size_t i = 1; i < count; i++)
+        others[i] = spawn(race, &lanes[i]);
     race(&lanes[0]);
-    join_all();
+    /* Not join_all, which would also wait for the threads of a pool. */
+    for (size_t i = 1; i < count; i++)
+        join(others[i]);
 }
 
 void history_check(void)
