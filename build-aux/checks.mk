@@ -70,8 +70,9 @@ run-short-soak: tests/proof/soak$(EXEEXT)
 
 # Coverage
 
+# libcreel-amqp is left out, because most of it runs only against a broker.
 coverage:
-	$(AM_V_at)$(CONFIGURE_VARIANT) CC=gcc CFLAGS='-O0 --coverage -fprofile-update=atomic'
+	$(AM_V_at)$(CONFIGURE_VARIANT) --without-amqp CC=gcc CFLAGS='-O0 --coverage -fprofile-update=atomic'
 	$(AM_V_at)find variants/$@ -name '*.gcda' -exec rm {} +
 	$(AM_V_at)$(MAKE) $(IN_VARIANT) report-coverage
 
@@ -109,7 +110,7 @@ lint-style:
 # A file that this build leaves out, for lack of an optional package, could not be parsed.
 lint-tidy:
 	$(AM_V_at)UNBUILT='$(filter-out $(SOURCES),$(DIST_SOURCES))' \
-		$(LINT) tidy $(DEFS) $(DEFAULT_INCLUDES) $(TEST_CPPFLAGS) $(LIBUV_CFLAGS) $(BENCH_LINT_FLAGS)
+		$(LINT) tidy $(DEFS) $(DEFAULT_INCLUDES) $(TEST_CPPFLAGS) $(LIBUV_CFLAGS) $(AMQP_CFLAGS) $(BENCH_LINT_FLAGS)
 
 format:
 	$(AM_V_at)$(LINT) format

@@ -5,6 +5,7 @@ set -eu
 
 missing=
 required=
+needs_broker=false
 
 # A probe is a header, an absolute path or a command.
 is_present() {
@@ -43,8 +44,16 @@ for_unit_tests() {
     need check check.h
 }
 
+# for_amqp want|need
+for_amqp() {
+    "$1" pkg-config pkg-config
+    "$1" librabbitmq-dev amqp.h
+    "$1" libssl-dev openssl/ssl.h
+}
+
 for_all_tests() {
     for_unit_tests
+    for_amqp want
     want g++ c++
     want cmake cmake
     want mandoc mandoc
@@ -83,7 +92,16 @@ for_target() {
         for_peers
         need clang clang
         ;;
-    check-abi | abi-baseline) need abigail-tools abidiff ;;
+    check-abi | abi-baseline)
+        for_amqp need
+        need abigail-tools abidw
+        ;;
+    check-amqp)
+        for_unit_tests
+        for_amqp need
+        needs_broker=true
+        ;;
+    install) for_amqp want ;;
     check-platforms)
         for_unit_tests
         need musl-tools musl-gcc
@@ -108,6 +126,7 @@ for_target() {
         ;;
     bench | bench-*)
         for_peers
+        for_amqp want
         want dict-gcide /usr/share/dictd/gcide.dict.dz
         want python3 python3
         ;;
@@ -126,18 +145,21 @@ install_missing() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $missing >/dev/null
 }
 
+install_or_explain() {
+    echo "bootstrap: missing:$missing"
+    if install_missing; then
+        echo "bootstrap: installed them"
+    elif [ -n "$required" ]; then
+        echo "bootstrap: install these Debian packages, or your system's equivalents, and run again:$missing" >&2
+        exit 1
+    else
+        echo "bootstrap: going on without them; what uses them is skipped" >&2
+    fi
+}
+
 for_building
 for target; do
     for_target "$target"
 done
-[ -n "$missing" ] || exit 0
-
-echo "bootstrap: missing:$missing"
-if install_missing; then
-    echo "bootstrap: installed them"
-elif [ -n "$required" ]; then
-    echo "bootstrap: install these Debian packages, or your system's equivalents, and run again:$missing" >&2
-    exit 1
-else
-    echo "bootstrap: going on without them; what uses them is skipped" >&2
-fi
+[ -z "$missing" ] || install_or_explain
+! $needs_broker || sh "$(dirname "$0")/install-broker.sh"

@@ -31,7 +31,6 @@ documented_names() {
     awk -f "$srcdir/man/names.awk" "$srcdir"/man/*.3
 }
 
-# The folder that has libcreel-amqp, or nothing if this build lacks it.
-amqp_folder() {
-    find "$builddir/lib" \( -name libcreel-amqp.so -o -name libcreel-amqp.a \) -exec dirname {} \; | head -n 1
+has_amqp() {
+    [ -f "$builddir/lib/libcreel-amqp.la" ]
 }

@@ -18,7 +18,6 @@ stage install-data # over the links of the first
     done
 } >names
 while read -r name page; do
-    [ "$page" != creel_amqp.3 ] || [ -n "$(amqp_folder)" ] || continue
     found=$(man -M "$scratch/staged root/man" -w "${page##*.}" "$name") || found=/dev/null
     cmp -s "$found" "$srcdir/man/$page" || fail "man $name does not find $page"
 done <names

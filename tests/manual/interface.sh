@@ -62,8 +62,8 @@ within functions prototyped "is in no page's SYNOPSIS"
 library=$builddir/lib/.libs/libcreel.so
 if [ -f "$library" ]; then
     set -- "$library"
-    if [ -n "$(amqp_folder)" ]; then
-        set -- "$@" "$(amqp_folder)/libcreel-amqp.so"
+    if has_amqp; then
+        set -- "$@" "$builddir/lib/.libs/libcreel-amqp.so"
     else
         sed -i '/^creel_amqp_/d' external
     fi

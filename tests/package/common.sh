@@ -30,7 +30,7 @@ creel_flags() (
 )
 
 has_amqp() {
-    [ -f "$builddir/lib/amqp/libcreel-amqp.la" ] || [ -f "$builddir/lib/libcreel-amqp.la" ]
+    [ -f "$builddir/lib/libcreel-amqp.la" ]
 }
 
 needed_libraries() {

@@ -24,8 +24,16 @@ by_pkg_config() {
     fi
 }
 
+# It needs the system's .pc files as well, so the staged folders are named by hand.
+amqp_by_pkg_config() {
+    flags=$(PKG_CONFIG_PATH="$stage$libdir/pkgconfig" "$PKG_CONFIG" --cflags --libs creel-amqp)
+    # shellcheck disable=SC2086 # a list of flags
+    $CC amqp.c -o amqp -I"$stage$includedir" -L"$stage$libdir" $flags
+    LD_LIBRARY_PATH="$stage$libdir" ./amqp || fail "the program for libcreel-amqp failed"
+}
+
 configure_wanting() {
-    cmake -S . -B build -Dcreel_DIR="$stage$libdir/cmake/creel" -DWANTED="$1" >cmake.log 2>&1
+    cmake -S . -B build -Dcreel_DIR="$stage$libdir/cmake/creel" -DWANTED="$1" -DWITH_AMQP="$with_amqp" >cmake.log 2>&1
 }
 
 by_cmake() {
@@ -33,6 +41,7 @@ by_cmake() {
     configure_wanting "$major" || fail "cmake: $(cat cmake.log)"
     MAKEFLAGS='' cmake --build build
     require_works build/consumer
+    ! $with_amqp || LD_LIBRARY_PATH="$stage$libdir" build/amqp || fail "the program for creel::amqp failed"
     for wanted in "$major.999" "$((major + 1))" "$((major - 1)).1"; do
         if configure_wanting "$wanted"; then
             fail "version $VERSION was offered for $wanted"
@@ -42,7 +51,10 @@ by_cmake() {
 
 cp "$srcdir"/tests/package/consumer/* "$work"
 cd "$work" || exit
+with_amqp=false
+[ ! -f "$stage$libdir/libcreel-amqp.so" ] || with_amqp=true
 by_pkg_config
+! $with_amqp || amqp_by_pkg_config
 if command -v cmake >/dev/null; then
     by_cmake
 else

@@ -27,6 +27,6 @@ if [ -f "$shared" ]; then
         fail "$shared needs the libraries above"
     fi
 fi
-find "$builddir/lib" -name libcreel-amqp.so | while read -r library; do
-    require_prefix "$library" --dynamic creel_amqp_open
-done
+if [ -f "$shared" ] && has_amqp; then
+    require_prefix "$builddir/lib/.libs/libcreel-amqp.so" --dynamic creel_amqp_open
+fi
