@@ -30,6 +30,7 @@ bench_libharness_a_SOURCES = \
 	bench/workloads/sequences.c \
 	bench/workloads/waiting.c \
 	bench/workloads/whole.c
+bench_libharness_a_AR = $(AR) cr
 bench_libharness_a_CPPFLAGS = $(HARNESS_CPPFLAGS)
 
 bench_creel_bench_SOURCES = \

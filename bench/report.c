@@ -72,8 +72,10 @@ void report_begin(const struct settings *settings, const char *csv_path)
              gnu_get_libc_version(), compiler);
     printf("%s. A ratio above 1 means that creel is better; * marks the best peer.\n", machine);
     write_note("machine", "", machine);
-    if (settings->smoke)
+    if (settings->smoke) {
+        puts("This is a smoke test: its figures and verdicts mean nothing.");
         write_note("smoke", "", "");
+    }
     if (settings->size || settings->work_ns || settings->only)
         write_note("altered", "", "");
     for (const struct program *program = programs; program < programs + program_count; program++)

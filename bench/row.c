@@ -15,39 +15,26 @@
 #define ALSO_ALONE .one_thread = {"plain"}
 #define ALSO_ALONE_WITH_GOALS .one_thread = {"plain", 0.9, 1.3}
 
+/* clang-format off */
 /* A cache with a feature, beside one without. */
-#define COST(name, title, kind, feature, at_least)                                                           \
-    {                                                                                                        \
-        ROW("cost/" name, title, kind, use_cache, 8192), .subject = "creel+" feature,                        \
-                                                         .groups = {{"creel", at_least}},                    \
-    }
+#define COST(name, title, kind, feature, at_least) \
+    {ROW("cost/" name, title, kind, use_cache, 8192), .subject = "creel+" feature, .groups = {{"creel", at_least}}}
 
-#define STALL(container, kind, call_)                                                                        \
-    {                                                                                                        \
-        ROW("stall/" container "/" call_, container, kind, longest_stall, 5000000), .call = (call_)          \
-    }
-#define EXPIRY_STALL(container, kind, call_)                                                                 \
-    {                                                                                                        \
-        ROW("stall/" container "/" call_, container, kind, longest_stall, 5000000), .call = (call_),         \
-                                                                                    .subject = "creel+clock" \
-    }
-#define STALLS_OF_ANY(container, kind)                                                                       \
-    STALL(container, kind, "grow"), STALL(container, kind, "size"), STALL(container, kind, "clear")
-#define STALLS_OF_QUEUE(container, kind)                                                                     \
-    STALLS_OF_ANY(container, kind), STALL(container, kind, "snapshot"), STALL(container, kind, "remove_if"), \
-        STALL(container, kind, "resize")
-#define STALLS_OF_CACHE(container, kind)                                                                     \
-    STALLS_OF_QUEUE(container, kind), STALL(container, kind, "for_each"), STALL(container, kind, "evict"),   \
-        STALL(container, kind, "get_stats"), EXPIRY_STALL(container, kind, "expire"),                        \
-        EXPIRY_STALL(container, kind, "get_stats_after_expiry")
+/* The rows of stalls and bytes are titled by their container. */
+#define STALL_OF(subject_, type, kind, call_) \
+    {ROW("stall/" type "/" call_, type, kind, longest_stall, 5000000), .call = (call_), .subject = (subject_)}
+#define STALL(type, kind, call) STALL_OF("creel", type, kind, call)
+#define STALLS_OF_ANY(type, kind) STALL(type, kind, "grow"), STALL(type, kind, "size"), STALL(type, kind, "clear")
+#define STALLS_OF_QUEUE(type, kind) STALLS_OF_ANY(type, kind), \
+    STALL(type, kind, "snapshot"), STALL(type, kind, "remove_if"), STALL(type, kind, "resize")
+#define STALLS_OF_CACHE(type, kind) STALLS_OF_QUEUE(type, kind), \
+    STALL(type, kind, "for_each"), STALL(type, kind, "evict"), STALL(type, kind, "get_stats"), \
+    STALL_OF("creel+clock", type, kind, "expire"), STALL_OF("creel+clock", type, kind, "get_stats_after_expiry")
 
-#define BYTES_AT(container, kind, size)                                                                      \
-    {                                                                                                        \
-        ROW("bytes/" container "/" #size, container, kind, footprint, size)                                  \
-    }
-#define BYTES(container, kind)                                                                               \
-    BYTES_AT(container, kind, 1), BYTES_AT(container, kind, 100), BYTES_AT(container, kind, 10000),          \
-        BYTES_AT(container, kind, 500000)
+#define BYTES_AT(type, kind, size) {ROW("bytes/" type "/" #size, type, kind, footprint, size)}
+#define BYTES_OF(type, kind) \
+    BYTES_AT(type, kind, 1), BYTES_AT(type, kind, 100), BYTES_AT(type, kind, 10000), BYTES_AT(type, kind, 500000)
+/* clang-format on */
 
 const struct row rows[] = {
     {ROW("fifo/1+1", "FIFO of 1024, 1+1 threads", FIFO, stream_items, 1024), SIDES(1, 1),
@@ -143,14 +130,14 @@ const struct row rows[] = {
     STALLS_OF_CACHE("lru", LRU_CACHE),
     STALLS_OF_CACHE("adaptive", ADAPTIVE_CACHE),
 
-    BYTES("fifo", FIFO),
-    BYTES("priority", PRIORITY),
-    BYTES("list", LIST),
-    BYTES("deque", DEQUE),
-    BYTES("dict", DICT),
-    BYTES("text-dict", TEXT_DICT),
-    BYTES("counter", COUNTER),
-    BYTES("lru", LRU_CACHE),
-    BYTES("adaptive", ADAPTIVE_CACHE),
+    BYTES_OF("fifo", FIFO),
+    BYTES_OF("priority", PRIORITY),
+    BYTES_OF("list", LIST),
+    BYTES_OF("deque", DEQUE),
+    BYTES_OF("dict", DICT),
+    BYTES_OF("text-dict", TEXT_DICT),
+    BYTES_OF("counter", COUNTER),
+    BYTES_OF("lru", LRU_CACHE),
+    BYTES_OF("adaptive", ADAPTIVE_CACHE),
 };
 const size_t row_count = COUNT_OF(rows);

@@ -8,12 +8,14 @@
 namespace
 {
 
+enum { GROWN, SPARE_ROOM };
+
 template <class Use> class flat_map
 {
     boost::concurrent_flat_map<typename Use::stored, uint64_t, typename Use::hash, typename Use::equal> table;
 
   public:
-    flat_map(size_t size, int room) : table(size * static_cast<size_t>(room))
+    flat_map(size_t size, int room) : table(room == SPARE_ROOM ? spare_room_for(size) : 0)
     {
     }
 
@@ -43,14 +45,13 @@ template <class Use> class flat_map
     }
 };
 
-// A lock covers a group of 15 slots, so spare room also parts hot keys.
 const contender contenders[] = {
-    entry("boost", DICT, map_calls<flat_map<as_dict>>, 0, "grown"),
-    entry("boost", DICT, map_calls<flat_map<as_dict>>, 2, "twice the room"),
-    entry("boost", TEXT_DICT, map_calls<flat_map<as_text_dict>>, 0, "grown"),
-    entry("boost", TEXT_DICT, map_calls<flat_map<as_text_dict>>, 2, "twice the room"),
-    entry("boost", COUNTER, map_calls<flat_map<as_counter>>, 0, "grown"),
-    entry("boost", COUNTER, map_calls<flat_map<as_counter>>, 2, "twice the room"),
+    entry("boost", DICT, map_calls<flat_map<as_dict>>, GROWN, "grown"),
+    entry("boost", DICT, map_calls<flat_map<as_dict>>, SPARE_ROOM, "spare room"),
+    entry("boost", TEXT_DICT, map_calls<flat_map<as_text_dict>>, GROWN, "grown"),
+    entry("boost", TEXT_DICT, map_calls<flat_map<as_text_dict>>, SPARE_ROOM, "spare room"),
+    entry("boost", COUNTER, map_calls<flat_map<as_counter>>, GROWN, "grown"),
+    entry("boost", COUNTER, map_calls<flat_map<as_counter>>, SPARE_ROOM, "spare room"),
     {},
 };
 

@@ -62,6 +62,12 @@ struct as_counter : as_text_dict {
     static constexpr bool adds = true;
 };
 
+// Spare room shortens searches, and lets a few hot keys each have a lock of their own.
+inline size_t spare_room_for(size_t size)
+{
+    return larger(2 * size, 4096);
+}
+
 template <class Use> void apply(uint64_t &slot, uint64_t value)
 {
     slot = Use::adds ? slot + value : value;

@@ -54,7 +54,7 @@ template <class Use> class hash_map
     Table table;
 
   public:
-    hash_map(size_t size, int /*setting*/) : table(2 * size)
+    hash_map(size_t size, int /*setting*/) : table(spare_room_for(size))
     {
     }
 

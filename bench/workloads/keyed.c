@@ -251,6 +251,7 @@ static uint64_t serve_cache(const struct trial *trial, const struct stride *stri
 {
     const struct keyed_calls *calls = trial->contender->keyed;
     uint64_t hits = 0;
+    CHECK(stride->ids);
     for (size_t i = 0; i < stride->count; i++) {
         uint64_t value;
         if (calls->get(trial->container, stride->keys[i], &value)) {

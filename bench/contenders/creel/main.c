@@ -26,17 +26,12 @@ static void load_yardstick(const char *path)
     EACH_NEW_SYMBOL(REQUEST)
 }
 
-#define SEQUENCE(kind, setting, calls)                                                                       \
-    {                                                                                                        \
-        "creel", kind, setting, .sequence = &(calls), .whole = &whole_calls                                  \
-    }
-#define KEYED(name, kind, setting, calls)                                                                    \
-    {                                                                                                        \
-        name, kind, setting, .keyed = &(calls), .whole = &whole_calls                                        \
-    }
-#define CACHES(name, features)                                                                               \
-    KEYED(name, LRU_CACHE, features, cache_calls),                                                           \
-        KEYED(name, ADAPTIVE_CACHE, ADAPTIVE | (features), cache_calls)
+/* clang-format off */
+#define SEQUENCE(kind, setting, calls) {"creel", kind, setting, .sequence = &(calls), .whole = &whole_calls}
+#define KEYED(name, kind, setting, calls) {name, kind, setting, .keyed = &(calls), .whole = &whole_calls}
+#define CACHES(name, features) \
+    KEYED(name, LRU_CACHE, features, cache_calls), KEYED(name, ADAPTIVE_CACHE, ADAPTIVE | (features), cache_calls)
+/* clang-format on */
 
 static const struct contender contenders[] = {
     SEQUENCE(FIFO, CREEL_FIFO, queue_calls),

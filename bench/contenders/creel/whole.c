@@ -155,15 +155,9 @@ static void cache_expire(void *cache, size_t size)
 
 static whole_fn find(enum kind kind, const char *name)
 {
-#define OLD(call)                                                                                            \
-    {                                                                                                        \
-#call, call                                                                                          \
-    }
-#define NEW(call)                                                                                            \
-    {                                                                                                        \
-#call, creel.call ? (call) : NULL                                                                    \
-    }
     /* clang-format off */
+#define OLD(call) {#call, call}
+#define NEW(call) {#call, creel.call ? (call) : NULL}
     const struct { const char *name; whole_fn run; } calls[] = {
         OLD(queue_size), OLD(queue_clear), NEW(queue_snapshot), OLD(queue_remove_if), OLD(queue_resize),
         OLD(list_size), OLD(list_clear), OLD(list_snapshot), OLD(list_remove_if), OLD(list_sort),
