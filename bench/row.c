@@ -12,13 +12,13 @@
 #define ROW(name_, title_, kind_, workload_, size_)                                                          \
     .name = (name_), .title = (title_), .kind = (kind_), .workload = &(workload_), .size = (size_)
 #define SIDES(producers_, consumers_) .producers = (producers_), .consumers = (consumers_)
-#define ALSO_ALONE .one_thread = {"plain"}
+#define ALSO_ALONE .one_thread = {.peers = "plain"}
 #define ALSO_ALONE_WITH_GOALS .one_thread = {"plain", 0.9, 1.3}
 
 /* clang-format off */
 /* A cache with a feature, beside one without. */
 #define COST(name, title, kind, feature, at_least) \
-    {ROW("cost/" name, title, kind, use_cache, 8192), .subject = "creel+" feature, .groups = {{"creel", at_least}}}
+    {ROW("cost/" name, title, kind, use_cache, 8192), .subject = "creel+" feature, .groups = {{"creel", at_least, 0}}}
 
 /* The rows of stalls and bytes are titled by their container. */
 #define STALL_OF(subject_, type, kind, call_) \
@@ -46,21 +46,23 @@ const struct row rows[] = {
     {ROW("fifo/4+1", "FIFO, 4+1 threads", FIFO, stream_items, 1024), SIDES(4, 1), .longer = 2,
      .groups = {{MANY_TO_MANY, 1, 2}}},
     {ROW("fifo/work", "FIFO, 200 ns of work an item", FIFO, stream_items, 1024), .work_ns = 200,
-     .groups = {{MANY_TO_MANY}}},
+     .groups = {{.peers = MANY_TO_MANY}}},
     {ROW("fifo/batches", "FIFO, batches of 64", FIFO, stream_items, 1024), .batch = MAX_BATCH,
-     .groups = {{MANY_TO_MANY}}},
-    {ROW("fifo/round-trip", "FIFO, round trip", FIFO, round_trip, 0), SIDES(1, 1), .groups = {{ONE_TO_ONE}}},
+     .groups = {{.peers = MANY_TO_MANY}}},
+    {ROW("fifo/round-trip", "FIFO, round trip", FIFO, round_trip, 0), SIDES(1, 1),
+     .groups = {{.peers = ONE_TO_ONE}}},
     {ROW("fifo/trickle", "FIFO, an item every 200 µs", FIFO, trickle, 0), SIDES(1, 1),
-     .groups = {{ONE_TO_ONE}}},
-    {ROW("lifo/stream", "LIFO of 1024", LIFO, stream_items, 1024), .groups = {{"plain"}}, ALSO_ALONE},
+     .groups = {{.peers = ONE_TO_ONE}}},
+    {ROW("lifo/stream", "LIFO of 1024", LIFO, stream_items, 1024), .groups = {{.peers = "plain"}},
+     ALSO_ALONE},
     {ROW("priority/hold", "Priority queue of 1000", PRIORITY, hold_items, 1000), .groups = {{HEAPS, 2.3, 4}},
      ALSO_ALONE_WITH_GOALS},
     {ROW("priority/work", "Priority queue, 200 ns of work an item", PRIORITY, hold_items, 1000),
-     .work_ns = 200, .groups = {{HEAPS}}},
+     .work_ns = 200, .groups = {{.peers = HEAPS}}},
     {ROW("list/append-pop", "List of 1000, append and pop", LIST, hold_items, 1000),
-     .groups = {{"glib,plain"}}, ALSO_ALONE},
+     .groups = {{.peers = "glib,plain"}}, ALSO_ALONE},
     {ROW("deque/push-pop", "Deque of 1000, push and pop", DEQUE, hold_items, 1000),
-     .groups = {{"glib,plain"}}, ALSO_ALONE},
+     .groups = {{.peers = "glib,plain"}}, ALSO_ALONE},
 
     {ROW("dict/reads-90", "Dict of 50,000, 90% reads", DICT, use_dict, 50000), .writes_in_ten = 1,
      .groups = {{MAPS, 1, 1.5}}, ALSO_ALONE_WITH_GOALS, .over_1_0 = 2},
@@ -70,7 +72,7 @@ const struct row rows[] = {
      .threads = 1, .groups = {{MAPS, 1, 1.3}}},
     {ROW("dict/text", "Dict, text keys of 5 to 44 bytes", TEXT_DICT, use_dict, 50000), .writes_in_ten = 1,
      .groups = {{MAPS, 1, 1.5}}, ALSO_ALONE_WITH_GOALS},
-    {ROW("dict/misses", "Dict, half of reads miss", DICT, miss_dict, 50000), .groups = {{MAPS}}},
+    {ROW("dict/misses", "Dict, half of reads miss", DICT, miss_dict, 50000), .groups = {{.peers = MAPS}}},
     {ROW("dict/churn", "Dict, inserts and removals", DICT, churn_dict, 50000),
      .groups = {{REMOVING_MAPS, 1, 1.5}}, ALSO_ALONE_WITH_GOALS},
     {ROW("dict/large", "Dict of 700,000, 90% reads", DICT, use_dict, 700000), .writes_in_ten = 1,
@@ -83,7 +85,7 @@ const struct row rows[] = {
     {ROW("cache/lru", "LRU cache of 8192", LRU_CACHE, use_cache, 8192), .groups = {{LRU_CACHES, 1.2, 2}},
      ALSO_ALONE_WITH_GOALS},
     {ROW("cache/lru-work", "LRU cache, 200 ns of work a get", LRU_CACHE, use_cache, 8192), .work_ns = 200,
-     .groups = {{LRU_CACHES}}},
+     .groups = {{.peers = LRU_CACHES}}},
     {ROW("cache/adaptive", "Adaptive cache of 8192", ADAPTIVE_CACHE, use_cache, 8192),
      .groups = {{CLOCK_CACHES, 1.1, 1.7}}, ALSO_ALONE_WITH_GOALS},
     {ROW("cache/adaptive-large", "Adaptive cache of 524,288", ADAPTIVE_CACHE, use_cache, 524288),
@@ -94,14 +96,14 @@ const struct row rows[] = {
     COST("adaptive-ttl", "Adaptive cache with a TTL", ADAPTIVE_CACHE, "ttl", 0),
     COST("adaptive-idle", "Adaptive cache with idle expiry", ADAPTIVE_CACHE, "idle", 0),
     COST("adaptive-weights", "Adaptive cache with weights", ADAPTIVE_CACHE, "weights", 0),
-    {ROW("lazy/hits", "Lazy value, once loaded", LAZY, read_lazy, 0), .groups = {{"plain-once"}}},
+    {ROW("lazy/hits", "Lazy value, once loaded", LAZY, read_lazy, 0), .groups = {{.peers = "plain-once"}}},
 
     {ROW("pool/tasks", "Pool, empty tasks", POOL, run_tasks, 0),
-     .groups = {{"glib", 3}, {"folly", 1}, {"onetbb"}}},
+     .groups = {{"glib", 3, 0}, {"folly", 1, 0}, {.peers = "onetbb"}}},
     {ROW("pool/futures", "Pool, a future for each task", POOL, run_futures, 0),
-     .groups = {{"glib"}, {"folly"}, {"onetbb"}}},
+     .groups = {{.peers = "glib"}, {.peers = "folly"}, {.peers = "onetbb"}}},
     {ROW("pool/latency", "Idle pool, submit to result", POOL, idle_pool, 0),
-     .groups = {{"glib,folly,onetbb"}}},
+     .groups = {{.peers = "glib,folly,onetbb"}}},
 
     STALLS_OF_QUEUE("fifo", FIFO),
     STALLS_OF_QUEUE("priority", PRIORITY),
