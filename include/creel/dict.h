@@ -32,6 +32,11 @@ size_t creel_dict_size(creel_dict *dict);
 creel_status creel_dict_snapshot(creel_dict *dict, creel_snapshot **snapshot);
 creel_status creel_dict_drain(creel_dict *dict, creel_snapshot **snapshot);
 
+/* These go through the entries in steps, while other threads go on. A key that stays is met exactly once.
+ * for_each stops when `visit` gives false. `removed` is optional. */
+creel_status creel_dict_for_each(creel_dict *dict, creel_entry_fn visit, void *ctx);
+creel_status creel_dict_remove_if(creel_dict *dict, creel_entry_fn match, void *ctx, size_t *removed);
+
 CREEL_END_DECLS
 
 #endif

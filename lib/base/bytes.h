@@ -65,7 +65,7 @@ static CREEL_INLINE size_t creel_packed_size(creel_words words, bool is_full)
     return is_full ? CREEL_PACKED_MAX : (uint8_t)words.high;
 }
 
-/* Writes the string back. `bytes` has room for `size` rounded up to a multiple of 8, and for 8 at least. */
+/* Writes the string back. `bytes` has room for `size` bytes, and for 8 at least. */
 static CREEL_INLINE void creel_unpack(unsigned char *bytes, creel_words words, size_t size)
 {
     if (size >= 8)
@@ -73,6 +73,12 @@ static CREEL_INLINE void creel_unpack(unsigned char *bytes, creel_words words, s
     creel_store_low(bytes, words.low, 8);
     if (size >= 4)
         creel_store_low(bytes + size - 4, words.high >> 32, 4);
+}
+
+/* The space for a key that is handed to the user: with a NUL after it, and the next one aligned to 8 bytes. */
+static CREEL_INLINE size_t creel_key_room(size_t size)
+{
+    return size / 8 * 8 + 8;
 }
 
 typedef uint64_t creel_block __attribute__((vector_size(16)));

@@ -1,83 +1,42 @@
 #include "item/snapshot.h"
 
 #include "base/cancel.h"
-#include "item/item.h"
 #include "item/print.h"
 
-/* Followed by the array of keys, and then by their bytes. */
-struct snapshot {
-    creel_snapshot public;
-    creel_type type;
-    creel_key *keys;
-    char *next_key;
-    _Alignas(max_align_t) unsigned char values[];
-};
+enum { SNAPSHOT_KEY_ALIGNMENT = 8, SMALLEST_PAGE_BYTES = 4096 };
 
-static struct snapshot *whole(const creel_snapshot *snapshot)
+static creel_snapshot *allocate_snapshot(const creel_type *type, size_t count, bool is_keyed, size_t key_room)
 {
-    return CREEL_CONTAINER_OF(snapshot, struct snapshot, public);
-}
-
-static creel_snapshot *allocate(const creel_type *type, size_t count, bool is_keyed, size_t key_bytes)
-{
-    const size_t alignment = _Alignof(creel_key);
-    const size_t values =
-        creel_size_add(creel_size_multiply(count, type->size), alignment - 1) / alignment * alignment;
-    const size_t keys =
-        is_keyed ? creel_size_add(creel_size_multiply(count, sizeof(creel_key) + 1), key_bytes) : 0;
-    struct snapshot *snapshot = creel_alloc(creel_size_add(sizeof *snapshot, creel_size_add(values, keys)));
-    if (!snapshot)
+    const size_t values = creel_size_add(creel_size_multiply(count, type->size), SNAPSHOT_KEY_ALIGNMENT - 1) /
+                          SNAPSHOT_KEY_ALIGNMENT * SNAPSHOT_KEY_ALIGNMENT;
+    const size_t keys = is_keyed ? creel_size_add(creel_size_multiply(count, sizeof(creel_key)), key_room) : 0;
+    const size_t bytes = creel_size_add(values, keys);
+    creel_snapshot_block *block = creel_alloc(creel_size_add(sizeof *block, bytes));
+    if (!block)
         return NULL;
-    snapshot->type = *type;
-    snapshot->keys = is_keyed ? (creel_key *)(void *)(snapshot->values + values) : NULL;
-    snapshot->next_key = is_keyed ? (char *)(snapshot->keys + count) : NULL;
-    snapshot->public = (creel_snapshot){.keys = snapshot->keys, .values = snapshot->values};
-    return &snapshot->public;
+    block->type = *type;
+    block->keys = is_keyed ? (creel_key *)(void *)(block->values + values) : NULL;
+    block->next_key = is_keyed ? (unsigned char *)(block->keys + count) : NULL;
+    block->bytes = bytes;
+    block->public = (creel_snapshot){.keys = block->keys, .values = block->values};
+    return &block->public;
 }
 
 creel_snapshot *creel_snapshot_new(const creel_type *type, size_t count)
 {
-    return allocate(type, count, false, 0);
+    return allocate_snapshot(type, count, false, 0);
 }
 
-creel_snapshot *creel_snapshot_new_keyed(const creel_type *type, size_t count, size_t key_bytes)
+creel_snapshot *creel_snapshot_new_keyed(const creel_type *type, size_t count, size_t key_room)
 {
-    return allocate(type, count, true, key_bytes);
+    return allocate_snapshot(type, count, true, key_room);
 }
 
-static void *value_at(struct snapshot *snapshot, size_t index)
+void creel_snapshot_touch_pages(creel_snapshot *snapshot)
 {
-    return snapshot->values + index * snapshot->type.size;
-}
-
-/* Its value is already in place. */
-static void add_item(struct snapshot *snapshot, creel_key key)
-{
-    if (snapshot->keys) {
-        snapshot->keys[snapshot->public.count] = creel_bytes(snapshot->next_key, key.size);
-        creel_move(snapshot->next_key, key.data, key.size);
-        snapshot->next_key[key.size] = '\0';
-        snapshot->next_key += key.size + 1;
-    }
-    snapshot->public.count++;
-}
-
-void creel_snapshot_move_in(creel_snapshot *snapshot, creel_key key, const void *value)
-{
-    struct snapshot *self = whole(snapshot);
-    creel_move(value_at(self, snapshot->count), value, self->type.size);
-    add_item(self, key);
-}
-
-creel_status creel_snapshot_copy_in(creel_snapshot *snapshot, const void *container, creel_key key,
-                                    const void *value)
-{
-    struct snapshot *self = whole(snapshot);
-    const creel_status status =
-        creel_item_read(&self->type, container, value_at(self, snapshot->count), value);
-    if (status == CREEL_OK)
-        add_item(self, key);
-    return status;
+    creel_snapshot_block *block = creel_snapshot_block_of(snapshot);
+    for (size_t offset = 0; offset < block->bytes; offset += SMALLEST_PAGE_BYTES)
+        block->values[offset] = 0;
 }
 
 creel_status creel_snapshot_finish(creel_snapshot *built, creel_status status, creel_snapshot **out)
@@ -93,12 +52,12 @@ void creel_snapshot_destroy(creel_snapshot *snapshot)
 {
     if (!snapshot)
         return;
-    struct snapshot *self = whole(snapshot);
+    creel_snapshot_block *self = creel_snapshot_block_of(snapshot);
     creel_items_drop(&self->type, self->values, snapshot->count);
     creel_free(self);
 }
 
-static bool print_item(struct snapshot *snapshot, size_t index, FILE *out)
+static bool print_snapshot_item(creel_snapshot_block *snapshot, size_t index, FILE *out)
 {
     const creel_type *type = &snapshot->type;
     if (index > 0 && fputs(", ", out) < 0)
@@ -111,7 +70,7 @@ static bool print_item(struct snapshot *snapshot, size_t index, FILE *out)
         if (fputs(": ", out) < 0)
             return false;
     }
-    const void *value = value_at(snapshot, index);
+    const void *value = snapshot->values + index * type->size;
     return (type->print ? type->print(out, value, type->ctx) : creel_print_hex(out, value, type->size)) >= 0;
 }
 
@@ -124,7 +83,7 @@ creel_status creel_snapshot_print(const creel_snapshot *snapshot, FILE *out)
     flockfile(out);
     bool is_written = fputc(brackets[0], out) >= 0;
     for (size_t i = 0; i < snapshot->count && is_written; i++)
-        is_written = print_item(whole(snapshot), i, out);
+        is_written = print_snapshot_item(creel_snapshot_block_of(snapshot), i, out);
     is_written = is_written && fputc(brackets[1], out) >= 0;
     funlockfile(out);
     creel_cancel_restore(state);

@@ -74,10 +74,15 @@ static CREEL_INLINE creel_lanes creel_group_used(const creel_group *group)
     return creel_group_match(group, 0) ^ CREEL_ALL_LANES;
 }
 
-/* The set is not empty. */
+/* For these two the set is not empty. */
 static CREEL_INLINE size_t creel_first_lane(creel_lanes lanes)
 {
     return (unsigned)__builtin_ctzll(lanes) / CREEL_LANE_BITS;
+}
+
+static CREEL_INLINE size_t creel_last_lane(creel_lanes lanes)
+{
+    return (63U - (unsigned)__builtin_clzll(lanes)) / CREEL_LANE_BITS;
 }
 
 /* `overflows` is three counts of five bits, each for a third of the marks, so a search goes on to the next

@@ -1,3 +1,3 @@
 LIB_SOURCES += \
-	lib/store/growth.h lib/store/heap.c lib/store/heap.h lib/store/ring.c lib/store/ring.h lib/store/sort.c \
-	lib/store/sort.h lib/store/group.h lib/store/table.c lib/store/table.h
+	lib/store/group.h lib/store/growth.h lib/store/heap.c lib/store/heap.h lib/store/map.c lib/store/map.h \
+	lib/store/ring.c lib/store/ring.h lib/store/sort.c lib/store/sort.h lib/store/table.c lib/store/table.h

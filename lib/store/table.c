@@ -39,24 +39,23 @@ static void note_probe_cost(creel_table *table, size_t cost)
         table->state = CREEL_TABLE_CROWDED;
 }
 
-creel_place creel_table_find_away(creel_table *table, size_t slot_size, uint64_t hash,
-                                  creel_slot_match_fn matches, const void *ctx)
+creel_place creel_table_search(creel_table *table, size_t slot_size, uint64_t hash,
+                               creel_slot_match_fn matches, const void *ctx)
 {
     const uint8_t mark = creel_mark_of(hash);
-    struct probe_path path = path_from(table, hash);
     size_t cost = 0;
-    do {
-        path_advance(&path);
-        note_probe_cost(table, ++cost);
-        for (creel_lanes lanes = creel_group_match(&table->groups[path.group], mark); lanes;
-             lanes &= lanes - 1) {
+    for (struct probe_path path = path_from(table, hash);; path_advance(&path)) {
+        const creel_group *group = &table->groups[path.group];
+        for (creel_lanes lanes = creel_group_match(group, mark); lanes; lanes &= lanes - 1) {
             const creel_place place = creel_table_at(table, slot_size, path.group, creel_first_lane(lanes));
             if (matches(place.slot, ctx))
                 return place;
             cost += 2;
         }
-    } while (creel_group_overflows(&table->groups[path.group], mark) && path.length < 2 * path.group_count);
-    return (creel_place){NULL, NULL};
+        note_probe_cost(table, ++cost);
+        if (!creel_group_overflows(group, mark) || path.length == 2 * path.group_count)
+            return (creel_place){NULL, NULL};
+    }
 }
 
 static void count_overflow(creel_group *group, uint8_t mark, int change)

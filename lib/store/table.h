@@ -55,25 +55,24 @@ static CREEL_INLINE size_t creel_home_group(size_t group_count, uint64_t hash)
     return (size_t)((hash >> 32) * group_count >> 32);
 }
 
-/* None prefers the last two, which take what spills from those before. */
+/* So the preferred slot is as far through the table as the position is through its range. */
 static CREEL_INLINE size_t creel_preferred_lane(size_t group_count, uint64_t hash)
 {
-    return (size_t)((uint64_t)(uint32_t)((hash >> 32) * group_count) * CREEL_GROUP_LOAD >> 32);
+    return (size_t)((uint64_t)(uint32_t)((hash >> 32) * group_count) * CREEL_GROUP_SLOTS >> 32);
 }
 
-/* Starts to fetch what a search will read. It takes the table's `groups` and `group_count` as numbers, and they
- * may be out of date: a prefetch never faults. */
+/* Starts to fetch what a search will read: the marks, and the lines around the preferred slot. It takes the
+ * table's `groups` and `group_count` as numbers, and they may be out of date, for a prefetch never faults. */
 static CREEL_INLINE void creel_table_prefetch(uintptr_t groups, size_t group_count, size_t slot_size,
                                               uint64_t hash)
 {
-    const size_t home = creel_home_group(group_count, hash);
+    const uint64_t scaled = (hash >> 32) * group_count; /* the home group, with 32 bits of fraction */
     const uintptr_t slot = groups + group_count * sizeof(creel_group) +
-                           (home * CREEL_GROUP_SLOTS + creel_preferred_lane(group_count, hash)) * slot_size;
+                           (uintptr_t)((scaled >> 24) * (CREEL_GROUP_SLOTS * slot_size) >> 8);
     /* NOLINTBEGIN(performance-no-int-to-ptr): pointers could not be out of bounds */
-    __builtin_prefetch((const void *)(groups + home * sizeof(creel_group)));
-    __builtin_prefetch((const void *)slot);
-    if (slot_size > sizeof(void *))
-        __builtin_prefetch((const void *)(slot + 64));
+    __builtin_prefetch((const void *)(groups + (uintptr_t)(scaled / ((UINT64_C(1) << 32) / sizeof(creel_group)))));
+    __builtin_prefetch((const void *)(slot - 24));
+    __builtin_prefetch((const void *)(slot + 40));
     /* NOLINTEND(performance-no-int-to-ptr) */
 }
 
@@ -87,42 +86,29 @@ static CREEL_INLINE creel_place creel_table_at(const creel_table *table, size_t 
                          &table->groups[group].marks[lane]};
 }
 
-static CREEL_INLINE creel_place creel_table_find_at_home(const creel_table *table, size_t slot_size,
-                                                         uint64_t hash, creel_slot_match_fn matches,
-                                                         const void *ctx)
-{
-    const size_t home = creel_home_group(table->group_count, hash);
-    for (creel_lanes lanes = creel_group_match(&table->groups[home], creel_mark_of(hash)); lanes;
-         lanes &= lanes - 1) {
-        const creel_place place = creel_table_at(table, slot_size, home, creel_first_lane(lanes));
-        if (CREEL_LIKELY(matches(place.slot, ctx)))
-            return place;
-    }
-    return (creel_place){NULL, NULL};
-}
-
-static CREEL_INLINE bool creel_table_may_be_away(const creel_table *table, uint64_t hash)
-{
-    const creel_group *home = &table->groups[creel_home_group(table->group_count, hash)];
-    return creel_group_overflows(home, creel_mark_of(hash)) != 0;
-}
-
-/* The parts of find, insert and remove for an entry that is not in its home group. */
-creel_place creel_table_find_away(creel_table *table, size_t slot_size, uint64_t hash,
-                                  creel_slot_match_fn matches, const void *ctx);
+/* The uncommon parts of find, insert and remove. */
+creel_place creel_table_search(creel_table *table, size_t slot_size, uint64_t hash,
+                               creel_slot_match_fn matches, const void *ctx);
 creel_place creel_table_insert_away(creel_table *table, size_t slot_size, uint64_t hash);
 void creel_table_remove_away(creel_table *table, uint64_t hash, const uint8_t *mark);
 
-/* It changes nothing but `state`. */
+/* It changes nothing but `state`. Nearly always, the home group has the entry in the first slot with its mark,
+ * or has no such slot. */
 static CREEL_INLINE creel_place creel_table_find(creel_table *table, size_t slot_size, uint64_t hash,
                                                  creel_slot_match_fn matches, const void *ctx)
 {
     if (CREEL_UNLIKELY(!table->groups))
         return (creel_place){NULL, NULL};
-    const creel_place place = creel_table_find_at_home(table, slot_size, hash, matches, ctx);
-    if (place.slot || CREEL_LIKELY(!creel_table_may_be_away(table, hash)))
-        return place;
-    return creel_table_find_away(table, slot_size, hash, matches, ctx);
+    const size_t home = creel_home_group(table->group_count, hash);
+    const creel_lanes lanes = creel_group_match(&table->groups[home], creel_mark_of(hash));
+    if (CREEL_LIKELY(lanes)) {
+        const creel_place place = creel_table_at(table, slot_size, home, creel_first_lane(lanes));
+        if (CREEL_LIKELY(matches(place.slot, ctx)))
+            return place;
+    } else if (CREEL_LIKELY(!creel_group_overflows(&table->groups[home], creel_mark_of(hash)))) {
+        return (creel_place){NULL, NULL};
+    }
+    return creel_table_search(table, slot_size, hash, matches, ctx);
 }
 
 bool creel_table_grow(creel_table *table, size_t slot_size, size_t extra, creel_slot_hash_fn hash_of,
@@ -144,12 +130,13 @@ static CREEL_INLINE creel_place creel_table_insert(creel_table *table, size_t sl
     table->count++;
     if (CREEL_UNLIKELY(!vacant))
         return creel_table_insert_away(table, slot_size, hash);
-    /* The smallest tables have only part of one group, and fill it from the front. */
+    /* The first vacant slot from the preferred one on, or else the nearest before it.
+     * The smallest tables have only part of one group, and fill it from the front. */
     const size_t preferred =
         table->limit < CREEL_GROUP_LOAD ? 0 : creel_preferred_lane(table->group_count, hash);
     const creel_lanes onward = vacant & UINT64_MAX << preferred * CREEL_LANE_BITS;
-    const creel_place place =
-        creel_table_at(table, slot_size, home, creel_first_lane(onward ? onward : vacant));
+    const size_t after = creel_first_lane(onward | UINT64_C(1) << 63), before = creel_last_lane(vacant);
+    const creel_place place = creel_table_at(table, slot_size, home, creel_min(after, before));
     *place.mark = creel_mark_of(hash);
     return place;
 }

@@ -61,7 +61,7 @@ creel_snapshot *creel_shards_new_snapshot(const creel_shards *shards, const cree
 {
     size_t key_bytes = 0;
     CREEL_FOR_EACH_ENTRY (entry, shards)
-        key_bytes += creel_entry_key(entry, shards->value_size).size;
+        key_bytes += creel_key_room(creel_entry_key(entry, shards->value_size).size);
     return creel_snapshot_new_keyed(type, creel_shards_size(shards), key_bytes);
 }
 

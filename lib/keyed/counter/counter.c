@@ -1,24 +1,22 @@
 /* Making a counter, and the calls that hold all of it. */
 #include "keyed/counter/internal.h"
 
-#include "item/snapshot.h"
-#include "store/heap.h"
+#include "keyed/counter/ranking.h"
 
-enum { STRIPES_PER_CPU = 2, SHARDS_PER_CPU = 32 };
+/* most_common chooses under the lock if it wants at most one key in this many. Copying them all is quicker for
+ * more. */
+enum { CHOOSE_ONE_IN = 256 };
 
 creel_status creel_counter_create(creel_counter **counter)
 {
     if (!counter)
         return CREEL_INVALID;
-    const size_t stripe_count = creel_spread(STRIPES_PER_CPU);
-    creel_counter *made = creel_alloc_aligned(sizeof *made + stripe_count * sizeof *made->stripes);
-    if (!made || !creel_shards_init(&made->shards, creel_spread(SHARDS_PER_CPU), sizeof(int64_t))) {
-        creel_free(made);
+    creel_counter *made = creel_alloc_aligned(sizeof *made);
+    if (!made)
         return CREEL_NO_MEMORY;
-    }
-    made->stripe_count = stripe_count;
-    for (size_t i = 0; i < stripe_count; i++)
-        creel_mutex_init(&made->stripes[i].mutex);
+    creel_shards_init(&made->shards, CREEL_COUNT_BYTES, false);
+    creel_mutex_init(&made->first.mutex);
+    made->stripes[0] = &made->first;
     *counter = made;
     return CREEL_OK;
 }
@@ -27,53 +25,96 @@ void creel_counter_destroy(creel_counter *counter)
 {
     if (!counter)
         return;
-    creel_counter_clear(counter);
-    for (size_t i = 0; i < counter->stripe_count; i++)
-        creel_mutex_destroy(&counter->stripes[i].mutex);
+    for (size_t i = 0; i < CREEL_MAX_SHARDS && counter->stripes[i]; i++) {
+        creel_mutex_destroy(&counter->stripes[i]->mutex);
+        creel_free(counter->stripes[i]->slots);
+        if (i > 0)
+            creel_free(counter->stripes[i]);
+    }
     creel_shards_destroy(&counter->shards);
+    creel_detector_forget((const void *)&counter->last_stripe);
+    creel_detector_forget((const void *)&counter->cpus_seen);
     creel_free(counter);
 }
 
-static creel_entry *find_held(const creel_counter *counter, const creel_probe *probe)
+/* The caller holds the first stripe. */
+static size_t stripe_count_locked(creel_counter *counter)
 {
-    return creel_table_find(&creel_shard_of(&counter->shards, probe->hash)->table, probe);
+    return (size_t)creel_index_glance(&counter->last_stripe) + 1;
 }
 
-/* Checks the call. If it returns CREEL_OK it holds the whole counter, and `entry`, or NULL, has all of the
- * count. */
-static creel_status enter_key(creel_counter *counter, creel_key key, bool valid, creel_probe *probe,
-                              creel_entry **entry)
+/* Returns the number of stripes. */
+static size_t hold_counter(creel_counter *counter)
 {
-    const creel_status status = creel_check_keyed_call(counter, key, valid);
-    if (status != CREEL_OK)
-        return status;
-    *probe = creel_shards_probe(&counter->shards, key);
-    creel_counter_hold(counter);
-    creel_counter_flush_key(counter, key);
-    *entry = find_held(counter, probe);
-    return CREEL_OK;
+    creel_mutex_lock_with(&counter->first.mutex, CREEL_POLL);
+    const size_t count = stripe_count_locked(counter);
+    for (size_t i = 1; i < count; i++)
+        creel_mutex_lock_with(&counter->stripes[i]->mutex, CREEL_POLL);
+    return count;
+}
+
+static void release_counter(void *ctx)
+{
+    creel_counter *counter = ctx;
+    for (size_t i = stripe_count_locked(counter); i-- > 0;)
+        creel_mutex_unlock(&counter->stripes[i]->mutex);
+}
+
+static void flush_stripes_locked(creel_counter *counter)
+{
+    for (size_t i = stripe_count_locked(counter); i-- > 0;)
+        creel_stripe_flush(counter->stripes[i], &counter->shards);
+}
+
+/* Afterwards the main table has every count, and none of them is 0. */
+static void hold_and_flush(void *counter)
+{
+    hold_counter(counter);
+    flush_stripes_locked(counter);
+}
+
+static creel_map_key counter_key_of(const creel_counter *counter, creel_key key)
+{
+    const creel_map_layout *layout = &counter->shards.layout;
+    return creel_map_key_of(layout, key, creel_map_kind_of(layout, key.size));
+}
+
+static creel_count_access find_count_locked(creel_counter *counter, const creel_map_key *key)
+{
+    return creel_count_find(&counter->shards, creel_shards_at(&counter->shards, key->hash), key);
+}
+
+/* Holds the whole counter, and moves all of the key's count to its entry. */
+static creel_count_access hold_and_flush_key(creel_counter *counter, creel_key bytes)
+{
+    const creel_map_key key = counter_key_of(counter, bytes);
+    for (size_t i = hold_counter(counter); i-- > 0;) {
+        creel_stripe_slot *slot = creel_stripe_find(counter->stripes[i], &key);
+        if (slot)
+            creel_stripe_flush_slot(counter->stripes[i], &counter->shards, slot);
+    }
+    return find_count_locked(counter, &key);
+}
+
+static bool store_count_locked(creel_counter *counter, creel_count_access *access, int64_t count)
+{
+    return creel_count_store(access, &counter->first.sum, creel_count_read(access->entry.value), count);
 }
 
 creel_status creel_counter_add_within(creel_counter *counter, creel_key key, int64_t amount, int64_t min,
                                       int64_t max, int64_t *count)
 {
-    creel_probe probe;
-    creel_entry *entry;
-    creel_status status = enter_key(counter, key, min <= max, &probe, &entry);
+    creel_status status = creel_check_keyed_call(counter, key, min <= max);
     if (status != CREEL_OK)
         return status;
+    creel_count_access access = hold_and_flush_key(counter, key);
     int64_t sum;
-    if (__builtin_add_overflow(entry ? *creel_count_of(entry) : 0, amount, &sum) || sum < min || sum > max) {
+    if (__builtin_add_overflow(creel_count_read(access.entry.value), amount, &sum) || sum < min || sum > max)
         status = CREEL_RANGE;
-    } else if (amount != 0) {
-        if (!entry)
-            entry = creel_counter_insert(counter, &probe);
-        if (entry)
-            creel_counter_store(counter, entry, sum);
-        else
-            status = CREEL_NO_MEMORY;
-    }
-    creel_counter_release(counter);
+    else if (amount != 0 && !store_count_locked(counter, &access, sum))
+        status = CREEL_NO_MEMORY;
+    creel_shards_split_if_large(&counter->shards);
+    release_counter(counter);
     if (count && status == CREEL_OK)
         *count = sum;
     return status;
@@ -84,181 +125,123 @@ int64_t creel_counter_get(creel_counter *counter, creel_key key)
 {
     if (creel_check_keyed_call(counter, key, true) != CREEL_OK)
         return 0;
-    const creel_probe probe = creel_shards_probe(&counter->shards, key);
-    creel_counter_hold(counter);
-    const creel_entry *entry = find_held(counter, &probe);
-    const int64_t count = entry ? *creel_count_of(entry) + creel_counter_pending(counter, key) : 0;
-    creel_counter_release(counter);
+    const creel_map_key wanted = counter_key_of(counter, key);
+    const size_t stripe_count = hold_counter(counter);
+    int64_t count = creel_count_read(find_count_locked(counter, &wanted).entry.value);
+    for (size_t i = 0; i < stripe_count; i++) {
+        const creel_stripe_slot *slot = creel_stripe_find(counter->stripes[i], &wanted);
+        count += slot ? slot->pending : 0;
+    }
+    release_counter(counter);
     return count;
 }
 
 creel_status creel_counter_pop(creel_counter *counter, creel_key key, int64_t *count)
 {
-    creel_probe probe;
-    creel_entry *entry;
-    const creel_status status = enter_key(counter, key, true, &probe, &entry);
+    const creel_status status = creel_check_keyed_call(counter, key, true);
     if (status != CREEL_OK)
         return status;
-    const bool found = entry != NULL;
-    if (found) {
+    creel_count_access access = hold_and_flush_key(counter, key);
+    const bool is_found = access.entry.value != NULL;
+    if (is_found) {
         if (count)
-            *count = *creel_count_of(entry);
-        creel_counter_store(counter, entry, 0);
-        if (creel_shards_size(&counter->shards) == 0)
-            creel_counter_flush(counter); /* frees the slots */
+            *count = creel_count_read(access.entry.value);
+        store_count_locked(counter, &access, 0);
+        if (creel_map_size(&access.shard->map) == 0 && creel_shards_measure(&counter->shards).count == 0)
+            flush_stripes_locked(counter); /* frees their slots */
     }
-    creel_counter_release(counter);
-    return found ? CREEL_OK : CREEL_NOT_FOUND;
-}
-
-/* Checks the call. If it returns CREEL_OK it holds the whole counter, and the main table has every count. */
-static creel_status enter_all(creel_counter *counter, bool valid)
-{
-    const creel_status status = creel_check_call(counter, valid);
-    if (status == CREEL_OK) {
-        creel_counter_hold(counter);
-        creel_counter_flush(counter);
-    }
-    return status;
+    release_counter(counter);
+    return is_found ? CREEL_OK : CREEL_NOT_FOUND;
 }
 
 creel_status creel_counter_total(creel_counter *counter, int64_t *total)
 {
-    const creel_status status = enter_all(counter, total);
+    const creel_status status = creel_check_call(counter, total);
     if (status != CREEL_OK)
         return status;
-    uint64_t sum[2] = {0, 0};
-    for (size_t i = 0; i < counter->shards.count; i++)
-        creel_sum_add(sum, counter->shards.array[i].tallies[0], counter->shards.array[i].tallies[1]);
-    creel_counter_release(counter);
-    if (sum[1] != (sum[0] > INT64_MAX ? UINT64_MAX : 0))
+    hold_and_flush(counter);
+    creel_words sum = {0, 0};
+    for (size_t i = stripe_count_locked(counter); i-- > 0;)
+        creel_sum_add(&sum, counter->stripes[i]->sum.low, counter->stripes[i]->sum.high);
+    release_counter(counter);
+    if (sum.high != (sum.low > INT64_MAX ? UINT64_MAX : 0))
         return CREEL_RANGE;
-    *total = (int64_t)sum[0];
+    *total = (int64_t)sum.low;
     return CREEL_OK;
 }
 
 size_t creel_counter_size(creel_counter *counter)
 {
-    if (enter_all(counter, true) != CREEL_OK)
+    if (creel_check_call(counter, true) != CREEL_OK)
         return 0;
-    const size_t size = creel_shards_size(&counter->shards);
-    creel_counter_release(counter);
+    hold_and_flush(counter);
+    const size_t size = creel_shards_measure(&counter->shards).count;
+    release_counter(counter);
     return size;
 }
 
-static creel_entry *take_held(const creel_counter *counter)
+static void empty_and_release(creel_counter *counter)
 {
-    for (size_t i = 0; i < counter->shards.count; i++)
-        memset(counter->shards.array[i].tallies, 0, sizeof counter->shards.array[i].tallies);
-    return creel_shards_take(&counter->shards);
+    for (size_t i = stripe_count_locked(counter); i-- > 0;)
+        counter->stripes[i]->sum = (creel_words){0, 0};
+    creel_contents contents;
+    creel_shards_take(&counter->shards, &contents);
+    release_counter(counter);
+    creel_contents_free(&contents, &counter->shards.layout, NULL);
 }
 
 creel_status creel_counter_clear(creel_counter *counter)
 {
-    const creel_status status = enter_all(counter, true);
+    const creel_status status = creel_check_call(counter, true);
     if (status != CREEL_OK)
         return status;
-    creel_entry *entries = take_held(counter);
-    creel_counter_release(counter);
-    creel_entries_dispose(entries, NULL);
+    hold_and_flush(counter);
+    empty_and_release(counter);
     return CREEL_OK;
 }
 
-static creel_key key_of(const creel_entry *entry)
+/* The entries that a report needs, and perhaps more, in no order; or NULL. */
+static creel_snapshot *copy_counts_locked(creel_counter *counter, size_t limit)
 {
-    return creel_entry_key(entry, sizeof(int64_t));
+    creel_shards *shards = &counter->shards;
+    if (limit > 0 && limit <= creel_shards_measure(shards).count / CHOOSE_ONE_IN)
+        return creel_ranking_choose(shards, limit);
+    creel_snapshot *built =
+        creel_shards_new_snapshot(shards, &creel_type_int64, release_counter, hold_and_flush, counter);
+    const size_t count = creel_shards_count(shards);
+    for (size_t i = 0; built && i < count; i++)
+        creel_map_fill_snapshot(&shards->array[i].map, &shards->layout, NULL, built);
+    return built;
 }
 
-static int later_key_first(const void *a, const void *b, void *ctx)
+/* It has the memory to sort before it empties the counter, so that a failure loses nothing. */
+static creel_status report_counts(creel_counter *counter, size_t limit, bool empties, creel_snapshot **snapshot)
 {
-    (void)ctx;
-    const creel_key x = key_of(*(const creel_entry *const *)a);
-    const creel_key y = key_of(*(const creel_entry *const *)b);
-    const int order = memcmp(y.data, x.data, creel_min(x.size, y.size));
-    return order != 0 ? order : (y.size > x.size) - (y.size < x.size);
-}
-
-/* Picks the most common entries with a heap that has the least common of them on top. */
-struct ranking {
-    size_t limit;
-    creel_heap heap;
-    const creel_entry **order;
-};
-
-static bool ranking_init(struct ranking *ranking, size_t limit)
-{
-    *ranking = (struct ranking){.limit = limit,
-                                .heap = {.item_size = sizeof(creel_entry *), .compare = later_key_first}};
-    ranking->order = creel_alloc((limit + 1) * sizeof(creel_entry *));
-    return ranking->order && creel_heap_reserve(&ranking->heap, limit + 1);
-}
-
-static void ranking_offer(struct ranking *ranking, const creel_entry *entry)
-{
-    creel_heap *heap = &ranking->heap;
-    if (heap->count == ranking->limit && *creel_count_of(entry) < creel_heap_at(heap, 0)->rank)
-        return;
-    creel_heap_push(heap, *creel_count_of(entry), (const void *)&entry);
-    if (heap->count > ranking->limit)
-        creel_heap_remove(heap, 0, (void *)&entry);
-}
-
-/* Fills `order`, and returns the size of its keys. */
-static size_t ranking_sort(struct ranking *ranking)
-{
-    size_t key_bytes = 0;
-    for (size_t i = ranking->limit; i-- > 0;) {
-        creel_heap_remove(&ranking->heap, 0, (void *)&ranking->order[i]);
-        key_bytes += key_of(ranking->order[i]).size;
-    }
-    return key_bytes;
-}
-
-/* `built` is NULL after any failure. */
-static creel_status ranking_finish(struct ranking *ranking, creel_snapshot *built, creel_snapshot **snapshot)
-{
-    for (size_t i = 0; built && i < ranking->limit; i++)
-        creel_snapshot_move_in(built, key_of(ranking->order[i]), ranking->order[i]->value);
-    creel_heap_free(&ranking->heap);
-    creel_free((void *)ranking->order);
+    const creel_status status = creel_check_call(counter, snapshot);
+    if (status != CREEL_OK)
+        return status;
+    hold_and_flush(counter);
+    creel_snapshot *built = copy_counts_locked(counter, limit);
+    void *space = built ? creel_ranking_new_space(built->count) : NULL;
+    if (space && empties)
+        empty_and_release(counter);
+    else
+        release_counter(counter);
+    if (!space)
+        return creel_snapshot_finish(built, CREEL_NO_MEMORY, snapshot);
+    creel_ranking_sort(built, space);
+    creel_free(space);
+    if (limit > 0 && limit < built->count)
+        built = creel_ranking_cut(built, limit);
     return creel_snapshot_finish(built, built ? CREEL_OK : CREEL_NO_MEMORY, snapshot);
 }
 
 creel_status creel_counter_most_common(creel_counter *counter, size_t limit, creel_snapshot **snapshot)
 {
-    creel_status status = enter_all(counter, snapshot);
-    if (status != CREEL_OK)
-        return status;
-    const size_t size = creel_shards_size(&counter->shards);
-    struct ranking ranking;
-    creel_snapshot *built = NULL;
-    if (ranking_init(&ranking, limit > 0 ? creel_min(limit, size) : size)) {
-        CREEL_FOR_EACH_ENTRY (entry, &counter->shards)
-            ranking_offer(&ranking, entry);
-        built = creel_snapshot_new_keyed(&creel_type_int64, ranking.limit, ranking_sort(&ranking));
-    }
-    status = ranking_finish(&ranking, built, snapshot);
-    creel_counter_release(counter);
-    return status;
+    return report_counts(counter, limit, false, snapshot);
 }
 
-/* Allocates first, so that nothing can fail once the entries are out, and sorts while the adds go on. */
 creel_status creel_counter_drain(creel_counter *counter, creel_snapshot **snapshot)
 {
-    creel_status status = enter_all(counter, snapshot);
-    if (status != CREEL_OK)
-        return status;
-    struct ranking ranking;
-    const bool has_room = ranking_init(&ranking, creel_shards_size(&counter->shards));
-    creel_snapshot *built = has_room ? creel_shards_new_snapshot(&counter->shards, &creel_type_int64) : NULL;
-    creel_entry *entries = built ? take_held(counter) : NULL;
-    creel_counter_release(counter);
-
-    for (const creel_entry *entry = entries; entry; entry = entry->next)
-        ranking_offer(&ranking, entry);
-    if (built)
-        ranking_sort(&ranking);
-    status = ranking_finish(&ranking, built, snapshot);
-    creel_entries_dispose(entries, NULL);
-    return status;
+    return report_counts(counter, 0, true, snapshot);
 }

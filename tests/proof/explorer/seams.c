@@ -8,7 +8,6 @@
 #include "before_atomic.h"
 #include "choice.h"
 #include "futex.h"
-#include "keyed/counter/internal.h"
 #include "scheduler.h"
 #include "sync/mutex.h"
 #include "sync/parker.h"
@@ -197,7 +196,6 @@ void seams_begin(void)
     creel_host.spins = one_in(4);
     creel_host.fast_mutex = false; /* which sends every lock to the stand-ins above */
     futex_begin();
-    atomic_store(&creel_stripes_chosen, 0);
 }
 
 void seams_end(void)

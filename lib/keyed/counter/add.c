@@ -1,0 +1,150 @@
+/* The adds that hold one stripe, and how a counter comes to have more stripes. */
+#include "keyed/counter/internal.h"
+
+#include "sync/spin.h"
+
+enum {
+    STRIPES_FOR_EACH_CPU = 2,
+    KEYS_FOR_EACH_LOCK = 256 /* how long add_many may keep a reader waiting */
+};
+
+void creel_counter_add_stripes_locked(creel_counter *counter, size_t count)
+{
+    if (!creel_shards_split(&counter->shards))
+        return;
+    for (size_t i = (size_t)creel_index_glance(&counter->last_stripe) + 1; i < count; i++) {
+        if (!counter->stripes[i]) {
+            counter->stripes[i] = creel_alloc_aligned(sizeof(creel_stripe));
+            if (!counter->stripes[i])
+                return;
+            creel_mutex_init(&counter->stripes[i]->mutex);
+        }
+        if ((i & (i + 1)) == 0)
+            creel_index_publish(&counter->last_stripe, i);
+    }
+}
+
+/* Stripes follow the CPUs that are seen to be in use as well as those that were allowed at the start, because a
+ * runtime such as OpenMP pins every thread to one. */
+static void note_contention(creel_counter *counter)
+{
+    const uint64_t cpu = UINT64_C(1) << (unsigned)creel_spin_cpu() % 64;
+    if (creel_index_glance(&counter->cpus_seen) & cpu)
+        return;
+    creel_mutex_lock_with(&counter->first.mutex, CREEL_POLL);
+    const uint64_t seen = creel_index_glance(&counter->cpus_seen) | cpu;
+    creel_index_publish(&counter->cpus_seen, seen);
+    const size_t in_use = (size_t)__builtin_popcountll(seen);
+    const size_t cpus = in_use > creel_host.cpus ? in_use : creel_host.cpus;
+    creel_counter_add_stripes_locked(counter, creel_spread(STRIPES_FOR_EACH_CPU * cpus));
+    creel_mutex_unlock(&counter->first.mutex);
+}
+
+static CREEL_INLINE creel_stripe *own_stripe(creel_counter *counter)
+{
+    return counter->stripes[creel_self.stripe & creel_index_read(&counter->last_stripe)];
+}
+
+/* A thread that meets another moves on, so threads that run together come to have different stripes. */
+static CREEL_COLD creel_stripe *lock_another_stripe(creel_counter *counter)
+{
+    note_contention(counter);
+    creel_self.stripe++;
+    creel_stripe *stripe = own_stripe(counter);
+    creel_mutex_lock_with(&stripe->mutex, CREEL_POLL);
+    return stripe;
+}
+
+static CREEL_INLINE creel_stripe *lock_own_stripe(creel_counter *counter)
+{
+    creel_stripe *stripe = own_stripe(counter);
+    return CREEL_LIKELY(creel_mutex_try_lock(&stripe->mutex)) ? stripe : lock_another_stripe(counter);
+}
+
+static CREEL_INLINE creel_status add_to_sole_stripe(creel_counter *counter, const creel_map_key *key,
+                                                    int64_t amount)
+{
+    creel_shards *shards = &counter->shards;
+    creel_count_access access = creel_count_find(shards, creel_shards_at(shards, key->hash), key);
+    const bool is_new = !access.entry.value;
+    const int64_t before = creel_count_read(access.entry.value);
+    int64_t count;
+    if (CREEL_UNLIKELY(__builtin_add_overflow(before, amount, &count)))
+        return CREEL_RANGE;
+    if (CREEL_UNLIKELY(!creel_count_store(&access, &counter->first.sum, before, count)))
+        return CREEL_NO_MEMORY;
+    if (is_new)
+        creel_shards_split_if_large(shards);
+    return CREEL_OK;
+}
+
+/* After CREEL_RANGE the caller unlocks, and asks the whole counter. */
+static CREEL_INLINE creel_status add_kind_locked(creel_counter *counter, creel_stripe *stripe, creel_key bytes,
+                                                 int64_t amount, creel_map_kind kind)
+{
+    const creel_map_key key = creel_map_key_of(&counter->shards.layout, bytes, kind);
+    if (creel_index_glance(&counter->last_stripe) == 0)
+        return add_to_sole_stripe(counter, &key, amount);
+    if (CREEL_LIKELY(creel_stripe_hold_back(stripe, &key, amount)))
+        return CREEL_OK;
+    return kind == CREEL_FLAT ? creel_stripe_add_flat(stripe, &counter->shards, key.words, bytes.size, amount)
+                              : creel_stripe_add_node(stripe, &counter->shards, bytes, key.hash, amount);
+}
+
+static CREEL_NOINLINE creel_status add_node_locked(creel_counter *counter, creel_stripe *stripe, creel_key key,
+                                                   int64_t amount)
+{
+    return add_kind_locked(counter, stripe, key, amount, CREEL_NODE);
+}
+
+static CREEL_INLINE creel_status add_key_locked(creel_counter *counter, creel_stripe *stripe, creel_key key,
+                                                int64_t amount)
+{
+    return CREEL_LIKELY(key.size <= CREEL_PACKED_MAX) ? add_kind_locked(counter, stripe, key, amount, CREEL_FLAT)
+                                                      : add_node_locked(counter, stripe, key, amount);
+}
+
+static creel_status add_exactly(creel_counter *counter, creel_key key, int64_t amount)
+{
+    return creel_counter_add_within(counter, key, amount, INT64_MIN, INT64_MAX, NULL);
+}
+
+creel_status creel_counter_add(creel_counter *counter, creel_key key, int64_t amount)
+{
+    creel_status status = creel_check_keyed_call(counter, key, true);
+    if (status != CREEL_OK || amount == 0)
+        return status;
+    creel_stripe *stripe = lock_own_stripe(counter);
+    status = add_key_locked(counter, stripe, key, amount);
+    creel_mutex_unlock(&stripe->mutex);
+    return CREEL_UNLIKELY(status == CREEL_RANGE) ? add_exactly(counter, key, amount) : status;
+}
+
+/* Adds from keys[*done] until `end` or a failure. */
+static creel_status add_run_of_keys(creel_counter *counter, const creel_key *keys, size_t end, size_t *done)
+{
+    creel_status status = CREEL_OK;
+    size_t i = *done;
+    creel_stripe *stripe = lock_own_stripe(counter);
+    while (i < end && (status = creel_check_key(keys[i])) == CREEL_OK &&
+           (status = add_key_locked(counter, stripe, keys[i], 1)) == CREEL_OK)
+        i++;
+    creel_mutex_unlock(&stripe->mutex);
+    if (status == CREEL_RANGE && (status = add_exactly(counter, keys[i], 1)) == CREEL_OK)
+        i++;
+    *done = i;
+    return status;
+}
+
+creel_status creel_counter_add_many(creel_counter *counter, const creel_key *keys, size_t count, size_t *done)
+{
+    size_t added = 0;
+    creel_status status = creel_check_call(counter, keys || count == 0);
+    if (status == CREEL_OK && !creel_array_fits(count, sizeof *keys))
+        status = CREEL_TOO_BIG;
+    while (status == CREEL_OK && added < count)
+        status = add_run_of_keys(counter, keys, creel_min(count, added + KEYS_FOR_EACH_LOCK), &added);
+    if (done)
+        *done = added;
+    return status;
+}

@@ -1,0 +1,246 @@
+#include "store/map.h"
+
+/* A table has up to 1.75 slots for each entry. With wider values, nodes take less memory. */
+enum { FLAT_VALUE_MAX = 16, NODES_FETCHED_AHEAD = 16 };
+
+_Static_assert(CREEL_KEY_MAX >> CREEL_NODE_SIZE_BITS == 0, "a node's header holds any key's size");
+
+void creel_map_layout_init(creel_map_layout *layout, size_t value_size, bool only_nodes)
+{
+    layout->flat_below = only_nodes || value_size > FLAT_VALUE_MAX ? 0 : CREEL_PACKED_MAX + 1;
+    layout->value_size = value_size;
+    layout->flat_size = sizeof(creel_words) + value_size;
+    layout->key_offset = (value_size + CREEL_NODE_HEADER_BYTES + 7) / 8 * 8;
+}
+
+static void write_node_header(const creel_map_layout *layout, unsigned char *node, uint64_t hash, size_t size)
+{
+    creel_store_low(node + layout->key_offset - CREEL_NODE_HEADER_BYTES, creel_node_header_for(hash, size),
+                    CREEL_NODE_HEADER_BYTES);
+}
+
+void *creel_node_new(const creel_map_layout *layout, creel_key key, uint64_t hash)
+{
+    unsigned char *node = creel_alloc(layout->key_offset + key.size + 1);
+    if (!node)
+        return NULL;
+    write_node_header(layout, node, hash, key.size);
+    creel_move(node + layout->key_offset, key.data, key.size);
+    node[layout->key_offset + key.size] = '\0';
+    return node;
+}
+
+/* Even with an empty key, the header and the NUL leave room for a pointer after the value. */
+static void node_list_push(creel_node_list *list, const creel_map_layout *layout, unsigned char *node)
+{
+    memcpy(node + layout->value_size, (void *)&list->first, sizeof list->first);
+    list->first = node;
+}
+
+void *creel_node_list_pop(creel_node_list *list, const creel_map_layout *layout)
+{
+    unsigned char *node = list->first;
+    if (node)
+        memcpy((void *)&list->first, node + layout->value_size, sizeof list->first);
+    return node;
+}
+
+/* These give a slot's position under the hash that its table uses. Their context is the layout. */
+
+static uint64_t flat_quick_position(const void *slot, const void *ctx)
+{
+    return creel_map_flat_key(ctx, creel_flat_words(slot), 0).hash;
+}
+
+static uint64_t flat_strong_position(const void *slot, const void *ctx)
+{
+    const creel_map_layout *layout = ctx;
+    return creel_hash_strong(&layout->secret, slot, sizeof(creel_words));
+}
+
+static uint64_t node_position(const void *slot, const void *ctx)
+{
+    const creel_map_layout *layout = ctx;
+    const unsigned char *node = *(const unsigned char *const *)slot;
+    return creel_node_header(node + layout->key_offset) >> CREEL_NODE_SIZE_BITS << 33;
+}
+
+static creel_slot_hash_fn position_fn(const creel_map *map, creel_map_kind kind)
+{
+    if (kind == CREEL_NODE)
+        return node_position;
+    return map->tables[kind].state == CREEL_TABLE_REHASHED ? flat_strong_position : flat_quick_position;
+}
+
+bool creel_map_reserve(creel_map *map, const creel_map_layout *layout, creel_map_kind kind, size_t extra)
+{
+    return creel_table_reserve(&map->tables[kind], creel_map_slot_size(layout, kind), extra,
+                               position_fn(map, kind), layout);
+}
+
+void creel_map_trim(creel_map *map, const creel_map_layout *layout, creel_map_kind kind)
+{
+    creel_table_trim(&map->tables[kind], creel_map_slot_size(layout, kind), position_fn(map, kind), layout);
+}
+
+static creel_map_key map_key_at(const creel_map_layout *layout, creel_place place, creel_map_kind kind)
+{
+    if (kind == CREEL_NODE)
+        return creel_map_key_of(layout, creel_node_key(layout, *(void **)place.slot), CREEL_NODE);
+    const creel_words words = creel_flat_words(place.slot);
+    return creel_map_flat_key(layout, words, creel_packed_size(words, *place.mark & 1));
+}
+
+struct map_rehash {
+    const creel_map_layout *layout;
+    const creel_table *table;
+    creel_map_kind kind;
+};
+
+/* A flat key's size depends on its mark, so this first works out where the slot is. */
+static uint64_t rehash_slot(const void *slot, const void *ctx)
+{
+    const struct map_rehash *rehash = ctx;
+    const size_t slot_size = creel_map_slot_size(rehash->layout, rehash->kind);
+    const char *first = creel_table_at(rehash->table, slot_size, 0, 0).slot;
+    const size_t index = (size_t)((const char *)slot - first) / slot_size;
+    const creel_place place =
+        creel_table_at(rehash->table, slot_size, index / CREEL_GROUP_SLOTS, index % CREEL_GROUP_SLOTS);
+    const creel_map_key key = map_key_at(rehash->layout, place, rehash->kind);
+    const uint64_t hash = creel_map_strong_hash(rehash->layout, &key);
+    if (key.kind == CREEL_NODE)
+        write_node_header(rehash->layout, *(void **)place.slot, hash, key.bytes.size);
+    return hash;
+}
+
+void creel_map_rehash(creel_map *map, const creel_map_layout *layout, creel_map_kind kind)
+{
+    const struct map_rehash rehash = {layout, &map->tables[kind], kind};
+    creel_table_rehash(&map->tables[kind], creel_map_slot_size(layout, kind), rehash_slot, &rehash);
+}
+
+creel_map_scan creel_map_scan_of(const creel_map *map, const creel_map_layout *layout, creel_map_kind kind)
+{
+    const creel_scan entries = creel_table_scan(&map->tables[kind], creel_map_slot_size(layout, kind));
+    creel_map_scan scan = {kind, entries, entries};
+    creel_place place;
+    for (size_t i = 0; kind == CREEL_NODE && i < NODES_FETCHED_AHEAD; i++)
+        creel_scan_next(&scan.ahead, &place);
+    return scan;
+}
+
+creel_map creel_map_take(creel_map *map)
+{
+    creel_map taken = {.key_room = map->key_room};
+    for (size_t kind = 0; kind < CREEL_MAP_KINDS; kind++)
+        taken.tables[kind] = creel_table_take(&map->tables[kind]);
+    map->key_room = 0;
+    return taken;
+}
+
+void creel_map_free(const creel_map *map, const creel_map_layout *layout, creel_node_list *nodes)
+{
+    creel_map_scan scan = creel_map_scan_of(map, layout, CREEL_NODE);
+    for (creel_place place; creel_map_scan_next(&scan, &place);) {
+        if (nodes)
+            node_list_push(nodes, layout, *(void **)place.slot);
+        else
+            creel_free(*(void **)place.slot);
+    }
+    creel_table_free(&map->tables[CREEL_FLAT]);
+    creel_table_free(&map->tables[CREEL_NODE]);
+}
+
+/* A part keeps to SipHash if the whole had moved to it. */
+static bool reserve_parts(const creel_map *map, const creel_map_layout *layout, creel_map_kind kind,
+                          creel_map *const *parts, size_t count)
+{
+    uint32_t sizes[CREEL_MAP_MAX_PARTS] = {0};
+    creel_map_scan scan = creel_map_scan_of(map, layout, kind);
+    for (creel_place place; creel_map_scan_next(&scan, &place);)
+        sizes[creel_map_part(map_key_at(layout, place, kind).hash, count)]++;
+    for (size_t i = 0; i < count; i++) {
+        if (map->tables[kind].state == CREEL_TABLE_REHASHED)
+            parts[i]->tables[kind].state = CREEL_TABLE_REHASHED;
+        if (!creel_map_reserve(parts[i], layout, kind, sizes[i]))
+            return false;
+    }
+    return true;
+}
+
+static void move_to_parts(const creel_map *map, const creel_map_layout *layout, creel_map_kind kind,
+                          creel_map *const *parts, size_t count)
+{
+    const size_t slot_size = creel_map_slot_size(layout, kind);
+    const bool is_strong = map->tables[kind].state == CREEL_TABLE_REHASHED;
+    creel_map_scan scan = creel_map_scan_of(map, layout, kind);
+    for (creel_place place; creel_map_scan_next(&scan, &place);) {
+        const creel_map_key key = map_key_at(layout, place, kind);
+        const uint64_t hash = is_strong ? creel_map_strong_hash(layout, &key) : key.hash;
+        creel_map *part = parts[creel_map_part(key.hash, count)];
+        memcpy(creel_table_insert(&part->tables[kind], slot_size, hash).slot, place.slot, slot_size);
+        part->key_room += creel_key_room(key.bytes.size);
+    }
+}
+
+bool creel_map_split(creel_map *map, const creel_map_layout *layout, creel_map *const *parts, size_t count)
+{
+    if (!reserve_parts(map, layout, CREEL_FLAT, parts, count) ||
+        !reserve_parts(map, layout, CREEL_NODE, parts, count)) {
+        for (size_t i = 0; i < count; i++) {
+            creel_map_free(parts[i], layout, NULL);
+            *parts[i] = (creel_map){0};
+        }
+        return false;
+    }
+    const creel_map whole = creel_map_take(map);
+    for (creel_map_kind kind = CREEL_FLAT; kind <= CREEL_NODE; kind++) {
+        move_to_parts(&whole, layout, kind, parts, count);
+        creel_table_free(&whole.tables[kind]);
+    }
+    return true;
+}
+
+/* A table that moves to SipHash in the middle of a walk has a new order. The walk then does the rest of it in
+ * one step, and tells what it has met by the old hash. That happens once in a table's life. */
+bool creel_map_step(creel_map *map, const creel_map_layout *layout, creel_map_walk *walk,
+                    creel_map_visit_fn visit, void *ctx)
+{
+    const creel_map_kind kind = (creel_map_kind)walk->kind;
+    creel_table *table = &map->tables[kind];
+    const bool is_strong = table->state == CREEL_TABLE_REHASHED;
+    if (walk->position == 0)
+        walk->by_strong_hash = is_strong;
+    const bool was_reordered = walk->by_strong_hash != is_strong;
+    const size_t slot_size = creel_map_slot_size(layout, kind);
+    const creel_slot_hash_fn position_of = position_fn(map, kind);
+    creel_scan scan =
+        was_reordered ? creel_table_scan(table, slot_size) : creel_table_step(table, slot_size, walk->position);
+    scan.begin = walk->position;
+
+    for (creel_place place; creel_scan_next(&scan, &place);) {
+        const uint64_t position = position_of(place.slot, layout);
+        if (!creel_scan_covers(&scan, was_reordered ? map_key_at(layout, place, kind).hash : position))
+            continue;
+        creel_key_buffer buffer;
+        const creel_key key = creel_map_key_at(layout, place, kind, buffer.bytes);
+        void *value = creel_map_value_at(place.slot, kind);
+        const creel_verdict verdict = visit(key, value, ctx);
+        if (verdict == CREEL_WALK_STOP)
+            return false;
+        if (verdict == CREEL_WALK_REMOVE) {
+            creel_table_remove(table, position, place);
+            map->key_room -= creel_key_room(key.size);
+            if (kind == CREEL_NODE)
+                node_list_push(&walk->removed, layout, value);
+        }
+    }
+
+    walk->position = scan.end;
+    if (walk->position == CREEL_WALK_END) {
+        creel_map_trim(map, layout, kind); /* any sooner, what was left would lie close together */
+        walk->position = 0;
+        walk->kind++;
+    }
+    return true;
+}
