@@ -86,6 +86,11 @@ void creel_shards_split_if_large(creel_shards *shards)
         creel_shards_split(shards);
 }
 
+CREEL_NOINLINE void creel_shard_wait(creel_shard *shard)
+{
+    creel_mutex_lock_contended(&shard->mutex, CREEL_POLL, CREEL_NEVER);
+}
+
 /* True with the first shard locked. False, with nothing locked, once there has been a split. */
 static CREEL_INLINE bool lock_if_unsplit(creel_shards *shards)
 {

@@ -68,6 +68,15 @@ static CREEL_INLINE void creel_shard_update_hint(creel_shard *shard, creel_map_k
         creel_index_publish(&shard->hints[kind], hint);
 }
 
+/* Not marked cold, as creel_mutex_lock_with's slow path is: GCC 12 then takes the fast mutex for cold too. */
+void creel_shard_wait(creel_shard *shard);
+
+static CREEL_INLINE void creel_shard_lock(creel_shard *shard)
+{
+    if (CREEL_UNLIKELY(!creel_mutex_try_lock(&shard->mutex)))
+        creel_shard_wait(shard);
+}
+
 /* For shards that had not split when the caller looked. It may split them. */
 creel_shard *creel_shards_lock_small(creel_shards *shards, uint64_t hash);
 
@@ -81,7 +90,7 @@ static CREEL_INLINE creel_shard *creel_shards_lock_key(creel_shards *shards, con
     creel_table_prefetch((uintptr_t)(hint >> CREEL_HINT_COUNT_BITS << 4),
                          (size_t)hint & ((1U << CREEL_HINT_COUNT_BITS) - 1),
                          creel_map_slot_size(&shards->layout, key->kind), key->hash);
-    creel_mutex_lock_with(&shard->mutex, CREEL_POLL);
+    creel_shard_lock(shard);
     return shard;
 }
 

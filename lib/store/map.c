@@ -45,6 +45,39 @@ void *creel_node_list_pop(creel_node_list *list, const creel_map_layout *layout)
     return node;
 }
 
+uint64_t creel_flat_strong_hash(const creel_map_layout *layout, creel_words words)
+{
+    return creel_hash_strong(&layout->secret, &words, sizeof words);
+}
+
+static bool flat_slot_matches(const void *slot, const void *words)
+{
+    return creel_flat_matches(slot, *(const creel_words *)words);
+}
+
+creel_place creel_flat_search(creel_table *table, size_t slot_size, uint64_t hash, creel_words words)
+{
+    return creel_table_search(table, slot_size, hash, flat_slot_matches, &words);
+}
+
+struct node_query {
+    size_t key_offset;
+    uint64_t hash;
+    creel_key key;
+};
+
+static bool node_slot_matches(const void *slot, const void *ctx)
+{
+    const struct node_query *query = ctx;
+    return creel_node_matches(slot, query->key_offset, query->hash, query->key);
+}
+
+creel_place creel_node_search(creel_table *table, size_t key_offset, uint64_t hash, creel_key key)
+{
+    return creel_table_search(table, sizeof(void *), hash, node_slot_matches,
+                              &(struct node_query){key_offset, hash, key});
+}
+
 /* These give a slot's position under the hash that its table uses. Their context is the layout. */
 
 static uint64_t flat_quick_position(const void *slot, const void *ctx)
@@ -54,8 +87,7 @@ static uint64_t flat_quick_position(const void *slot, const void *ctx)
 
 static uint64_t flat_strong_position(const void *slot, const void *ctx)
 {
-    const creel_map_layout *layout = ctx;
-    return creel_hash_strong(&layout->secret, slot, sizeof(creel_words));
+    return creel_flat_strong_hash(ctx, creel_flat_words(slot));
 }
 
 static uint64_t node_position(const void *slot, const void *ctx)

@@ -79,7 +79,12 @@ static CREEL_INLINE creel_map_key creel_map_flat_key(const creel_map_layout *lay
                                                      size_t size)
 {
     const uint64_t hash = creel_map_fit_hash(creel_hash_words(&layout->secret, words, 0), CREEL_FLAT, size);
-    return (creel_map_key){CREEL_FLAT, hash, words, {NULL, size}};
+    return (creel_map_key){CREEL_FLAT, hash, {words.low, words.high}, {NULL, size}};
+}
+
+static CREEL_INLINE creel_map_key creel_map_node_key(creel_key key, uint64_t hash)
+{
+    return (creel_map_key){CREEL_NODE, hash, {0, 0}, {key.data, key.size}};
 }
 
 static CREEL_INLINE creel_map_key creel_map_key_of(const creel_map_layout *layout, creel_key key,
@@ -88,14 +93,12 @@ static CREEL_INLINE creel_map_key creel_map_key_of(const creel_map_layout *layou
     if (kind == CREEL_FLAT)
         return creel_map_flat_key(layout, creel_pack(key.data, key.size), key.size);
     const uint64_t hash = creel_map_fit_hash(creel_hash(&layout->secret, key.data, key.size), kind, key.size);
-    return (creel_map_key){.kind = CREEL_NODE, .hash = hash, .bytes = key};
+    return creel_map_node_key(key, hash);
 }
 
 static CREEL_INLINE creel_words creel_flat_words(const void *slot)
 {
-    creel_words words;
-    memcpy(&words, slot, sizeof words);
-    return words;
+    return (creel_words){creel_load64(slot), creel_load64((const unsigned char *)slot + 8)};
 }
 
 static CREEL_INLINE void *creel_map_value_at(void *slot, creel_map_kind kind)
@@ -122,70 +125,73 @@ static CREEL_INLINE creel_key creel_node_key(const creel_map_layout *layout, con
     return creel_bytes(key, (size_t)creel_node_header(key) & ((1U << CREEL_NODE_SIZE_BITS) - 1));
 }
 
-static CREEL_INLINE bool creel_flat_matches(const void *slot, const void *ctx)
+static CREEL_INLINE bool creel_flat_matches(const void *slot, creel_words wanted)
 {
-    const creel_words words = creel_flat_words(slot), *wanted = ctx;
-    return ((words.low ^ wanted->low) | (words.high ^ wanted->high)) == 0;
+    const creel_words words = creel_flat_words(slot);
+    return ((words.low ^ wanted.low) | (words.high ^ wanted.high)) == 0;
 }
 
-typedef struct creel_node_query {
-    creel_key key;
-    uint64_t header;
-    size_t key_offset;
-} creel_node_query;
-
-static CREEL_INLINE bool creel_node_matches(const void *slot, const void *ctx)
+static CREEL_INLINE bool creel_node_matches(const void *slot, size_t key_offset, uint64_t hash, creel_key wanted)
 {
-    const creel_node_query *query = ctx;
-    const unsigned char *key = *(const unsigned char *const *)slot + query->key_offset;
-    return creel_node_header(key) == query->header &&
-           creel_bytes_equal(key, query->key.data, query->key.size);
+    const unsigned char *key = *(const unsigned char *const *)slot + key_offset;
+    return creel_node_header(key) == creel_node_header_for(hash, wanted.size) &&
+           creel_bytes_equal(key, wanted.data, wanted.size);
 }
 
 /* Moves a crowded table to SipHash, if there is memory. */
 CREEL_COLD void creel_map_rehash(creel_map *map, const creel_map_layout *layout, creel_map_kind kind);
 
+/* These take their keys by value, so that the callers' keys can stay in registers. */
+uint64_t creel_flat_strong_hash(const creel_map_layout *layout, creel_words words);
+creel_place creel_flat_search(creel_table *table, size_t slot_size, uint64_t hash, creel_words words);
+creel_place creel_node_search(creel_table *table, size_t key_offset, uint64_t hash, creel_key key);
+
 static CREEL_INLINE uint64_t creel_map_strong_hash(const creel_map_layout *layout, const creel_map_key *key)
 {
-    const creel_words words = key->words;
     const uint64_t hash = key->kind == CREEL_FLAT
-                              ? creel_hash_strong(&layout->secret, &words, sizeof words)
+                              ? creel_flat_strong_hash(layout, key->words)
                               : creel_hash_strong(&layout->secret, key->bytes.data, key->bytes.size);
     return creel_map_fit_hash(hash, key->kind, key->bytes.size);
 }
 
+static CREEL_INLINE creel_place creel_map_place_of(creel_table *table, const creel_map_layout *layout,
+                                                   const creel_map_key *key, uint64_t hash)
+{
+    const creel_place place = creel_table_guess(table, creel_map_slot_size(layout, key->kind), hash);
+    if (!place.slot) {
+        if (CREEL_LIKELY(!creel_table_may_be_away(table, hash)))
+            return place;
+    } else if (CREEL_LIKELY(key->kind == CREEL_FLAT
+                                ? creel_flat_matches(place.slot, key->words)
+                                : creel_node_matches(place.slot, layout->key_offset, hash, key->bytes))) {
+        return place;
+    }
+    return key->kind == CREEL_FLAT ? creel_flat_search(table, layout->flat_size, hash, key->words)
+                                   : creel_node_search(table, layout->key_offset, hash, key->bytes);
+}
+
 /* Unless `may_move`, entries that were found before stay where they are. */
-static CREEL_INLINE creel_map_entry creel_map_look_up(creel_map *map, const creel_map_layout *layout,
-                                                      const creel_map_key *key, bool may_move)
+static CREEL_INLINE void creel_map_look_up(creel_map *map, const creel_map_layout *layout,
+                                           const creel_map_key *key, bool may_move, creel_map_entry *entry)
 {
     creel_table *table = &map->tables[key->kind];
-    creel_map_entry entry = {.hash = key->hash};
+    entry->hash = key->hash;
     if (CREEL_UNLIKELY(table->state != CREEL_TABLE_SOUND)) {
         if (table->state == CREEL_TABLE_CROWDED && may_move)
             creel_map_rehash(map, layout, key->kind);
         if (table->state == CREEL_TABLE_REHASHED)
-            entry.hash = creel_map_strong_hash(layout, key);
+            entry->hash = creel_map_strong_hash(layout, key);
     }
-    if (key->kind == CREEL_FLAT) {
-        const creel_words words = key->words;
-        entry.place = creel_table_find(table, layout->flat_size, entry.hash, creel_flat_matches, &words);
-    } else {
-        const creel_node_query query = {key->bytes, creel_node_header_for(entry.hash, key->bytes.size),
-                                        layout->key_offset};
-        entry.place = creel_table_find(table, sizeof(void *), entry.hash, creel_node_matches, &query);
-    }
-    if (entry.place.slot) {
-        entry.value = creel_map_value_at(entry.place.slot, key->kind);
-        if (!entry.value)
-            __builtin_unreachable(); /* which spares the caller a second test */
-    }
-    return entry;
+    entry->place = creel_map_place_of(table, layout, key, entry->hash);
+    entry->value = entry->place.slot ? creel_map_value_at(entry->place.slot, key->kind) : NULL;
+    if (entry->place.slot && !entry->value)
+        __builtin_unreachable(); /* which spares the caller a second test */
 }
 
-static CREEL_INLINE creel_map_entry creel_map_find(creel_map *map, const creel_map_layout *layout,
-                                                   const creel_map_key *key)
+static CREEL_INLINE void creel_map_find(creel_map *map, const creel_map_layout *layout, const creel_map_key *key,
+                                        creel_map_entry *entry)
 {
-    return creel_map_look_up(map, layout, key, true);
+    creel_map_look_up(map, layout, key, true, entry);
 }
 
 bool creel_map_reserve(creel_map *map, const creel_map_layout *layout, creel_map_kind kind, size_t extra);
@@ -204,8 +210,8 @@ static CREEL_INLINE bool creel_map_insert(creel_map *map, const creel_map_layout
         return false;
     entry->place = creel_table_insert(table, creel_map_slot_size(layout, key->kind), entry->hash);
     if (key->kind == CREEL_FLAT) {
-        const creel_words words = key->words;
-        memcpy(entry->place.slot, &words, sizeof words);
+        creel_store_low(entry->place.slot, key->words.low, 8);
+        creel_store_low((unsigned char *)entry->place.slot + 8, key->words.high, 8);
     } else {
         *(void **)entry->place.slot = node;
     }

@@ -92,22 +92,30 @@ creel_place creel_table_search(creel_table *table, size_t slot_size, uint64_t ha
 creel_place creel_table_insert_away(creel_table *table, size_t slot_size, uint64_t hash);
 void creel_table_remove_away(creel_table *table, uint64_t hash, const uint8_t *mark);
 
-/* It changes nothing but `state`. Nearly always, the home group has the entry in the first slot with its mark,
- * or has no such slot. */
-static CREEL_INLINE creel_place creel_table_find(creel_table *table, size_t slot_size, uint64_t hash,
-                                                 creel_slot_match_fn matches, const void *ctx)
+/* The first slot at home that has the hash's mark, or none. Nearly always, that is the entry if there is one. */
+static CREEL_INLINE creel_place creel_table_guess(const creel_table *table, size_t slot_size, uint64_t hash)
 {
     if (CREEL_UNLIKELY(!table->groups))
         return (creel_place){NULL, NULL};
     const size_t home = creel_home_group(table->group_count, hash);
     const creel_lanes lanes = creel_group_match(&table->groups[home], creel_mark_of(hash));
-    if (CREEL_LIKELY(lanes)) {
-        const creel_place place = creel_table_at(table, slot_size, home, creel_first_lane(lanes));
-        if (CREEL_LIKELY(matches(place.slot, ctx)))
-            return place;
-    } else if (CREEL_LIKELY(!creel_group_overflows(&table->groups[home], creel_mark_of(hash)))) {
-        return (creel_place){NULL, NULL};
-    }
+    return lanes ? creel_table_at(table, slot_size, home, creel_first_lane(lanes)) : (creel_place){NULL, NULL};
+}
+
+/* After a guess of none: whether it takes a search to be sure. */
+static CREEL_INLINE bool creel_table_may_be_away(const creel_table *table, uint64_t hash)
+{
+    return table->groups &&
+           creel_group_overflows(&table->groups[creel_home_group(table->group_count, hash)], creel_mark_of(hash));
+}
+
+/* It changes nothing but `state`. */
+static CREEL_INLINE creel_place creel_table_find(creel_table *table, size_t slot_size, uint64_t hash,
+                                                 creel_slot_match_fn matches, const void *ctx)
+{
+    const creel_place place = creel_table_guess(table, slot_size, hash);
+    if (CREEL_LIKELY(place.slot ? matches(place.slot, ctx) : !creel_table_may_be_away(table, hash)))
+        return place;
     return creel_table_search(table, slot_size, hash, matches, ctx);
 }
 

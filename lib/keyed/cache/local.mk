@@ -1,5 +1,3 @@
-LIB_SOURCES += lib/keyed/cache/old_shards.c lib/keyed/cache/old_shards.h lib/keyed/cache/old_table.c \
-	lib/keyed/cache/old_table.h
 LIB_SOURCES += \
 	lib/keyed/cache/balance.c lib/keyed/cache/balance.h lib/keyed/cache/cache.c lib/keyed/cache/change.c \
 	lib/keyed/cache/change.h lib/keyed/cache/entry.h lib/keyed/cache/ghosts.c lib/keyed/cache/ghosts.h \

@@ -65,7 +65,8 @@ static CREEL_INLINE creel_status add_to_sole_stripe(creel_counter *counter, cons
                                                     int64_t amount)
 {
     creel_shards *shards = &counter->shards;
-    creel_count_access access = creel_count_find(shards, creel_shards_at(shards, key->hash), key);
+    creel_count_access access;
+    creel_count_find(&access, shards, creel_shards_at(shards, key->hash), key);
     const bool is_new = !access.entry.value;
     const int64_t before = creel_count_read(access.entry.value);
     int64_t count;
@@ -78,30 +79,36 @@ static CREEL_INLINE creel_status add_to_sole_stripe(creel_counter *counter, cons
     return CREEL_OK;
 }
 
-/* After CREEL_RANGE the caller unlocks, and asks the whole counter. */
-static CREEL_INLINE creel_status add_kind_locked(creel_counter *counter, creel_stripe *stripe, creel_key bytes,
-                                                 int64_t amount, creel_map_kind kind)
+static CREEL_INLINE bool has_one_stripe_locked(creel_counter *counter)
 {
-    const creel_map_key key = creel_map_key_of(&counter->shards.layout, bytes, kind);
-    if (creel_index_glance(&counter->last_stripe) == 0)
-        return add_to_sole_stripe(counter, &key, amount);
-    if (CREEL_LIKELY(creel_stripe_hold_back(stripe, &key, amount)))
-        return CREEL_OK;
-    return kind == CREEL_FLAT ? creel_stripe_add_flat(stripe, &counter->shards, key.words, bytes.size, amount)
-                              : creel_stripe_add_node(stripe, &counter->shards, bytes, key.hash, amount);
+    return creel_index_glance(&counter->last_stripe) == 0;
 }
 
-static CREEL_NOINLINE creel_status add_node_locked(creel_counter *counter, creel_stripe *stripe, creel_key key,
+static CREEL_NOINLINE creel_status add_node_locked(creel_counter *counter, creel_stripe *stripe, creel_key bytes,
                                                    int64_t amount)
 {
-    return add_kind_locked(counter, stripe, key, amount, CREEL_NODE);
+    const creel_map_key key = creel_map_key_of(&counter->shards.layout, bytes, CREEL_NODE);
+    if (creel_stripe_hold_back(stripe, &key, amount))
+        return CREEL_OK;
+    if (has_one_stripe_locked(counter))
+        return add_to_sole_stripe(counter, &key, amount);
+    return creel_stripe_add_node(stripe, &counter->shards, bytes, key.hash, amount);
 }
 
-static CREEL_INLINE creel_status add_key_locked(creel_counter *counter, creel_stripe *stripe, creel_key key,
+/* After CREEL_RANGE the caller unlocks, and asks the whole counter. A short key is hashed only if it has to go
+ * to the main table. */
+static CREEL_INLINE creel_status add_key_locked(creel_counter *counter, creel_stripe *stripe, creel_key bytes,
                                                 int64_t amount)
 {
-    return CREEL_LIKELY(key.size <= CREEL_PACKED_MAX) ? add_kind_locked(counter, stripe, key, amount, CREEL_FLAT)
-                                                      : add_node_locked(counter, stripe, key, amount);
+    if (CREEL_UNLIKELY(bytes.size > CREEL_PACKED_MAX))
+        return add_node_locked(counter, stripe, bytes, amount);
+    const creel_words words = creel_pack(bytes.data, bytes.size);
+    if (creel_stripe_hold_back(stripe, &(creel_map_key){CREEL_FLAT, 0, words, bytes}, amount))
+        return CREEL_OK;
+    if (!has_one_stripe_locked(counter))
+        return creel_stripe_add_flat(stripe, &counter->shards, words, bytes.size, amount);
+    const creel_map_key key = creel_map_flat_key(&counter->shards.layout, words, bytes.size);
+    return add_to_sole_stripe(counter, &key, amount);
 }
 
 static creel_status add_exactly(creel_counter *counter, creel_key key, int64_t amount)

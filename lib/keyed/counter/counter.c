@@ -81,19 +81,20 @@ static creel_map_key counter_key_of(const creel_counter *counter, creel_key key)
 
 static creel_count_access find_count_locked(creel_counter *counter, const creel_map_key *key)
 {
-    return creel_count_find(&counter->shards, creel_shards_at(&counter->shards, key->hash), key);
+    creel_count_access access;
+    creel_count_find(&access, &counter->shards, creel_shards_at(&counter->shards, key->hash), key);
+    return access;
 }
 
 /* Holds the whole counter, and moves all of the key's count to its entry. */
-static creel_count_access hold_and_flush_key(creel_counter *counter, creel_key bytes)
+static creel_count_access hold_and_flush_key(creel_counter *counter, const creel_map_key *key)
 {
-    const creel_map_key key = counter_key_of(counter, bytes);
     for (size_t i = hold_counter(counter); i-- > 0;) {
-        creel_stripe_slot *slot = creel_stripe_find(counter->stripes[i], &key);
+        creel_stripe_slot *slot = creel_stripe_find(counter->stripes[i], key);
         if (slot)
             creel_stripe_flush_slot(counter->stripes[i], &counter->shards, slot);
     }
-    return find_count_locked(counter, &key);
+    return find_count_locked(counter, key);
 }
 
 static bool store_count_locked(creel_counter *counter, creel_count_access *access, int64_t count)
@@ -107,7 +108,8 @@ creel_status creel_counter_add_within(creel_counter *counter, creel_key key, int
     creel_status status = creel_check_keyed_call(counter, key, min <= max);
     if (status != CREEL_OK)
         return status;
-    creel_count_access access = hold_and_flush_key(counter, key);
+    const creel_map_key wanted = counter_key_of(counter, key);
+    creel_count_access access = hold_and_flush_key(counter, &wanted);
     int64_t sum;
     if (__builtin_add_overflow(creel_count_read(access.entry.value), amount, &sum) || sum < min || sum > max)
         status = CREEL_RANGE;
@@ -141,7 +143,8 @@ creel_status creel_counter_pop(creel_counter *counter, creel_key key, int64_t *c
     const creel_status status = creel_check_keyed_call(counter, key, true);
     if (status != CREEL_OK)
         return status;
-    creel_count_access access = hold_and_flush_key(counter, key);
+    const creel_map_key wanted = counter_key_of(counter, key);
+    creel_count_access access = hold_and_flush_key(counter, &wanted);
     const bool is_found = access.entry.value != NULL;
     if (is_found) {
         if (count)

@@ -12,9 +12,10 @@ void creel_stripe_flush_slot(creel_stripe *stripe, creel_shards *shards, creel_s
     const size_t size = slot->size_plus_one - 1U;
     const creel_map_key key =
         slot->long_key
-            ? (creel_map_key){.kind = CREEL_NODE, .hash = slot->words.low, .bytes = {slot->long_key, size}}
+            ? creel_map_node_key(creel_bytes(slot->long_key, size), slot->words.low)
             : creel_map_flat_key(&shards->layout, slot->words, size);
-    creel_count_access access = creel_count_find(shards, creel_shards_lock_key(shards, &key), &key);
+    creel_count_access access;
+    creel_count_find(&access, shards, creel_shards_lock_key(shards, &key), &key);
     if (!access.entry.value)
         __builtin_unreachable(); /* the slot has kept it there */
     const int64_t before = creel_count_read(access.entry.value);
@@ -76,7 +77,8 @@ static creel_stripe_slot *offer_slot(creel_stripe *stripe, creel_words words, si
 static CREEL_INLINE creel_status add_to_shard(creel_stripe *stripe, creel_shards *shards,
                                               const creel_map_key *key, int64_t amount)
 {
-    creel_count_access access = creel_count_find(shards, creel_shards_lock_key(shards, key), key);
+    creel_count_access access;
+    creel_count_find(&access, shards, creel_shards_lock_key(shards, key), key);
     void *value = access.entry.value;
     const int64_t before = creel_count_read(value);
     const size_t size = key->bytes.size;
@@ -115,5 +117,6 @@ creel_status creel_stripe_add_flat(creel_stripe *stripe, creel_shards *shards, c
 creel_status creel_stripe_add_node(creel_stripe *stripe, creel_shards *shards, creel_key key, uint64_t hash,
                                    int64_t amount)
 {
-    return add_to_shard(stripe, shards, &(creel_map_key){.kind = CREEL_NODE, .hash = hash, .bytes = key}, amount);
+    const creel_map_key node_key = creel_map_node_key(key, hash);
+    return add_to_shard(stripe, shards, &node_key, amount);
 }

@@ -48,10 +48,10 @@ static CREEL_INLINE bool creel_slot_has(const creel_stripe_slot *slot, creel_wor
             (slot->size_plus_one ^ (size + 1))) == 0;
 }
 
-/* The key's slot, or NULL. */
+/* The key's slot, or NULL. It does not need a flat key's hash. */
 static CREEL_INLINE creel_stripe_slot *creel_stripe_find(const creel_stripe *stripe, const creel_map_key *key)
 {
-    if (CREEL_UNLIKELY(!stripe->slots))
+    if (!stripe->slots)
         return NULL;
     const creel_words words = creel_stripe_words(key);
     const size_t size = key->bytes.size;
@@ -68,7 +68,7 @@ static CREEL_INLINE bool creel_stripe_hold_back(const creel_stripe *stripe, cons
 {
     creel_stripe_slot *slot = creel_stripe_find(stripe, key);
     int32_t pending;
-    if (CREEL_UNLIKELY(!slot || __builtin_add_overflow(slot->pending, amount, &pending)))
+    if (!slot || CREEL_UNLIKELY(__builtin_add_overflow(slot->pending, amount, &pending)))
         return false;
     slot->pending = pending;
     slot->credit = (uint8_t)(slot->credit + (slot->credit < CREEL_MAX_SLOT_CREDIT));

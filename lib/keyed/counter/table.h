@@ -12,7 +12,7 @@ enum { CREEL_COUNT_BYTES = sizeof(int64_t) + 1 };
 typedef struct creel_count_access {
     creel_shards *shards;
     creel_shard *shard;
-    creel_map_key key;
+    const creel_map_key *key;
     creel_map_entry entry;
 } creel_count_access;
 
@@ -29,10 +29,13 @@ static CREEL_INLINE uint8_t *creel_count_pins(void *value)
     return (uint8_t *)value + sizeof(int64_t);
 }
 
-static CREEL_INLINE creel_count_access creel_count_find(creel_shards *shards, creel_shard *shard,
-                                                        const creel_map_key *key)
+static CREEL_INLINE void creel_count_find(creel_count_access *access, creel_shards *shards, creel_shard *shard,
+                                          const creel_map_key *key)
 {
-    return (creel_count_access){shards, shard, *key, creel_map_find(&shard->map, &shards->layout, key)};
+    access->shards = shards;
+    access->shard = shard;
+    access->key = key;
+    creel_map_find(&shard->map, &shards->layout, key, &access->entry);
 }
 
 /* Adds to a signed 128-bit number. */
@@ -49,17 +52,17 @@ static CREEL_INLINE bool creel_count_store(creel_count_access *access, creel_wor
 {
     creel_map *map = &access->shard->map;
     if (!access->entry.value) {
-        if (!creel_map_insert(map, &access->shards->layout, &access->key, &access->entry))
+        if (!creel_map_insert(map, &access->shards->layout, access->key, &access->entry))
             return false;
         *creel_count_pins(access->entry.value) = 0;
-        creel_shard_update_hint(access->shard, access->key.kind);
+        creel_shard_update_hint(access->shard, access->key->kind);
     }
     creel_sum_add(sum, (uint64_t)count - (uint64_t)before, count < before ? UINT64_MAX : 0);
     memcpy(access->entry.value, &count, sizeof count);
     if (CREEL_UNLIKELY(count == 0) && *creel_count_pins(access->entry.value) == 0) {
-        creel_map_remove(map, &access->shards->layout, &access->key, &access->entry);
-        creel_shard_update_hint(access->shard, access->key.kind);
-        if (access->key.kind == CREEL_NODE)
+        creel_map_remove(map, &access->shards->layout, access->key, &access->entry);
+        creel_shard_update_hint(access->shard, access->key->kind);
+        if (access->key->kind == CREEL_NODE)
             creel_free(access->entry.value);
     }
     return true;

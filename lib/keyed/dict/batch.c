@@ -28,7 +28,8 @@ static creel_status hash_batch(struct dict_batch *batch, const creel_key *keys)
         const creel_map_key key = creel_map_key_of(&layout, keys[i], creel_map_kind_of(&layout, keys[i].size));
         batch->keys[i] = (struct batch_key){.key = key};
         batch->shards |= creel_shard_bit(key.hash);
-        creel_map_entry entry = creel_map_find(&seen, &layout, &key);
+        creel_map_entry entry;
+        creel_map_find(&seen, &layout, &key, &entry);
         if (entry.value)
             status = CREEL_INVALID;
         else if (!creel_map_insert(&seen, &layout, &key, &entry))
@@ -43,7 +44,7 @@ static creel_shard *find_batch_key(const struct dict_batch *batch, size_t index,
 {
     creel_shards *shards = &batch->dict->shards;
     creel_shard *shard = creel_shards_at(shards, batch->keys[index].key.hash);
-    *entry = creel_map_look_up(&shard->map, &shards->layout, &batch->keys[index].key, may_move);
+    creel_map_look_up(&shard->map, &shards->layout, &batch->keys[index].key, may_move, entry);
     return shard;
 }
 

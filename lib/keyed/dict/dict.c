@@ -9,14 +9,13 @@ struct dict_access {
     creel_map_entry entry;
 };
 
-static CREEL_INLINE struct dict_access lock_and_find(creel_dict *dict, creel_key key, creel_map_kind kind)
+static CREEL_INLINE void lock_and_find(struct dict_access *access, creel_dict *dict, creel_key key,
+                                       creel_map_kind kind)
 {
-    struct dict_access access;
-    access.dict = dict;
-    access.key = creel_map_key_of(&dict->shards.layout, key, kind);
-    access.shard = creel_shards_lock_key(&dict->shards, &access.key);
-    access.entry = creel_map_find(&access.shard->map, &dict->shards.layout, &access.key);
-    return access;
+    access->dict = dict;
+    access->key = creel_map_key_of(&dict->shards.layout, key, kind);
+    access->shard = creel_shards_lock_key(&dict->shards, &access->key);
+    creel_map_find(&access->shard->map, &dict->shards.layout, &access->key, &access->entry);
 }
 
 static CREEL_INLINE creel_status unlock_key(const struct dict_access *access, creel_status status)
@@ -76,7 +75,8 @@ static CREEL_INLINE bool is_flat_key(const creel_dict *dict, creel_key key)
 
 static CREEL_INLINE creel_status dict_get(creel_dict *dict, creel_key key, void *value, creel_map_kind kind)
 {
-    const struct dict_access access = lock_and_find(dict, key, kind);
+    struct dict_access access;
+    lock_and_find(&access, dict, key, kind);
     if (!access.entry.value)
         return unlock_key(&access, CREEL_NOT_FOUND);
     return unlock_key(&access, creel_item_read(&dict->type, dict, value, access.entry.value));
@@ -99,7 +99,8 @@ creel_status creel_dict_get(creel_dict *dict, creel_key key, void *value)
 static CREEL_INLINE creel_status dict_store(creel_dict *dict, creel_key key, const void *value, bool replaces,
                                             creel_map_kind kind)
 {
-    struct dict_access access = lock_and_find(dict, key, kind);
+    struct dict_access access;
+    lock_and_find(&access, dict, key, kind);
     if (access.entry.value)
         return replaces ? replace_and_unlock(&access, value) : unlock_key(&access, CREEL_EXISTS);
     if (!insert_key_locked(&access))
@@ -137,7 +138,8 @@ creel_status creel_dict_add(creel_dict *dict, creel_key key, const void *value)
 
 static CREEL_INLINE creel_status dict_pop(creel_dict *dict, creel_key key, void *value, creel_map_kind kind)
 {
-    const struct dict_access access = lock_and_find(dict, key, kind);
+    struct dict_access access;
+    lock_and_find(&access, dict, key, kind);
     if (!access.entry.value)
         return unlock_key(&access, CREEL_NOT_FOUND);
     if (value)
@@ -162,7 +164,8 @@ creel_status creel_dict_pop(creel_dict *dict, creel_key key, void *value)
 static CREEL_INLINE creel_status dict_update(creel_dict *dict, creel_key key, creel_update_fn update,
                                              void *ctx, creel_map_kind kind)
 {
-    struct dict_access access = lock_and_find(dict, key, kind);
+    struct dict_access access;
+    lock_and_find(&access, dict, key, kind);
     const void *current = access.entry.value;
     if (!current && !insert_key_locked(&access))
         return unlock_key(&access, CREEL_NO_MEMORY);
