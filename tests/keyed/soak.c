@@ -3,7 +3,7 @@
 
 enum { KEYS = 32, KEY_STEP = 9 };
 
-/* Keys differ in their length, which runs from nothing to past that of the longest compact key. */
+/* Keys differ in their length, which runs from nothing to past that of the longest that a stripe takes. */
 static creel_key key_for(size_t number)
 {
     static const char zeros[KEYS * KEY_STEP] = {0};
@@ -47,6 +47,12 @@ static void check_balances(creel_status (*take)(creel_dict *, creel_snapshot **)
     creel_snapshot_destroy(snapshot);
 }
 
+static bool has_no_balance(creel_key key, const void *value, void *ctx)
+{
+    (void)key, (void)ctx;
+    return balance_of(value) == 0;
+}
+
 static void step_dict(worker *self)
 {
     const size_t from = choose(self, KEYS);
@@ -58,6 +64,8 @@ static void step_dict(worker *self)
         item = token_new(0);
     if (token_value(item) != 0 || creel_dict_add(dict, keys[0], &item) != CREEL_OK)
         token_retire(item);
+    if (choose(self, 64) == 0)
+        EXPECT_OK(creel_dict_remove_if(dict, has_no_balance, NULL, NULL));
     if (choose(self, 16) == 0)
         check_balances(choose(self, 16) ? creel_dict_snapshot : creel_dict_drain);
 }

@@ -1,3 +1,5 @@
+#include "keyed/counter/stripes.h"
+#include "keyed/dict/internal.h"
 #include "proof/sweep.h"
 
 /* Keys for a batch: every other one is new. */
@@ -18,8 +20,11 @@ static creel_status dict_create(subject *test)
     return status;
 }
 
+/* In the second variant, the dict has split. */
 static void dict_add(subject *test, int number)
 {
+    if (test->variant)
+        REQUIRE(creel_shards_split(&((creel_dict *)test->object)->shards));
     REQUIRE_OK(creel_dict_add(test->object, MIXED_KEY(number), &(int *){test_owned_new(number)}));
 }
 
@@ -89,13 +94,75 @@ static creel_status dict_drain(subject *test)
     return creel_dict_drain(test->object, &test->snapshot);
 }
 
-static const family dict = {1, dict_create, dict_add, dict_describe, dict_destroy, OWNED_BY_KEY};
+static bool has_even_number(creel_key key, const void *value, void *ctx)
+{
+    (void)value, (void)ctx;
+    return test_key_number(key) % 2 == 0;
+}
+
+static creel_status dict_for_each(subject *test)
+{
+    return creel_dict_for_each(test->object, has_even_number, NULL);
+}
+
+static creel_status dict_remove_if(subject *test)
+{
+    return creel_dict_remove_if(test->object, has_even_number, NULL, NULL);
+}
+
+static creel_status dict_split(subject *test)
+{
+    creel_shards_split(&((creel_dict *)test->object)->shards);
+    return CREEL_OK;
+}
+
+static const family dict = {2, dict_create, dict_add, dict_describe, dict_destroy, OWNED_BY_KEY};
 static const call dict_calls[] = {
     CALL(dict_set, CAN_FAIL),        CALL(dict_add_new, CAN_FAIL),  CALL(dict_get, CAN_FAIL),
     CALL(dict_pop_all, NEVER_FAILS), CALL(dict_update, CAN_FAIL),   CALL(dict_update_many, CAN_FAIL),
     CALL(dict_clear, NEVER_FAILS),   CALL(dict_snapshot, CAN_FAIL), CALL(dict_drain, CAN_FAIL),
+    CALL(dict_for_each, NEVER_FAILS), CALL(dict_remove_if, NEVER_FAILS), CALL(dict_split, NEVER_FAILS),
 };
 SWEEP(dict, dict_calls)
+
+/* With plain values, short keys are kept in the table itself. */
+static creel_status plain_dict_create(subject *test)
+{
+    creel_dict *object = NULL;
+    const creel_status status = creel_dict_create(&object, &creel_type_int64);
+    test->object = object;
+    return status;
+}
+
+static void plain_dict_add(subject *test, int number)
+{
+    REQUIRE_OK(creel_dict_add(test->object, MIXED_KEY(number), &(int64_t){number + 1}));
+}
+
+static creel_status plain_dict_add_new(subject *test)
+{
+    return creel_dict_add(test->object, KEY(NEW), &(int64_t){1});
+}
+
+static bool store_ones(const void *const *current, void *next, void *ctx)
+{
+    (void)current, (void)ctx;
+    for (size_t i = 0; i < BATCH; i++)
+        ((int64_t *)next)[i] = 1;
+    return true;
+}
+
+static creel_status plain_dict_update_many(subject *test)
+{
+    return creel_dict_update_many(test->object, batch_keys(), BATCH, store_ones, NULL);
+}
+
+static const family plain_dict = {1, plain_dict_create, plain_dict_add, dict_describe, dict_destroy, COUNTS};
+static const call plain_dict_calls[] = {
+    CALL(plain_dict_add_new, CAN_FAIL), CALL(plain_dict_update_many, CAN_FAIL), CALL(dict_pop_all, NEVER_FAILS),
+    CALL(dict_remove_if, NEVER_FAILS), CALL(dict_split, NEVER_FAILS),
+};
+SWEEP(plain_dict, plain_dict_calls)
 
 static creel_status counter_create(subject *test)
 {
@@ -110,6 +177,8 @@ enum { ADDS_TO_HEAT = 100 };
 /* In the second variant, the first keys are hot. */
 static void counter_add(subject *test, int number)
 {
+    if (test->variant)
+        force_stripes(test->object);
     const size_t adds = test->variant && number < 3 ? ADDS_TO_HEAT : 1;
     for (size_t i = 0; i < adds; i++)
         REQUIRE_OK(creel_counter_add(test->object, MIXED_KEY(number), 1 + number % 3));
@@ -183,10 +252,17 @@ static creel_status counter_drain(subject *test)
     return creel_counter_drain(test->object, &test->snapshot);
 }
 
+static creel_status counter_add_stripes(subject *test)
+{
+    force_stripes(test->object);
+    return counter_add_until_hot(test);
+}
+
 static const family counter = {2, counter_create, counter_add, counter_describe, counter_destroy, COUNTS};
 static const call counter_calls[] = {
     CALL(counter_add_new, CAN_FAIL),
     CALL(counter_add_until_hot, NEVER_FAILS),
+    CALL(counter_add_stripes, NEVER_FAILS),
     CALL(counter_add_many, CAN_FAIL, .leftover = counter_add_first),
     CALL(counter_add_within, CAN_FAIL),
     CALL(counter_read, NEVER_FAILS),

@@ -1,8 +1,9 @@
 #include "keyed/counter/fixture.h"
 
-/* A test's variant says whether its key is hot, and whether it is long. */
-enum { HOT = 1, LONG = 2, VARIANTS = 4 };
-#define VARIANT_KEY(variant) SIZED_KEY(0, (variant)&LONG ? KEY_SIZE_LONGEST : 8)
+/* A test's variant says whether its key is hot, and how long it is. */
+enum { HOT = 1, VARIANTS = 6 };
+static const size_t variant_key_sizes[] = {8, 40, KEY_SIZE_LONGEST};
+#define VARIANT_KEY(variant) SIZED_KEY(0, variant_key_sizes[(variant) / 2])
 
 static void add_as(int variant, creel_counter *counter, creel_key key, int64_t amount)
 {
@@ -146,6 +147,52 @@ TEST_EACH(counter_keeps_apart_hot_keys_that_differ_only_in_length, 2)
         add_as(_i, counter, creel_bytes(zeros, size), (int64_t)size + 1);
     for (size_t size = 0; size < count; size++)
         REQUIRE_EQ(creel_counter_get(counter, creel_bytes(zeros, size)), size + 1);
+    creel_counter_destroy(counter);
+}
+
+TEST_EACH(counter_takes_amounts_too_large_to_hold_back, VARIANTS)
+{
+    creel_counter *counter = new_counter();
+    const creel_key key = VARIANT_KEY(_i);
+    add_as(_i, counter, key, 1);
+    for (int64_t i = 1; i <= ADDS_TO_HEAT; i++) {
+        REQUIRE_OK(creel_counter_add(counter, key, INT32_MAX / 3));
+        REQUIRE_EQ(creel_counter_get(counter, key), 1 + i * (INT32_MAX / 3));
+    }
+    REQUIRE_EQ(total_of(counter), 1 + (int64_t)ADDS_TO_HEAT * (INT32_MAX / 3));
+    creel_counter_destroy(counter);
+}
+
+/* A few keys are chosen under the lock, and many are cut from a sorted copy. */
+TEST(counter_gives_the_same_first_keys_for_any_limit)
+{
+    const size_t keys = test_scale(20000, 2000);
+    creel_counter *counter = new_counter();
+    for (size_t i = 0; i < keys; i++)
+        REQUIRE_OK(creel_counter_add(counter, SIZED_KEY(i, 3 + i % 20), i % 997 == 0 ? 9 : 1 + (int64_t)(i % 2)));
+    creel_snapshot *all = most_common(counter, 0);
+    const int64_t *counts = all->values;
+    REQUIRE_EQ(all->count, keys);
+    for (size_t i = 1; i < keys; i++) {
+        const creel_key a = all->keys[i - 1], b = all->keys[i];
+        REQUIRE(counts[i - 1] > counts[i] ||
+                (counts[i - 1] == counts[i] && memcmp(a.data, b.data, creel_min(a.size, b.size)) <= 0));
+    }
+    for (size_t limit = 1; limit < keys; limit *= 7) {
+        creel_snapshot *first = most_common(counter, limit);
+        REQUIRE(first->count == limit && memcmp(first->values, counts, limit * sizeof *counts) == 0);
+        for (size_t i = 0; i < limit; i++) {
+            REQUIRE_EQ(test_key_number(first->keys[i]), test_key_number(all->keys[i]));
+            REQUIRE((uintptr_t)first->keys[i].data % 8 == 0 && !((const char *)first->keys[i].data)[first->keys[i].size]);
+        }
+        creel_snapshot_destroy(first);
+    }
+    creel_snapshot_destroy(all);
+    for (size_t granted = 0; granted < 3; granted++) {
+        test_refuse_allocations(granted, false);
+        REQUIRE_STATUS(creel_counter_most_common(counter, 1, &all), CREEL_NO_MEMORY);
+        test_allow_allocations();
+    }
     creel_counter_destroy(counter);
 }
 

@@ -1,3 +1,4 @@
+#include "keyed/counter/stripes.h"
 #include "proof/explorer/model.h"
 
 enum { ADD, ADD_WITHIN, ADD_HUGE, GET, TOTAL, POP, CLEAR, SIZE, MOST_COMMON, DRAIN };
@@ -5,7 +6,7 @@ enum { ADD, ADD_WITHIN, ADD_HUGE, GET, TOTAL, POP, CLEAR, SIZE, MOST_COMMON, DRA
 static const operation operations[] = {
     [ADD] = {"add", 12, false},
     [ADD_WITHIN] = {"add_within", 2, false},
-    [ADD_HUGE] = {"add nearly INT64_MAX", 1, false},
+    [ADD_HUGE] = {"add a huge amount", 1, false},
     [GET] = {"get", 3, false},
     [TOTAL] = {"total", 2, false},
     [POP] = {"pop", 2, false},
@@ -26,7 +27,12 @@ static creel_counter *counter;
 static int64_t amount_of(const call *request)
 {
     static const int64_t amounts[] = {1, 1, -1, 2};
-    return request->kind == ADD_HUGE ? INT64_MAX - request->amount : amounts[request->amount];
+    if (request->kind != ADD_HUGE)
+        return amounts[request->amount];
+    /* Near each border between a slot, the main table and the whole counter. */
+    static const int64_t borders[] = {INT64_MAX, INT64_MAX, INT64_MAX / 2, INT32_MAX};
+    const int64_t amount = borders[request->amount] - request->value % 3;
+    return request->value % 4 == 0 ? -amount : amount;
 }
 
 static outcome perform(const call *request)
@@ -71,17 +77,15 @@ static outcome predict_add(int64_t *count, const call *request)
     return gave_value(request->kind == ADD_WITHIN ? sum : 0);
 }
 
-/* No count is far below 0, so with those first, a partial sum overflows only if the whole does. */
 static outcome predict_total(const model *state)
 {
     int64_t total = 0;
-    for (unsigned key = 0; key < KEY_LIMIT; key++)
-        total += state->counts[key] < 0 ? state->counts[key] : 0;
+    int wraps = 0;
     for (unsigned key = 0; key < KEY_LIMIT; key++) {
-        if (state->counts[key] > 0 && __builtin_add_overflow(total, state->counts[key], &total))
-            return gave(CREEL_RANGE);
+        if (__builtin_add_overflow(total, state->counts[key], &total))
+            wraps += state->counts[key] > 0 ? 1 : -1;
     }
-    return gave_value(total);
+    return wraps == 0 ? gave_value(total) : gave(CREEL_RANGE);
 }
 
 static outcome predict_ranking(model remaining, size_t limit)
@@ -133,24 +137,25 @@ static outcome predict(void *ctx, const call *request)
 }
 
 /* A stripe holds adds back only once it has seen many. These come to nothing, so the model need not know. */
-static void warm_stripe(void *ctx)
+static void warm_stripes(unsigned keys)
 {
-    (void)ctx;
-    const creel_key key = key_of(choose(RACED_KEYS));
-    for (unsigned i = 0; i < WARMING_ADDS; i++)
-        REQUIRE_OK(creel_counter_add(counter, key, 1));
-    REQUIRE_OK(creel_counter_add(counter, key, -WARMING_ADDS));
+    force_stripes(counter);
+    for (creel_self.stripe = choose(3); creel_self.stripe > 0; creel_self.stripe--) {
+        const creel_key key = key_of(choose(keys));
+        for (unsigned i = 0; i < WARMING_ADDS; i++)
+            REQUIRE_OK(creel_counter_add(counter, key, 1));
+        REQUIRE_OK(creel_counter_add(counter, key, -WARMING_ADDS));
+    }
 }
 
 SCENARIO(history_counter)
 {
+    const unsigned keys = history_scale(RACED_KEYS, one_in(2) ? RACED_KEYS : 40);
     REQUIRE_OK(creel_counter_create(&counter));
     if (!one_in(4))
-        warm_stripe(NULL);
-    if (one_in(2))
-        join(spawn(warm_stripe, NULL));
+        warm_stripes(keys);
     model state = {0};
-    const subject tested = {operations, COUNT_OF(operations), RACED_KEYS, DRAIN, perform, predict,
+    const subject tested = {operations, COUNT_OF(operations), keys, DRAIN, perform, predict,
                             &state,     sizeof state};
     history_begin(&tested);
     history_fill(ADD, choose_fill());

@@ -1,4 +1,5 @@
 /* Batches of adds, long enough that stripes make slots, grow them and evict keys from them. */
+#include "keyed/counter/stripes.h"
 #include "proof/explorer/fixtures.h"
 
 enum { KEYS = 24, MAX_BATCH = 160, MAX_ADDERS = 2 };
@@ -56,6 +57,8 @@ static void pop(size_t number)
 SCENARIO(counter_batches_lose_no_add)
 {
     REQUIRE_OK(creel_counter_create(&world.counter));
+    if (one_in(2))
+        force_stripes(world.counter);
     for (unsigned adders = 1 + choose(MAX_ADDERS); adders > 0; adders--)
         spawn(add_batch, NULL);
     for (unsigned takes = choose(4); takes > 0; takes--) {

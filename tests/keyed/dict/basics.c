@@ -44,6 +44,12 @@ static bool store_nothing(const void *const *current, void *next, void *ctx)
     return false;
 }
 
+static bool match_any(creel_key key, const void *value, void *ctx)
+{
+    (void)key, (void)value, (void)ctx;
+    return true;
+}
+
 TEST_EACH(dict_moves_values_in_and_out_and_copies_to_read, KEY_SIZE_COUNT)
 {
     creel_dict *dict = new_dict(&test_type_owned);
@@ -156,6 +162,7 @@ TEST(dict_keys_are_any_bytes)
     REQUIRE_EQ(snapshot->count, KEY_SIZE_LONGEST);
     for (size_t i = 0; i < snapshot->count; i++) {
         REQUIRE_EQ(snapshot->keys[i].size, ((const int *)snapshot->values)[i]);
+        REQUIRE_EQ((uintptr_t)snapshot->keys[i].data % 8, 0);
         REQUIRE_EQ(memcmp(snapshot->keys[i].data, zeros, snapshot->keys[i].size + 1), 0);
     }
     creel_snapshot_destroy(snapshot);
@@ -199,18 +206,34 @@ TEST(dict_finds_keys_that_differ_only_in_high_bytes_or_after_a_long_prefix)
     creel_dict_destroy(dict);
 }
 
+/* A type's size is a multiple of its alignment. */
 static creel_action require_aligned(const void *current, void *next, void *ctx)
 {
-    (void)ctx;
-    REQUIRE_EQ(((uintptr_t)current | (uintptr_t)next) % alignof(max_align_t), 0);
+    const size_t size = *(const size_t *)ctx | alignof(max_align_t);
+    REQUIRE_EQ((uintptr_t)current % (size & -size), 0);
+    REQUIRE_EQ((uintptr_t)next % alignof(max_align_t), 0);
     return CREEL_STORE;
 }
 
 TEST(dict_aligns_the_values_it_shows)
 {
-    creel_dict *dict = new_dict(&(creel_type){.size = sizeof(max_align_t)});
-    for (size_t i = 0; i < (size_t)2 * KEY_SIZE_COUNT; i++)
-        REQUIRE_OK(creel_dict_update(dict, MIXED_KEY(i / 2), require_aligned, NULL));
+    for (size_t size = 1; size <= 48; size++) {
+        creel_dict *dict = new_dict(&(creel_type){.size = size});
+        for (size_t i = 0; i < (size_t)8 * KEY_SIZE_COUNT; i++)
+            REQUIRE_OK(creel_dict_update(dict, MIXED_KEY(i / 2), require_aligned, &size));
+        creel_dict_destroy(dict);
+    }
+}
+
+/* The first is the second as a table packs it. */
+TEST(dict_tells_a_full_key_from_a_short_one_with_the_same_words)
+{
+    const creel_key keys[] = {creel_bytes("a\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0", 16), creel_str("a")};
+    creel_dict *dict = new_dict(&creel_type_int);
+    for (int i = 0; i < 2; i++)
+        REQUIRE_OK(creel_dict_add(dict, keys[i], &i));
+    for (int i = 0, value; i < 2; i++)
+        REQUIRE(creel_dict_pop(dict, keys[i], &value) == CREEL_OK && value == i);
     creel_dict_destroy(dict);
 }
 
@@ -263,7 +286,10 @@ static void require_all_calls_give(creel_dict *dict, creel_status status)
     REQUIRE_STATUS(creel_dict_clear(dict), status);
     REQUIRE_STATUS(creel_dict_snapshot(dict, &snapshot), status);
     REQUIRE_STATUS(creel_dict_drain(dict, &snapshot), status);
+    REQUIRE_STATUS(creel_dict_for_each(dict, match_any, NULL), status);
+    REQUIRE_STATUS(creel_dict_remove_if(dict, match_any, NULL, NULL), status);
     REQUIRE_EQ(creel_dict_size(dict), 0);
+    creel_dict_destroy(dict); /* does nothing, both for NULL and from a locked callback */
 }
 
 TEST(dict_refuses_bad_arguments)
@@ -280,6 +306,8 @@ TEST(dict_refuses_bad_arguments)
     REQUIRE_STATUS(creel_dict_update(dict, KEY(0), NULL, NULL), CREEL_INVALID);
     REQUIRE_STATUS(creel_dict_snapshot(dict, NULL), CREEL_INVALID);
     REQUIRE_STATUS(creel_dict_drain(dict, NULL), CREEL_INVALID);
+    REQUIRE_STATUS(creel_dict_for_each(dict, NULL, NULL), CREEL_INVALID);
+    REQUIRE_STATUS(creel_dict_remove_if(dict, NULL, NULL, NULL), CREEL_INVALID);
     REQUIRE_EQ(creel_dict_size(dict), 1);
     REQUIRE_EQ(get_owned(dict, KEY(0)), 1);
     creel_dict_destroy(dict);
@@ -312,6 +340,12 @@ static bool reenter_from_update_many(const void *const *current, void *next, voi
     return reenter_from_update(current[0], next, ctx) == CREEL_STORE;
 }
 
+static bool reenter_from_walk(creel_key key, const void *value, void *ctx)
+{
+    (void)key, (void)value;
+    return !reenter_from_copy(NULL, ctx);
+}
+
 TEST(dict_refuses_calls_from_its_locked_callbacks)
 {
     struct reentry reentry = {0};
@@ -324,7 +358,9 @@ TEST(dict_refuses_calls_from_its_locked_callbacks)
     REQUIRE_OK(creel_dict_snapshot(reentry.dict, &snapshot));
     REQUIRE_OK(creel_dict_update(reentry.dict, key, reenter_from_update, &reentry));
     REQUIRE_OK(creel_dict_update_many(reentry.dict, &key, 1, reenter_from_update_many, &reentry));
-    REQUIRE_EQ(reentry.calls, 4);
+    REQUIRE_OK(creel_dict_for_each(reentry.dict, reenter_from_walk, &reentry));
+    REQUIRE_OK(creel_dict_remove_if(reentry.dict, reenter_from_walk, &reentry, NULL));
+    REQUIRE_EQ(reentry.calls, 6);
     REQUIRE_EQ(creel_dict_size(reentry.dict), 1);
     creel_snapshot_destroy(snapshot);
     creel_dict_destroy(reentry.dict);
@@ -360,6 +396,8 @@ static void *discard_in_every_way_while_cancelled(void *dict)
     REQUIRE_OK(creel_dict_pop(dict, key, NULL));
     set_owned(dict, key, 4);
     REQUIRE_OK(creel_dict_clear(dict));
+    set_owned(dict, key, 5);
+    REQUIRE_OK(creel_dict_remove_if(dict, match_any, NULL, NULL));
     pthread_testcancel();
     return NULL;
 }
@@ -369,7 +407,7 @@ TEST(dict_drops_with_no_lock_held_and_cancellation_deferred)
     struct reentry reentry = {0};
     reentry.dict = new_dict(&(creel_type){.size = sizeof(int *), .drop = reenter_from_drop, .ctx = &reentry});
     REQUIRE(test_join(test_spawn(discard_in_every_way_while_cancelled, reentry.dict)) == PTHREAD_CANCELED);
-    REQUIRE_EQ(reentry.calls, 6);
+    REQUIRE_EQ(reentry.calls, 7);
     creel_dict_destroy(reentry.dict);
 }
 

@@ -1,12 +1,13 @@
+#include "keyed/dict/internal.h"
 #include "proof/explorer/model.h"
 
-enum { GET, SET, ADD, POP, UPDATE, UPDATE_MANY, CLEAR, SIZE, SNAPSHOT, DRAIN };
+enum { GET, SET, ADD, POP, UPDATE, UPDATE_MANY, FOR_EACH, REMOVE_IF, CLEAR, SIZE, SNAPSHOT, DRAIN };
 
 static const operation operations[] = {
     [GET] = {"get", 5, false},     [SET] = {"set", 4, false},       [ADD] = {"add", 3, false},
     [POP] = {"pop", 3, false},     [UPDATE] = {"update", 3, false}, [UPDATE_MANY] = {"update_many", 3, false},
     [CLEAR] = {"clear", 1, false}, [SIZE] = {"size", 2, false},     [SNAPSHOT] = {"snapshot", 1, false},
-    [DRAIN] = {"drain", 1, false},
+    [DRAIN] = {"drain", 1, false}, [FOR_EACH] = {"for_each", 1, false}, [REMOVE_IF] = {"remove_if", 1, false},
 };
 
 enum { RACED_KEYS = 3 };
@@ -16,10 +17,11 @@ typedef struct {
 } model;
 
 static creel_dict *dict;
+static unsigned key_count;
 
 static unsigned second_key(const call *request)
 {
-    return (request->key + 1 + request->amount % 2) % RACED_KEYS;
+    return (request->key + 1 + request->amount % 2) % key_count;
 }
 
 static bool stores_both(const call *request)
@@ -39,6 +41,17 @@ static bool update_both(const void *const *current, void *next, void *ctx)
             stored[i] = item_new(request->value);
     }
     return stores_both(request);
+}
+
+/* A walk is one step for any one key, so here it looks for only one. */
+static bool note_if_wanted(creel_key key, const void *value, void *ctx)
+{
+    const call *request = history_current_call();
+    outcome *result = ctx;
+    const bool is_wanted = key_number(key) == request->key;
+    if (is_wanted)
+        result->value = digest(result->value, *(const item *)value);
+    return is_wanted || request->kind == FOR_EACH;
 }
 
 static creel_status store(const call *request)
@@ -68,6 +81,12 @@ static outcome perform(const call *request)
         return result;
     case UPDATE_MANY:
         result.status = creel_dict_update_many(dict, keys, COUNT_OF(keys), update_both, &result);
+        return result;
+    case FOR_EACH:
+        result.status = creel_dict_for_each(dict, note_if_wanted, &result);
+        return result;
+    case REMOVE_IF:
+        result.status = creel_dict_remove_if(dict, note_if_wanted, &result, &result.count);
         return result;
     case CLEAR:
         return gave(creel_dict_clear(dict));
@@ -120,18 +139,37 @@ static outcome predict(void *ctx, const call *request)
         if (stores_both(request))
             *slot = *second_slot = request->value;
         return gave_value(digest(digest(0, old), second_old));
+    case FOR_EACH:
+        return gave_value(old != 0 ? digest(0, old) : 0);
+    case REMOVE_IF:
+        *slot = 0;
+        return (outcome){.value = old != 0 ? digest(0, old) : 0, .count = old != 0};
     default:
         return predict_whole(state, request->kind);
     }
 }
 
+static void require_size_and_items(const void *ctx)
+{
+    const model *state = ctx;
+    size_t count = 0;
+    for (unsigned key = 0; key < KEY_LIMIT; key++)
+        count += state->values[key] != 0;
+    REQUIRE_EQ(creel_shards_measure(&dict->shards).count, count);
+    require_items_alive(count);
+}
+
 SCENARIO(history_dict)
 {
+    key_count = history_scale(RACED_KEYS, 200);
     REQUIRE_OK(creel_dict_create(&dict, item_type()));
+    if (one_in(3))
+        REQUIRE(creel_shards_split(&dict->shards));
     model state = {0};
-    const subject tested = {operations, COUNT_OF(operations), RACED_KEYS, DRAIN, perform, predict,
+    const subject tested = {operations, COUNT_OF(operations), key_count, DRAIN, perform, predict,
                             &state,     sizeof state};
     history_begin(&tested);
+    history_set_invariant(require_size_and_items);
     history_fill(SET, choose_fill());
     history_race();
     history_check();
