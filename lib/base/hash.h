@@ -47,7 +47,7 @@ static CREEL_INLINE uint64_t creel_hash_words(const creel_secret *secret, creel_
     const uint64_t sum = secret->offset + secret->size_factor * size +
                          creel_multiply_shift(secret->factors[0], words.low) +
                          creel_multiply_shift(secret->factors[1], words.high);
-    const creel_words mixed = creel_multiply_wide(sum, UINT64_C(0x9e3779b97f4a7c15));
+    const creel_words mixed = creel_multiply_wide(sum ^ sum >> 32, UINT64_C(0x9e3779b97f4a7c15));
     return mixed.low ^ mixed.high;
 }
 

@@ -141,8 +141,7 @@ static void note_slow_part(void)
         REQUIRE_OK(creel_counter_add(reporting.counter, KEY(reporting.keys++), 1));
 }
 
-REPLACES(creel_sort, watched_sort);
-ORIGINAL(creel_sort, real_sort);
+WRAPS(creel_sort, watched_sort, real_sort);
 void watched_sort(void *items, void *spare, size_t count, size_t size,
                   int (*compare)(const void *a, const void *b, void *ctx), void *ctx)
 {
@@ -150,8 +149,7 @@ void watched_sort(void *items, void *spare, size_t count, size_t size,
     real_sort(items, spare, count, size, compare, ctx);
 }
 
-REPLACES(creel_snapshot_touch_pages, watched_touch);
-ORIGINAL(creel_snapshot_touch_pages, real_touch);
+WRAPS(creel_snapshot_touch_pages, watched_touch, real_touch);
 void watched_touch(creel_snapshot *snapshot)
 {
     note_slow_part();
