@@ -45,9 +45,9 @@ typedef struct creel_words {
 
 enum { CREEL_PACKED_MAX = 16 };
 
-/* A string of up to CREEL_PACKED_MAX bytes as two words. One of exactly that size fills them. A shorter one is
- * read in pieces that overlap, and its size takes the place of a byte that was read twice. So two strings are
- * equal if their words are, and both or neither have the full size. */
+/* A string of up to CREEL_PACKED_MAX bytes as two words. One of exactly that size fills them. A shorter one
+ * is read in pieces that overlap, and its size takes the place of a byte that was read twice. So two strings
+ * are equal if their words are, and both or neither have the full size. */
 static CREEL_INLINE creel_words creel_pack(const unsigned char *bytes, size_t size)
 {
     if (size == CREEL_PACKED_MAX)
@@ -75,7 +75,8 @@ static CREEL_INLINE void creel_unpack(unsigned char *bytes, creel_words words, s
         creel_store_low(bytes + size - 4, words.high >> 32, 4);
 }
 
-/* The space for a key that is handed to the user: with a NUL after it, and the next one aligned to 8 bytes. */
+/* The space for a key that is handed to the user: with a NUL after it, and the next one aligned to 8 bytes.
+ */
 static CREEL_INLINE size_t creel_key_room(size_t size)
 {
     return size / 8 * 8 + 8;

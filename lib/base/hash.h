@@ -1,8 +1,8 @@
 /* A keyed hash that is quick for short keys.
  *
- * A key becomes two words, and those go through multiply-shift (Dietzfelbinger, 1996): the upper half of a sum
- * of products with secret 128-bit factors. Keys chosen without the secret collide about as seldom as random
- * ones. A fixed mixer then breaks up the regular spacing that a linear function gives to regular keys.
+ * A key becomes two words, and those go through multiply-shift (Dietzfelbinger, 1996): the upper half of a
+ * sum of products with secret 128-bit factors. Keys chosen without the secret collide about as seldom as
+ * random ones. A fixed mixer then breaks up the regular spacing that a linear function gives to regular keys.
  *
  * Unlike SipHash's, this secret might be learned from timing or from the order of a table. So a table that
  * finds its probes too long changes to creel_hash_strong; see store/table.h. */

@@ -9,7 +9,8 @@ static creel_snapshot *allocate_snapshot(const creel_type *type, size_t count, b
 {
     const size_t values = creel_size_add(creel_size_multiply(count, type->size), SNAPSHOT_KEY_ALIGNMENT - 1) /
                           SNAPSHOT_KEY_ALIGNMENT * SNAPSHOT_KEY_ALIGNMENT;
-    const size_t keys = is_keyed ? creel_size_add(creel_size_multiply(count, sizeof(creel_key)), key_room) : 0;
+    const size_t keys =
+        is_keyed ? creel_size_add(creel_size_multiply(count, sizeof(creel_key)), key_room) : 0;
     const size_t bytes = creel_size_add(values, keys);
     creel_snapshot_block *block = creel_alloc(creel_size_add(sizeof *block, bytes));
     if (!block)

@@ -173,7 +173,8 @@ static CREEL_INLINE creel_status fill_with_kind(const creel_map *map, const cree
     creel_status status = CREEL_OK;
     creel_map_scan scan = creel_map_scan_of(map, layout, kind);
     for (creel_place place; status == CREEL_OK && creel_map_scan_next(&scan, &place);) {
-        const creel_key key = creel_map_key_at(layout, place, kind, creel_snapshot_block_of(snapshot)->next_key);
+        const creel_key key =
+            creel_map_key_at(layout, place, kind, creel_snapshot_block_of(snapshot)->next_key);
         const void *value = creel_map_value_at(place.slot, kind);
         if (container)
             status = creel_snapshot_copy_in(snapshot, container, key, value);
@@ -197,7 +198,8 @@ void creel_shards_take(creel_shards *shards, creel_contents *contents)
         contents->maps[i] = creel_map_take(&shards->array[i].map);
 }
 
-void creel_contents_free(const creel_contents *contents, const creel_map_layout *layout, creel_node_list *nodes)
+void creel_contents_free(const creel_contents *contents, const creel_map_layout *layout,
+                         creel_node_list *nodes)
 {
     for (size_t i = 0; i < contents->count; i++)
         creel_map_free(&contents->maps[i], layout, nodes);

@@ -1,8 +1,8 @@
 /* A map cut into shards, each under its own mutex: the store of the dict and the counter.
  *
- * It starts as one shard inside its container. When that grows, or two threads meet at its mutex, it splits into
- * many, once and for good. The first shard is empty from then on, so whoever locks it must check that there has
- * been no split. Several shards are always locked in ascending order. */
+ * It starts as one shard inside its container. When that grows, or two threads meet at its mutex, it splits
+ * into many, once and for good. The first shard is empty from then on, so whoever locks it must check that
+ * there has been no split. Several shards are always locked in ascending order. */
 #ifndef CREEL_LIB_KEYED_SHARDS_H
 #define CREEL_LIB_KEYED_SHARDS_H
 
@@ -63,7 +63,8 @@ enum { CREEL_HINT_COUNT_BITS = 20 };
 static CREEL_INLINE void creel_shard_update_hint(creel_shard *shard, creel_map_kind kind)
 {
     const creel_table *table = &shard->map.tables[kind];
-    const uint64_t hint = (uint64_t)(uintptr_t)table->groups >> 4 << CREEL_HINT_COUNT_BITS | table->group_count;
+    const uint64_t hint =
+        (uint64_t)(uintptr_t)table->groups >> 4 << CREEL_HINT_COUNT_BITS | table->group_count;
     if (CREEL_UNLIKELY(creel_index_glance(&shard->hints[kind]) != hint))
         creel_index_publish(&shard->hints[kind], hint);
 }
@@ -102,7 +103,8 @@ static inline creel_shard_set creel_shard_bit(uint64_t hash)
 
 #define CREEL_ALL_SHARDS UINT64_MAX
 
-/* Takes a set, not empty, of such bits. Returns the shards that it locked for them, which is what unlock takes. */
+/* Takes a set, not empty, of such bits. Returns the shards that it locked for them, which is what unlock
+ * takes. */
 creel_shard_set creel_shards_lock(creel_shards *shards, creel_shard_set wanted);
 void creel_shards_unlock(creel_shards *shards, creel_shard_set held);
 

@@ -1,5 +1,5 @@
-/* The marks of one group of a table's slots, and searching them all at once: with SSE2, with NEON, or a word at
- * a time. Defining CREEL_PORTABLE_GROUPS chooses the last on any machine. */
+/* The marks of one group of a table's slots, and searching them all at once: with SSE2, with NEON, or a word
+ * at a time. Defining CREEL_PORTABLE_GROUPS chooses the last on any machine. */
 #ifndef CREEL_LIB_STORE_GROUP_H
 #define CREEL_LIB_STORE_GROUP_H
 
@@ -52,7 +52,8 @@ static CREEL_INLINE creel_lanes creel_group_match(const creel_group *group, uint
 #define CREEL_LANE_BITS 1
 #define CREEL_ALL_LANES UINT64_C(0x3fff)
 
-/* Bit i is set if byte i is `mark`. The sum cannot carry between bytes, and the product gathers their bits. */
+/* Bit i is set if byte i is `mark`. The sum cannot carry between bytes, and the product gathers their bits.
+ */
 static CREEL_INLINE creel_lanes creel_word_match(const unsigned char *bytes, uint8_t mark)
 {
     const uint64_t ones = UINT64_C(0x0101010101010101);

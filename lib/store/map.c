@@ -246,8 +246,8 @@ bool creel_map_step(creel_map *map, const creel_map_layout *layout, creel_map_wa
     const bool was_reordered = walk->by_strong_hash != is_strong;
     const size_t slot_size = creel_map_slot_size(layout, kind);
     const creel_slot_hash_fn position_of = position_fn(map, kind);
-    creel_scan scan =
-        was_reordered ? creel_table_scan(table, slot_size) : creel_table_step(table, slot_size, walk->position);
+    creel_scan scan = was_reordered ? creel_table_scan(table, slot_size)
+                                    : creel_table_step(table, slot_size, walk->position);
     scan.begin = walk->position;
 
     for (creel_place place; creel_scan_next(&scan, &place);) {

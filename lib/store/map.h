@@ -1,8 +1,8 @@
 /* A map from byte strings to values of one size, in two tables (store/table.h).
  *
- * A *flat* entry is in its slot: its key as two words (creel_pack), and then its value. So a look-up reads the
- * marks and one slot, and an insertion seldom allocates. The lowest bit of its mark says whether the key has
- * the full 16 bytes. A flat value moves when its table does, and is aligned for any type of its size.
+ * A *flat* entry is in its slot: its key as two words (creel_pack), and then its value. So a look-up reads
+ * the marks and one slot, and an insertion seldom allocates. The lowest bit of its mark says whether the key
+ * has the full 16 bytes. A flat value moves when its table does, and is aligned for any type of its size.
  *
  * Every other entry is a *node*, a block that never moves and that its slot points to. It holds the value, a
  * header of 7 bytes with the key's size and position, the key at a multiple of 8 bytes, and a NUL.
@@ -74,7 +74,8 @@ static CREEL_INLINE uint64_t creel_map_fit_hash(uint64_t hash, creel_map_kind ki
     return (hash & ~UINT64_C(1)) | key_size / CREEL_PACKED_MAX;
 }
 
-/* The size is left out of the hash, as a slot alone does not tell it. At most two keys have the same words. */
+/* The size is left out of the hash, as a slot alone does not tell it. At most two keys have the same words.
+ */
 static CREEL_INLINE creel_map_key creel_map_flat_key(const creel_map_layout *layout, creel_words words,
                                                      size_t size)
 {
@@ -131,7 +132,8 @@ static CREEL_INLINE bool creel_flat_matches(const void *slot, creel_words wanted
     return ((words.low ^ wanted.low) | (words.high ^ wanted.high)) == 0;
 }
 
-static CREEL_INLINE bool creel_node_matches(const void *slot, size_t key_offset, uint64_t hash, creel_key wanted)
+static CREEL_INLINE bool creel_node_matches(const void *slot, size_t key_offset, uint64_t hash,
+                                            creel_key wanted)
 {
     const unsigned char *key = *(const unsigned char *const *)slot + key_offset;
     return creel_node_header(key) == creel_node_header_for(hash, wanted.size) &&
@@ -188,8 +190,8 @@ static CREEL_INLINE void creel_map_look_up(creel_map *map, const creel_map_layou
         __builtin_unreachable(); /* which spares the caller a second test */
 }
 
-static CREEL_INLINE void creel_map_find(creel_map *map, const creel_map_layout *layout, const creel_map_key *key,
-                                        creel_map_entry *entry)
+static CREEL_INLINE void creel_map_find(creel_map *map, const creel_map_layout *layout,
+                                        const creel_map_key *key, creel_map_entry *entry)
 {
     creel_map_look_up(map, layout, key, true, entry);
 }
@@ -261,8 +263,8 @@ typedef struct creel_key_buffer {
     _Alignas(8) unsigned char bytes[CREEL_PACKED_MAX + 8];
 } creel_key_buffer;
 
-/* An entry's key, aligned and followed by a NUL. A flat one is written to `space`, which is aligned and has the
- * key's creel_key_room. */
+/* An entry's key, aligned and followed by a NUL. A flat one is written to `space`, which is aligned and has
+ * the key's creel_key_room. */
 static CREEL_INLINE creel_key creel_map_key_at(const creel_map_layout *layout, creel_place place,
                                                creel_map_kind kind, unsigned char *space)
 {

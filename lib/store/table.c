@@ -3,8 +3,8 @@
 #include "base/memory.h"
 
 enum {
-    /* A probe costs 1 for each group and 2 for each entry that it compares in vain. Even in a full table after
-     * long churn, each further group is less than half as likely, so chance does not reach this. */
+    /* A probe costs 1 for each group and 2 for each entry that it compares in vain. Even in a full table
+     * after long churn, each further group is less than half as likely, so chance does not reach this. */
     CROWDED_PROBE_COST = 64,
     /* A table that has just shrunk is so empty that no entry should pass this many groups. */
     SHRUNK_PROBE_GROUPS = 8,
@@ -92,8 +92,8 @@ void creel_table_remove_away(creel_table *table, uint64_t hash, const uint8_t *m
         count_overflow(&table->groups[path.group], *mark, -1);
 }
 
-/* Makes an empty table with room for `count`. The sizes are 2 slots, 6 slots, and then 1, 2, 3, 4, 6, 8, 12...
- * groups: doubling would leave too many wide slots empty. */
+/* Makes an empty table with room for `count`. The sizes are 2 slots, 6 slots, and then 1, 2, 3, 4, 6,
+ * 8, 12... groups: doubling would leave too many wide slots empty. */
 static bool allocate_table(creel_table *table, size_t slot_size, size_t count)
 {
     if (count > (size_t)TABLE_MAX_GROUPS * CREEL_GROUP_LOAD)

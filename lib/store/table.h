@@ -2,8 +2,8 @@
  *
  * Slots come in groups, each with a byte for every slot that one instruction can search (store/group.h). The
  * upper half of a hash is its *position*, which chooses the home group, and its lowest byte is the mark. An
- * entry whose home is full goes on to the groups 1, 3, 6... further, and is counted in each one that it passes.
- * A search ends at a group that nothing passed, and a removal takes the counts back, so there are no
+ * entry whose home is full goes on to the groups 1, 3, 6... further, and is counted in each one that it
+ * passes. A search ends at a group that nothing passed, and a removal takes the counts back, so there are no
  * tombstones. Within a group an entry prefers the slot that its position names, so that slot can be fetched
  * at the same time as the marks.
  *
@@ -70,7 +70,8 @@ static CREEL_INLINE void creel_table_prefetch(uintptr_t groups, size_t group_cou
     const uintptr_t slot = groups + group_count * sizeof(creel_group) +
                            (uintptr_t)((scaled >> 24) * (CREEL_GROUP_SLOTS * slot_size) >> 8);
     /* NOLINTBEGIN(performance-no-int-to-ptr): pointers could not be out of bounds */
-    __builtin_prefetch((const void *)(groups + (uintptr_t)(scaled / ((UINT64_C(1) << 32) / sizeof(creel_group)))));
+    __builtin_prefetch(
+        (const void *)(groups + (uintptr_t)(scaled / ((UINT64_C(1) << 32) / sizeof(creel_group)))));
     __builtin_prefetch((const void *)(slot - 24));
     __builtin_prefetch((const void *)(slot + 40));
     /* NOLINTEND(performance-no-int-to-ptr) */
@@ -92,21 +93,23 @@ creel_place creel_table_search(creel_table *table, size_t slot_size, uint64_t ha
 creel_place creel_table_insert_away(creel_table *table, size_t slot_size, uint64_t hash);
 void creel_table_remove_away(creel_table *table, uint64_t hash, const uint8_t *mark);
 
-/* The first slot at home that has the hash's mark, or none. Nearly always, that is the entry if there is one. */
+/* The first slot at home that has the hash's mark, or none. Nearly always, that is the entry if there is one.
+ */
 static CREEL_INLINE creel_place creel_table_guess(const creel_table *table, size_t slot_size, uint64_t hash)
 {
     if (CREEL_UNLIKELY(!table->groups))
         return (creel_place){NULL, NULL};
     const size_t home = creel_home_group(table->group_count, hash);
     const creel_lanes lanes = creel_group_match(&table->groups[home], creel_mark_of(hash));
-    return lanes ? creel_table_at(table, slot_size, home, creel_first_lane(lanes)) : (creel_place){NULL, NULL};
+    return lanes ? creel_table_at(table, slot_size, home, creel_first_lane(lanes))
+                 : (creel_place){NULL, NULL};
 }
 
 /* After a guess of none: whether it takes a search to be sure. */
 static CREEL_INLINE bool creel_table_may_be_away(const creel_table *table, uint64_t hash)
 {
-    return table->groups &&
-           creel_group_overflows(&table->groups[creel_home_group(table->group_count, hash)], creel_mark_of(hash));
+    return table->groups && creel_group_overflows(&table->groups[creel_home_group(table->group_count, hash)],
+                                                  creel_mark_of(hash));
 }
 
 /* It changes nothing but `state`. */
@@ -199,8 +202,8 @@ typedef struct creel_scan {
 /* Every entry, with the groups in a scattered order. In the order of their positions, the first entries to be
  * put back into an emptied table would all have one home. */
 creel_scan creel_table_scan(const creel_table *table, size_t slot_size);
-/* One step of a walk: a few hundred entries, among them all with positions from `begin` up to the scan's `end`,
- * where the next step begins. The caller passes over those that creel_scan_covers refuses. */
+/* One step of a walk: a few hundred entries, among them all with positions from `begin` up to the scan's
+ * `end`, where the next step begins. The caller passes over those that creel_scan_covers refuses. */
 creel_scan creel_table_step(const creel_table *table, size_t slot_size, uint64_t begin);
 
 static CREEL_INLINE bool creel_scan_covers(const creel_scan *scan, uint64_t hash)

@@ -55,7 +55,8 @@ TEST(hash_depends_on_every_byte_the_size_and_the_secret)
     }
 }
 
-/* Counting keys, with the counter anywhere in them, fill the values of each byte that a table or a shard uses. */
+/* Counting keys, with the counter anywhere in them, fill the values of each byte that a table or a shard
+ * uses. */
 TEST_EACH(hash_spreads_regular_keys_evenly, 4)
 {
     enum { VALUES = 256, MEAN = 32 };
@@ -76,7 +77,8 @@ TEST_EACH(hash_spreads_regular_keys_evenly, 4)
             int squares = 0;
             for (size_t value = 0; value < VALUES; value++)
                 squares += (counts[i][value] - MEAN) * (counts[i][value] - MEAN);
-            REQUIRE(squares / MEAN < 2 * VALUES); /* chi-squared, whose mean is VALUES for a random function */
+            REQUIRE(squares / MEAN <
+                    2 * VALUES); /* chi-squared, whose mean is VALUES for a random function */
         }
     }
 }

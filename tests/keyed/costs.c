@@ -169,7 +169,8 @@ TEST_EACH(counter_report_takes_its_page_faults_and_sorts_unlocked, 4)
     reporting.slow_parts = 0;
     reporting.keys_to_add = _i < 2 ? 10 : LARGE / 8;
     creel_snapshot *snapshot;
-    REQUIRE_OK(_i % 2 ? creel_counter_drain(counter, &snapshot) : creel_counter_most_common(counter, 0, &snapshot));
+    REQUIRE_OK(_i % 2 ? creel_counter_drain(counter, &snapshot)
+                      : creel_counter_most_common(counter, 0, &snapshot));
     reporting.mutex = NULL;
     REQUIRE(reporting.slow_parts == 2 && snapshot->count == reporting.keys);
     creel_snapshot_destroy(snapshot);

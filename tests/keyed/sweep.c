@@ -1,6 +1,6 @@
+#include "proof/sweep.h"
 #include "keyed/counter/stripes.h"
 #include "keyed/dict/internal.h"
-#include "proof/sweep.h"
 
 /* Keys for a batch: every other one is new. */
 static const creel_key *batch_keys(void)
@@ -118,9 +118,9 @@ static creel_status dict_split(subject *test)
 
 static const family dict = {2, dict_create, dict_add, dict_describe, dict_destroy, OWNED_BY_KEY};
 static const call dict_calls[] = {
-    CALL(dict_set, CAN_FAIL),        CALL(dict_add_new, CAN_FAIL),  CALL(dict_get, CAN_FAIL),
-    CALL(dict_pop_all, NEVER_FAILS), CALL(dict_update, CAN_FAIL),   CALL(dict_update_many, CAN_FAIL),
-    CALL(dict_clear, NEVER_FAILS),   CALL(dict_snapshot, CAN_FAIL), CALL(dict_drain, CAN_FAIL),
+    CALL(dict_set, CAN_FAIL),         CALL(dict_add_new, CAN_FAIL),      CALL(dict_get, CAN_FAIL),
+    CALL(dict_pop_all, NEVER_FAILS),  CALL(dict_update, CAN_FAIL),       CALL(dict_update_many, CAN_FAIL),
+    CALL(dict_clear, NEVER_FAILS),    CALL(dict_snapshot, CAN_FAIL),     CALL(dict_drain, CAN_FAIL),
     CALL(dict_for_each, NEVER_FAILS), CALL(dict_remove_if, NEVER_FAILS), CALL(dict_split, NEVER_FAILS),
 };
 SWEEP(dict, dict_calls)
@@ -137,6 +137,21 @@ static creel_status plain_dict_create(subject *test)
 static void plain_dict_add(subject *test, int number)
 {
     REQUIRE_OK(creel_dict_add(test->object, MIXED_KEY(number), &(int64_t){number + 1}));
+}
+
+/* A sum, because the order of the entries may differ. */
+static bool add_to_sum(creel_key key, const void *value, void *sum)
+{
+    *(int64_t *)sum += (int64_t)(test_key_number(key) + 1) * *(const int64_t *)value;
+    return true;
+}
+
+static void plain_dict_describe(subject *test)
+{
+    int64_t sum = 0;
+    REQUIRE_OK(creel_dict_for_each(test->object, add_to_sum, &sum));
+    note(test, sum);
+    note(test, (int64_t)creel_dict_size(test->object));
 }
 
 static creel_status plain_dict_add_new(subject *test)
@@ -157,10 +172,12 @@ static creel_status plain_dict_update_many(subject *test)
     return creel_dict_update_many(test->object, batch_keys(), BATCH, store_ones, NULL);
 }
 
-static const family plain_dict = {1, plain_dict_create, plain_dict_add, dict_describe, dict_destroy, COUNTS};
+static const family plain_dict = {1,     plain_dict_create, plain_dict_add, plain_dict_describe, dict_destroy,
+                                  COUNTS};
 static const call plain_dict_calls[] = {
-    CALL(plain_dict_add_new, CAN_FAIL), CALL(plain_dict_update_many, CAN_FAIL), CALL(dict_pop_all, NEVER_FAILS),
-    CALL(dict_remove_if, NEVER_FAILS), CALL(dict_split, NEVER_FAILS),
+    CALL(plain_dict_add_new, CAN_FAIL), CALL(plain_dict_update_many, CAN_FAIL),
+    CALL(dict_pop_all, NEVER_FAILS),    CALL(dict_remove_if, NEVER_FAILS),
+    CALL(dict_split, NEVER_FAILS),
 };
 SWEEP(plain_dict, plain_dict_calls)
 
@@ -260,15 +277,10 @@ static creel_status counter_add_stripes(subject *test)
 
 static const family counter = {2, counter_create, counter_add, counter_describe, counter_destroy, COUNTS};
 static const call counter_calls[] = {
-    CALL(counter_add_new, CAN_FAIL),
-    CALL(counter_add_until_hot, NEVER_FAILS),
-    CALL(counter_add_stripes, NEVER_FAILS),
-    CALL(counter_add_many, CAN_FAIL, .leftover = counter_add_first),
-    CALL(counter_add_within, CAN_FAIL),
-    CALL(counter_read, NEVER_FAILS),
-    CALL(counter_pop_all, NEVER_FAILS),
-    CALL(counter_clear, NEVER_FAILS),
-    CALL(counter_most_common, CAN_FAIL),
-    CALL(counter_drain, CAN_FAIL),
+    CALL(counter_add_new, CAN_FAIL),        CALL(counter_add_until_hot, NEVER_FAILS),
+    CALL(counter_add_stripes, NEVER_FAILS), CALL(counter_add_many, CAN_FAIL, .leftover = counter_add_first),
+    CALL(counter_add_within, CAN_FAIL),     CALL(counter_read, NEVER_FAILS),
+    CALL(counter_pop_all, NEVER_FAILS),     CALL(counter_clear, NEVER_FAILS),
+    CALL(counter_most_common, CAN_FAIL),    CALL(counter_drain, CAN_FAIL),
 };
 SWEEP(counter, counter_calls)

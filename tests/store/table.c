@@ -1,5 +1,5 @@
-/* The table against a model, with hashes that the test chooses. This is a program of its own, without Check, so
- * that it also runs where the NEON and portable searches are compiled. */
+/* The table against a model, with hashes that the test chooses. This is a program of its own, without Check,
+ * so that it also runs where the NEON and portable searches are compiled. */
 #include "store/table.h"
 
 #include "base/host.h"

@@ -1,4 +1,5 @@
-/* The map on two tables. A test crowds a table by saying that it is; tests/keyed/dict/chosen_keys.c uses real keys. */
+/* The map on two tables. A test crowds a table by saying that it is; tests/keyed/dict/chosen_keys.c uses real
+ * keys. */
 #include "store/map.h"
 
 #include "base/random.h"
@@ -76,7 +77,8 @@ static creel_verdict meet_and_remove_some(creel_key key, const void *value, void
     return test->is_present[number] ? CREEL_WALK_ON : CREEL_WALK_REMOVE;
 }
 
-/* Between steps, all but a quarter of the keys come or go. After `crowded_step` steps the tables change hash. */
+/* Between steps, all but a quarter of the keys come or go. After `crowded_step` steps the tables change hash.
+ */
 static void walk_while_it_changes(size_t value_size, size_t crowded_step)
 {
     static subject test;
@@ -133,7 +135,8 @@ TEST_EACH(map_split_moves_every_entry_or_none, 2)
     }
     for (size_t number = 0; number < COUNT; number++) {
         unsigned char buffer[32];
-        set_presence(&test, &parts[creel_map_part(key_numbered(&test, number, buffer).hash, PARTS)], number, false);
+        set_presence(&test, &parts[creel_map_part(key_numbered(&test, number, buffer).hash, PARTS)], number,
+                     false);
     }
     for (size_t i = 0; i < PARTS; i++) {
         REQUIRE(parts[i].key_room == 0 && (parts[i].tables[CREEL_NODE].state == CREEL_TABLE_REHASHED) == _i);

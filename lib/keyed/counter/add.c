@@ -24,8 +24,8 @@ void creel_counter_add_stripes_locked(creel_counter *counter, size_t count)
     }
 }
 
-/* Stripes follow the CPUs that are seen to be in use as well as those that were allowed at the start, because a
- * runtime such as OpenMP pins every thread to one. */
+/* Stripes follow the CPUs that are seen to be in use as well as those that were allowed at the start, because
+ * a runtime such as OpenMP pins every thread to one. */
 static void note_contention(creel_counter *counter)
 {
     const uint64_t cpu = UINT64_C(1) << (unsigned)creel_spin_cpu() % 64;
@@ -84,8 +84,8 @@ static CREEL_INLINE bool has_one_stripe_locked(creel_counter *counter)
     return creel_index_glance(&counter->last_stripe) == 0;
 }
 
-static CREEL_NOINLINE creel_status add_node_locked(creel_counter *counter, creel_stripe *stripe, creel_key bytes,
-                                                   int64_t amount)
+static CREEL_NOINLINE creel_status add_node_locked(creel_counter *counter, creel_stripe *stripe,
+                                                   creel_key bytes, int64_t amount)
 {
     const creel_map_key key = creel_map_key_of(&counter->shards.layout, bytes, CREEL_NODE);
     if (creel_stripe_hold_back(stripe, &key, amount))
@@ -95,8 +95,8 @@ static CREEL_NOINLINE creel_status add_node_locked(creel_counter *counter, creel
     return creel_stripe_add_node(stripe, &counter->shards, bytes, key.hash, amount);
 }
 
-/* After CREEL_RANGE the caller unlocks, and asks the whole counter. A short key is hashed only if it has to go
- * to the main table. */
+/* After CREEL_RANGE the caller unlocks, and asks the whole counter. A short key is hashed only if it has to
+ * go to the main table. */
 static CREEL_INLINE creel_status add_key_locked(creel_counter *counter, creel_stripe *stripe, creel_key bytes,
                                                 int64_t amount)
 {

@@ -3,8 +3,8 @@
 
 #include "keyed/counter/ranking.h"
 
-/* most_common chooses under the lock if it wants at most one key in this many. Copying them all is quicker for
- * more. */
+/* most_common chooses under the lock if it wants at most one key in this many. Copying them all is quicker
+ * for more. */
 enum { CHOOSE_ONE_IN = 256 };
 
 creel_status creel_counter_create(creel_counter **counter)
@@ -218,7 +218,8 @@ static creel_snapshot *copy_counts_locked(creel_counter *counter, size_t limit)
 }
 
 /* It has the memory to sort before it empties the counter, so that a failure loses nothing. */
-static creel_status report_counts(creel_counter *counter, size_t limit, bool empties, creel_snapshot **snapshot)
+static creel_status report_counts(creel_counter *counter, size_t limit, bool empties,
+                                  creel_snapshot **snapshot)
 {
     const creel_status status = creel_check_call(counter, snapshot);
     if (status != CREEL_OK)

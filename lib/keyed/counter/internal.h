@@ -1,10 +1,10 @@
 /* A count is its entry in the main table, plus what the stripes hold back for it.
  *
- * Every add holds one stripe, which is nearly always its own thread's. So holding every stripe is enough to have
- * the whole counter, and that is how reads are exact.
+ * Every add holds one stripe, which is nearly always its own thread's. So holding every stripe is enough to
+ * have the whole counter, and that is how reads are exact.
  *
- * Until two threads meet there is only the first stripe. Its holder has the whole counter, so adds go straight
- * to the main table, with no slot and no second lock. */
+ * Until two threads meet there is only the first stripe. Its holder has the whole counter, so adds go
+ * straight to the main table, with no slot and no second lock. */
 #ifndef CREEL_LIB_KEYED_COUNTER_INTERNAL_H
 #define CREEL_LIB_KEYED_COUNTER_INTERNAL_H
 

@@ -46,14 +46,15 @@ static creel_snapshot *copy_candidates(const creel_heap *heap)
     size_t key_room = 0;
     for (size_t i = 0; i < heap->count; i++) {
         const struct ranking_candidate *chosen = (const void *)creel_heap_at(heap, i)->item;
-        key_room += creel_key_room(creel_map_key_at(heap->ctx, chosen->place, chosen->kind, buffer.bytes).size);
+        key_room +=
+            creel_key_room(creel_map_key_at(heap->ctx, chosen->place, chosen->kind, buffer.bytes).size);
     }
     creel_snapshot *snapshot = creel_snapshot_new_keyed(&creel_type_int64, heap->count, key_room);
     for (size_t i = 0; snapshot && i < heap->count; i++) {
         const creel_heap_node *node = creel_heap_at(heap, i);
         const struct ranking_candidate *chosen = (const void *)node->item;
-        creel_snapshot_move_in(snapshot, creel_map_key_at(heap->ctx, chosen->place, chosen->kind, buffer.bytes),
-                               &node->rank);
+        creel_snapshot_move_in(
+            snapshot, creel_map_key_at(heap->ctx, chosen->place, chosen->kind, buffer.bytes), &node->rank);
     }
     return snapshot;
 }

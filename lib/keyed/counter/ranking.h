@@ -5,8 +5,8 @@
 
 #include "keyed/counter/table.h"
 
-/* With the whole counter held: a snapshot of the first `limit` entries, unsorted; or NULL. There are more than
- * that. It is quick only if there are many times more. */
+/* With the whole counter held: a snapshot of the first `limit` entries, unsorted; or NULL. There are more
+ * than that. It is quick only if there are many times more. */
 creel_snapshot *creel_ranking_choose(creel_shards *shards, size_t limit);
 
 /* The memory that sorting `count` entries takes, for the caller to free; or NULL. */

@@ -10,10 +10,9 @@ void creel_stripe_flush_slot(creel_stripe *stripe, creel_shards *shards, creel_s
     if (slot->size_plus_one == 0)
         return;
     const size_t size = slot->size_plus_one - 1U;
-    const creel_map_key key =
-        slot->long_key
-            ? creel_map_node_key(creel_bytes(slot->long_key, size), slot->words.low)
-            : creel_map_flat_key(&shards->layout, slot->words, size);
+    const creel_map_key key = slot->long_key
+                                  ? creel_map_node_key(creel_bytes(slot->long_key, size), slot->words.low)
+                                  : creel_map_flat_key(&shards->layout, slot->words, size);
     creel_count_access access;
     creel_count_find(&access, shards, creel_shards_lock_key(shards, &key), &key);
     if (!access.entry.value)
@@ -54,9 +53,10 @@ static CREEL_COLD void grow_stripe(creel_stripe *stripe)
     creel_free(old);
 }
 
-/* The slot that a repeated key should move into now, or NULL. Slots grow only in step with the adds that missed
- * them, which pays for flushing them, and only up to about twice the number of keys. */
-static creel_stripe_slot *offer_slot(creel_stripe *stripe, creel_words words, size_t size, size_t key_estimate)
+/* The slot that a repeated key should move into now, or NULL. Slots grow only in step with the adds that
+ * missed them, which pays for flushing them, and only up to about twice the number of keys. */
+static creel_stripe_slot *offer_slot(creel_stripe *stripe, creel_words words, size_t size,
+                                     size_t key_estimate)
 {
     if (stripe->slot_count < creel_min(MAX_STRIPE_SLOTS, key_estimate) &&
         ++stripe->misses > stripe->slot_count + MIN_STRIPE_SLOTS)
@@ -64,7 +64,8 @@ static creel_stripe_slot *offer_slot(creel_stripe *stripe, creel_words words, si
     if (!stripe->slots)
         return NULL;
     creel_stripe_slot *set = creel_stripe_set(stripe, words);
-    /* This key, with an amount too large to hold back, or another with its hash. A second would not be found. */
+    /* This key, with an amount too large to hold back, or another with its hash. A second would not be found.
+     */
     if (creel_slot_has(&set[0], words, size) || creel_slot_has(&set[1], words, size))
         return NULL;
     creel_stripe_slot *slot = &set[set[1].credit < set[0].credit];

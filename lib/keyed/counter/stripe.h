@@ -1,8 +1,8 @@
-/* A stripe holds back the adds to its threads' hot keys, in a cache whose sets are two slots. Other adds go on to
- * the main table.
+/* A stripe holds back the adds to its threads' hot keys, in a cache whose sets are two slots. Other adds go
+ * on to the main table.
  *
- * A key has a slot only while its count is far from the limits of int64_t, so an add that stays in a slot cannot
- * overflow. The caller of every function here holds the stripe's mutex, and the shards have split. */
+ * A key has a slot only while its count is far from the limits of int64_t, so an add that stays in a slot
+ * cannot overflow. The caller of every function here holds the stripe's mutex, and the shards have split. */
 #ifndef CREEL_LIB_KEYED_COUNTER_STRIPE_H
 #define CREEL_LIB_KEYED_COUNTER_STRIPE_H
 
@@ -37,7 +37,8 @@ static CREEL_INLINE creel_words creel_stripe_words(const creel_map_key *key)
 /* A weak hash will do, because keys that collide here only go on to the main table. */
 static CREEL_INLINE creel_stripe_slot *creel_stripe_set(const creel_stripe *stripe, creel_words words)
 {
-    const uint64_t hash = words.low * UINT64_C(0x9e3779b97f4a7c15) + words.high * UINT64_C(0xc13fa9a902a6328f);
+    const uint64_t hash =
+        words.low * UINT64_C(0x9e3779b97f4a7c15) + words.high * UINT64_C(0xc13fa9a902a6328f);
     return &stripe->slots[(hash >> 32) * stripe->slot_count >> 33 << 1];
 }
 
@@ -75,8 +76,8 @@ static CREEL_INLINE bool creel_stripe_hold_back(const creel_stripe *stripe, cons
     return true;
 }
 
-/* Both add to the main table, and may give the key a slot. CREEL_RANGE means that the count is too near a limit
- * to decide without the whole counter. */
+/* Both add to the main table, and may give the key a slot. CREEL_RANGE means that the count is too near a
+ * limit to decide without the whole counter. */
 creel_status creel_stripe_add_flat(creel_stripe *stripe, creel_shards *shards, creel_words words, size_t size,
                                    int64_t amount);
 creel_status creel_stripe_add_node(creel_stripe *stripe, creel_shards *shards, creel_key key, uint64_t hash,

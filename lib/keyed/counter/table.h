@@ -29,8 +29,8 @@ static CREEL_INLINE uint8_t *creel_count_pins(void *value)
     return (uint8_t *)value + sizeof(int64_t);
 }
 
-static CREEL_INLINE void creel_count_find(creel_count_access *access, creel_shards *shards, creel_shard *shard,
-                                          const creel_map_key *key)
+static CREEL_INLINE void creel_count_find(creel_count_access *access, creel_shards *shards,
+                                          creel_shard *shard, const creel_map_key *key)
 {
     access->shards = shards;
     access->shard = shard;

@@ -1,5 +1,5 @@
-/* update_many. With the keys' shards locked it inserts every missing key, so that storing cannot fail halfway,
- * and takes those out again if nothing is to be stored. No other thread can see them meanwhile. */
+/* update_many. With the keys' shards locked it inserts every missing key, so that storing cannot fail
+ * halfway, and takes those out again if nothing is to be stored. No other thread can see them meanwhile. */
 #include "keyed/dict/internal.h"
 
 struct batch_key {
@@ -25,7 +25,8 @@ static creel_status hash_batch(struct dict_batch *batch, const creel_key *keys)
     creel_map seen = {0};
     creel_status status = CREEL_OK;
     for (size_t i = 0; i < batch->count && status == CREEL_OK; i++) {
-        const creel_map_key key = creel_map_key_of(&layout, keys[i], creel_map_kind_of(&layout, keys[i].size));
+        const creel_map_key key =
+            creel_map_key_of(&layout, keys[i], creel_map_kind_of(&layout, keys[i].size));
         batch->keys[i] = (struct batch_key){.key = key};
         batch->shards |= creel_shard_bit(key.hash);
         creel_map_entry entry;

@@ -35,7 +35,8 @@ static void lock_whole_dict(void *ctx)
 static void unlock_whole_dict(void *ctx)
 {
     creel_dict *dict = ctx;
-    creel_shards_unlock(&dict->shards, CREEL_ALL_SHARDS >> (CREEL_MAX_SHARDS - creel_shards_count(&dict->shards)));
+    creel_shards_unlock(&dict->shards,
+                        CREEL_ALL_SHARDS >> (CREEL_MAX_SHARDS - creel_shards_count(&dict->shards)));
 }
 
 static void drop_nodes(const creel_dict *dict, creel_node_list *nodes)
@@ -46,7 +47,8 @@ static void drop_nodes(const creel_dict *dict, creel_node_list *nodes)
     }
 }
 
-/* Empties the dict. The values move to `snapshot` if there is one; otherwise it returns those to be dropped. */
+/* Empties the dict. The values move to `snapshot` if there is one; otherwise it returns those to be dropped.
+ */
 static CREEL_NOINLINE creel_node_list empty_and_unlock(creel_dict *dict, creel_snapshot *snapshot)
 {
     creel_contents contents;
@@ -133,7 +135,8 @@ static creel_verdict visit_dict_entry(creel_key key, const void *value, void *ct
 }
 
 /* Takes one step in `shard`, or with `to_the_end` all that are left. False if the walk was told to stop. */
-static bool step_and_unlock(struct dict_walk *walk, creel_shard *shard, creel_map_walk *place, bool to_the_end)
+static bool step_and_unlock(struct dict_walk *walk, creel_shard *shard, creel_map_walk *place,
+                            bool to_the_end)
 {
     const void *outer = creel_guard_enter(walk->dict);
     bool goes_on;

@@ -169,7 +169,8 @@ TEST(counter_gives_the_same_first_keys_for_any_limit)
     const size_t keys = test_scale(20000, 2000);
     creel_counter *counter = new_counter();
     for (size_t i = 0; i < keys; i++)
-        REQUIRE_OK(creel_counter_add(counter, SIZED_KEY(i, 3 + i % 20), i % 997 == 0 ? 9 : 1 + (int64_t)(i % 2)));
+        REQUIRE_OK(
+            creel_counter_add(counter, SIZED_KEY(i, 3 + i % 20), i % 997 == 0 ? 9 : 1 + (int64_t)(i % 2)));
     creel_snapshot *all = most_common(counter, 0);
     const int64_t *counts = all->values;
     REQUIRE_EQ(all->count, keys);
@@ -183,7 +184,8 @@ TEST(counter_gives_the_same_first_keys_for_any_limit)
         REQUIRE(first->count == limit && memcmp(first->values, counts, limit * sizeof *counts) == 0);
         for (size_t i = 0; i < limit; i++) {
             REQUIRE_EQ(test_key_number(first->keys[i]), test_key_number(all->keys[i]));
-            REQUIRE((uintptr_t)first->keys[i].data % 8 == 0 && !((const char *)first->keys[i].data)[first->keys[i].size]);
+            REQUIRE((uintptr_t)first->keys[i].data % 8 == 0 &&
+                    !((const char *)first->keys[i].data)[first->keys[i].size]);
         }
         creel_snapshot_destroy(first);
     }

@@ -28,7 +28,8 @@ static void choose_long_keys(const creel_map_layout *layout)
         keys[i] = creel_bytes(buffers[i], LONG_KEY);
         creel_store_low(buffers[i], -layout->secret.block_offsets[0].low, 8);
         creel_store_low(buffers[i] + 8, i, 8);
-        REQUIRE_EQ(creel_hash(&layout->secret, buffers[i], LONG_KEY), creel_hash(&layout->secret, buffers[0], LONG_KEY));
+        REQUIRE_EQ(creel_hash(&layout->secret, buffers[i], LONG_KEY),
+                   creel_hash(&layout->secret, buffers[0], LONG_KEY));
     }
 }
 

@@ -4,10 +4,12 @@
 enum { GET, SET, ADD, POP, UPDATE, UPDATE_MANY, FOR_EACH, REMOVE_IF, CLEAR, SIZE, SNAPSHOT, DRAIN };
 
 static const operation operations[] = {
-    [GET] = {"get", 5, false},     [SET] = {"set", 4, false},       [ADD] = {"add", 3, false},
-    [POP] = {"pop", 3, false},     [UPDATE] = {"update", 3, false}, [UPDATE_MANY] = {"update_many", 3, false},
-    [CLEAR] = {"clear", 1, false}, [SIZE] = {"size", 2, false},     [SNAPSHOT] = {"snapshot", 1, false},
-    [DRAIN] = {"drain", 1, false}, [FOR_EACH] = {"for_each", 1, false}, [REMOVE_IF] = {"remove_if", 1, false},
+    [GET] = {"get", 5, false},           [SET] = {"set", 4, false},
+    [ADD] = {"add", 3, false},           [POP] = {"pop", 3, false},
+    [UPDATE] = {"update", 3, false},     [UPDATE_MANY] = {"update_many", 3, false},
+    [CLEAR] = {"clear", 1, false},       [SIZE] = {"size", 2, false},
+    [SNAPSHOT] = {"snapshot", 1, false}, [DRAIN] = {"drain", 1, false},
+    [FOR_EACH] = {"for_each", 1, false}, [REMOVE_IF] = {"remove_if", 1, false},
 };
 
 enum { RACED_KEYS = 3 };

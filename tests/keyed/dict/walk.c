@@ -77,7 +77,8 @@ TEST_EACH(dict_remove_if_takes_just_the_matches_without_memory, COUNT_OF(sizes))
     require_each_met_once(&census);
     REQUIRE_EQ(removed, sizes[_i] / 2);
     for (size_t i = 0; i < sizes[_i]; i++)
-        REQUIRE_STATUS(creel_dict_get(dict, SIZED_KEY(i, 3 + i % 20), NULL), i % 2 ? CREEL_NOT_FOUND : CREEL_OK);
+        REQUIRE_STATUS(creel_dict_get(dict, SIZED_KEY(i, 3 + i % 20), NULL),
+                       i % 2 ? CREEL_NOT_FOUND : CREEL_OK);
     creel_dict_destroy(dict);
 }
 
@@ -129,7 +130,8 @@ static void walk_or_churn(size_t index, void *ctx)
             creel_dict_pop(race->dict, SIZED_KEY(i, 3 + i % 20), NULL);
         test_tally_add(&race->finished, 1);
     }
-    for (size_t walks = 0; walks == 0 || (walks < test_scale(1000, 5) && !test_tally_read(&race->finished)); walks++) {
+    for (size_t walks = 0; walks == 0 || (walks < test_scale(1000, 5) && !test_tally_read(&race->finished));
+         walks++) {
         struct census census = new_census(LASTING);
         REQUIRE_OK(index == 1 ? creel_dict_for_each(race->dict, count_key, &census)
                               : creel_dict_remove_if(race->dict, count_and_match_passing, &census, NULL));
