@@ -12,7 +12,7 @@ EXTRA_DIST += $(CMAKE_TEMPLATES)
 $(nodist_cmake_DATA): Makefile $(CMAKE_TEMPLATES)
 	$(AM_V_GEN)sed -e 's|@libdir[@]|$(libdir)|' -e 's|@includedir[@]|$(includedir)|' \
 		-e 's|@VERSION[@]|$(VERSION)|' -e 's|@POINTER_SIZE[@]|$(POINTER_SIZE)|' \
-		$(srcdir)/build-aux/$@.in >$@
+		-e 's|@AMQP_LIBS[@]|$(AMQP_LIBS)|' $(srcdir)/build-aux/$@.in >$@
 
 uninstall-hook: uninstall-directories
 uninstall-directories:

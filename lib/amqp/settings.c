@@ -1,0 +1,126 @@
+#include "amqp/settings.h"
+
+#include <stdlib.h>
+
+#define URL_SEPARATORS " \t\r\n"
+#define DEAD_QUEUE_SUFFIX ".dead"
+
+enum { DEFAULT_PREFETCH = 16, DEFAULT_MAX_DELIVERIES = 20, DEFAULT_HEARTBEAT_S = 10 };
+
+static bool read_amqp_options(creel_amqp_options *options, creel_amqp_problem *problem)
+{
+    if (options->max_taken > UINT16_MAX)
+        return creel_amqp_refuse(problem, CREEL_INVALID, 0, "max_taken is above %d", UINT16_MAX);
+    if (options->heartbeat_s > UINT16_MAX)
+        return creel_amqp_refuse(problem, CREEL_INVALID, 0, "heartbeat_s is above %d", UINT16_MAX);
+    if (options->key_file && !options->cert_file)
+        return creel_amqp_refuse(problem, CREEL_INVALID, 0, "there is a key_file but no cert_file");
+    if (options->max_taken == 0)
+        options->max_taken = DEFAULT_PREFETCH;
+    if (options->max_deliveries == 0)
+        options->max_deliveries = DEFAULT_MAX_DELIVERIES;
+    if (options->heartbeat_s == 0)
+        options->heartbeat_s = DEFAULT_HEARTBEAT_S;
+    if (!options->key_file)
+        options->key_file = options->cert_file;
+    return true;
+}
+
+static bool read_queue_name(creel_amqp_settings *settings, const char *queue, creel_amqp_problem *problem)
+{
+    const bool needs_dead_queue = !settings->options.must_exist;
+    const size_t longest = CREEL_AMQP_NAME_MAX - (needs_dead_queue ? strlen(DEAD_QUEUE_SUFFIX) : 0);
+    if (strlen(queue) > longest)
+        return creel_amqp_refuse(problem, CREEL_TOO_BIG, 0, "the queue's name is longer than %zu bytes",
+                                 longest);
+    /* The broker would invent a name for an empty one. It drops line ends from a name that it declares, but
+     * not from a message's address. */
+    if (queue[0] == '\0' || strpbrk(queue, "\r\n"))
+        return creel_amqp_refuse(problem, CREEL_INVALID, 0, "the queue's name is empty or has a line end");
+    snprintf(settings->queue, sizeof settings->queue, "%s", queue);
+    if (needs_dead_queue)
+        snprintf(settings->dead_queue, sizeof settings->dead_queue, "%s" DEAD_QUEUE_SUFFIX, queue);
+    return true;
+}
+
+/* Copies the URLs to the start of one block, and the file names after them. */
+static bool copy_setting_strings(creel_amqp_settings *settings, const char *urls)
+{
+    creel_amqp_options *options = &settings->options;
+    const char **strings[] = {&urls, &options->ca_file, &options->cert_file, &options->key_file};
+    const size_t count = sizeof strings / sizeof *strings;
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += *strings[i] ? strlen(*strings[i]) + 1 : 0;
+    char *end = settings->strings = malloc(size);
+    if (!end)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const char *original = *strings[i];
+        if (original) {
+            *strings[i] = end;
+            end = stpcpy(end, original) + 1;
+        }
+    }
+    return true;
+}
+
+static size_t count_urls(const char *text)
+{
+    size_t count = 0;
+    for (; *(text += strspn(text, URL_SEPARATORS)); text += strcspn(text, URL_SEPARATORS))
+        count++;
+    return count;
+}
+
+/* Decodes the text in place. */
+static bool parse_broker_url(char *text, creel_amqp_url *url)
+{
+    static char default_vhost[] = "/";
+    if (strstr(text, "%00") || amqp_parse_url(text, url) != AMQP_STATUS_OK)
+        return false;
+    /* People end a URL with a slash without meaning the virtual host whose name is empty. */
+    if (url->vhost[0] == '\0')
+        url->vhost = default_vhost;
+    return url->port != 0 && url->host[0] != '\0' && strlen(url->host) <= CREEL_AMQP_NAME_MAX &&
+           strlen(url->vhost) <= CREEL_AMQP_NAME_MAX;
+}
+
+static bool read_urls(creel_amqp_settings *settings, creel_amqp_problem *problem)
+{
+    settings->url_count = count_urls(settings->strings);
+    if (settings->url_count == 0)
+        return creel_amqp_refuse(problem, CREEL_INVALID, 0, "there is no URL");
+    settings->urls = calloc(settings->url_count, sizeof *settings->urls);
+    if (!settings->urls)
+        return creel_amqp_out_of_memory(problem);
+
+    char *rest = NULL;
+    for (size_t i = 0; i < settings->url_count; i++) {
+        char *text = strtok_r(i == 0 ? settings->strings : NULL, URL_SEPARATORS, &rest);
+        /* Any part of a bad URL may be its password, so none is quoted. */
+        if (!parse_broker_url(text, &settings->urls[i]))
+            return creel_amqp_refuse(problem, CREEL_INVALID, 0,
+                                     "URL %zu is not of the form amqp[s]://USER:PASSWORD@HOST:PORT/VHOST, "
+                                     "with any space or any of :/?#[]@%% in a part written as %%XX",
+                                     i + 1);
+    }
+    return true;
+}
+
+bool creel_amqp_settings_init(creel_amqp_settings *settings, const char *urls, const char *queue,
+                              const creel_amqp_options *options, creel_amqp_problem *problem)
+{
+    settings->options = *options;
+    if (!read_amqp_options(&settings->options, problem) || !read_queue_name(settings, queue, problem))
+        return false;
+    if (!copy_setting_strings(settings, urls))
+        return creel_amqp_out_of_memory(problem);
+    return read_urls(settings, problem);
+}
+
+void creel_amqp_settings_finish(creel_amqp_settings *settings)
+{
+    free(settings->urls);
+    free(settings->strings);
+}
