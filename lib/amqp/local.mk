@@ -6,8 +6,8 @@ noinst_LTLIBRARIES += lib/amqp/libcore.la
 lib_LTLIBRARIES += lib/libcreel-amqp.la
 pkginclude_HEADERS += include/creel/amqp.h
 nodist_pkgconfig_DATA += creel-amqp.pc
-endif
 dist_man3_MANS += man/creel_amqp.3
+endif
 
 # The objects, which the tests link too.
 lib_amqp_libcore_la_SOURCES = \
@@ -24,4 +24,4 @@ lib_libcreel_amqp_la_LIBADD = lib/amqp/libcore.la lib/libcreel.la $(AMQP_LIBS)
 lib_libcreel_amqp_la_LDFLAGS = $(AM_LDFLAGS) -no-undefined -version-info 1:0:0 \
 	-Wl,--version-script=$(srcdir)/build-aux/creel-amqp.map
 EXTRA_lib_libcreel_amqp_la_DEPENDENCIES = build-aux/creel-amqp.map
-EXTRA_DIST += build-aux/creel-amqp.map
+EXTRA_DIST += build-aux/broker.sh build-aux/creel-amqp.map build-aux/install-broker.sh
