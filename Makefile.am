@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCREEL_CONFIGURED -I$(srcdir)/include
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS) -Wpedantic -Wstrict-prototypes -Wmissing-prototypes
 AM_LDFLAGS = -pthread
 

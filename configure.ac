@@ -25,9 +25,38 @@ AM_CONDITIONAL([HAVE_CXX], [test "$have_cxx" = yes])
 AC_COMPUTE_INT([POINTER_SIZE], [sizeof(void *)])
 AC_SUBST([POINTER_SIZE])
 
-AC_CHECK_HEADERS([sys/eventfd.h sys/timerfd.h valgrind/helgrind.h])
+# What differs between systems is decided in lib/base/system.h. Only the toolchain is probed here.
 AC_SEARCH_LIBS([sem_init], [pthread])
-AC_CHECK_FUNCS([sched_getaffinity sched_getcpu sem_clockwait])
+AC_CHECK_HEADER([valgrind/helgrind.h], [], [AC_MSG_WARN([Valgrind's headers were not found (on Debian: apt-get
+install valgrind). Helgrind and DRD will report false races in programs that use this build of creel.])])
+
+# CREEL_TRY_FLAGS(VARIABLE, PROBED, FLAG...): adds to VARIABLE each flag that works in PROBED, CFLAGS or LDFLAGS.
+AC_DEFUN([CREEL_TRY_FLAGS], [
+  for flag in $3; do
+    AC_MSG_CHECKING([whether $CC takes $flag])
+    saved=$$2
+    $2="$$2 -Werror $flag"
+    AC_LINK_IFELSE([AC_LANG_SOURCE([[int main(void) { return 0; }]])], [works=yes; $1="$$1 $flag"], [works=no])
+    $2=$saved
+    AC_MSG_RESULT([$works])
+  done
+  AC_SUBST([$1])
+])
+# Calls into libc skip the PLT, and calls within the library cannot be interposed.
+CREEL_TRY_FLAGS([LIB_CFLAGS], [CFLAGS], [-fvisibility=hidden -fno-semantic-interposition -fno-plt])
+CREEL_TRY_FLAGS([LIB_LDFLAGS], [LDFLAGS], [-Wl,-Bsymbolic-functions])
+echo 'TEST { local: *; };' >conftest.map
+CREEL_TRY_FLAGS([VERSION_SCRIPT_PROBE], [LDFLAGS], [-Wl,--version-script=conftest.map])
+AM_CONDITIONAL([HAVE_VERSION_SCRIPT], [test -n "$VERSION_SCRIPT_PROBE" && test "$enable_portable" != yes])
+AS_IF([test "$pic_mode" != yes || test "$enable_static" = no],
+  [AC_DEFINE([CREEL_PIC_MEANS_SHARED], [1], [Define to 1 if libtool defines PIC for no object of the archive.])])
+
+AC_ARG_ENABLE([portable], [AS_HELP_STRING([--enable-portable], [use the code for other systems on Linux too])])
+AS_IF([test "$enable_portable" = yes], [
+  AC_DEFINE([CREEL_PORTABLE], [1], [Define to 1 to take every portable path on Linux.])
+  AC_DEFINE([CREEL_PORTABLE_GROUPS], [1], [Define to 1 to search hash tables without vector instructions.])
+  AC_SEARCH_LIBS([dlsym], [dl])
+])
 
 AC_ARG_ENABLE([fast-mutex], [AS_HELP_STRING([--disable-fast-mutex], [lock with pthread mutexes only])])
 AS_IF([test "$enable_fast_mutex" = no],

@@ -7,6 +7,7 @@ typedinclude_HEADERS = \
 
 # Each family lists its sources, its public headers and its man pages.
 LIB_SOURCES =
+LIB_SOURCES += lib/base/system.h
 include lib/base/local.mk
 include lib/store/local.mk
 include lib/sync/local.mk
@@ -22,16 +23,20 @@ include lib/mailbox/local.mk
 
 LIB_CPPFLAGS = $(AM_CPPFLAGS) -iquote $(srcdir)/lib
 
-# The objects, which the tests link too. Calls into libc skip the PLT: two of them are most of a put.
-noinst_LTLIBRARIES += lib/libcore.la
-lib_libcore_la_SOURCES = $(LIB_SOURCES)
-lib_libcore_la_CPPFLAGS = $(LIB_CPPFLAGS)
-lib_libcore_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-semantic-interposition -fno-plt
-
+# The archive's objects are position-independent too, so that a plugin can link it.
 lib_LTLIBRARIES = lib/libcreel.la
-lib_libcreel_la_SOURCES =
-lib_libcreel_la_LIBADD = lib/libcore.la
-lib_libcreel_la_LDFLAGS = $(AM_LDFLAGS) -no-undefined -version-info 1:0:0 \
-	-Wl,--version-script=$(srcdir)/build-aux/creel.map -Wl,-Bsymbolic-functions
+lib_libcreel_la_SOURCES = $(LIB_SOURCES)
+lib_libcreel_la_CPPFLAGS = $(LIB_CPPFLAGS)
+lib_libcreel_la_CFLAGS = $(AM_CFLAGS) $(LIB_CFLAGS) -fPIC
+lib_libcreel_la_LDFLAGS = $(AM_LDFLAGS) $(LIB_LDFLAGS) -no-undefined -version-info 2:0:1
+if HAVE_VERSION_SCRIPT
+lib_libcreel_la_LDFLAGS += -Wl,--version-script=$(srcdir)/build-aux/creel.map
+endif
 EXTRA_lib_libcreel_la_DEPENDENCIES = build-aux/creel.map
 EXTRA_DIST += build-aux/creel.map
+
+# The same objects as an archive that is not installed. Tests link it, to reach and replace internal names.
+check_LTLIBRARIES += lib/libcore.la
+lib_libcore_la_SOURCES =
+lib_libcore_la_LIBADD = $(lib_libcreel_la_OBJECTS)
+lib_libcore_la_DEPENDENCIES = $(lib_libcreel_la_OBJECTS)

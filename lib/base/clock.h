@@ -2,6 +2,8 @@
 #ifndef CREEL_LIB_BASE_CLOCK_H
 #define CREEL_LIB_BASE_CLOCK_H
 
+#include "base/system.h"
+
 #include <creel/common.h>
 #include <time.h>
 
@@ -34,7 +36,7 @@ static inline int64_t creel_earlier(int64_t a, int64_t b)
 /* Never ahead of creel_now, and less than CREEL_COARSE_LAG behind it. */
 static inline int64_t creel_now_coarse(void)
 {
-#if defined(__linux__) && defined(CLOCK_MONOTONIC_COARSE)
+#if CREEL_HAS_COARSE_CLOCK
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     return (int64_t)now.tv_sec * CREEL_SECOND + now.tv_nsec;

@@ -2,24 +2,21 @@
 #ifndef CREEL_LIB_BASE_COMPILER_H
 #define CREEL_LIB_BASE_COMPILER_H
 
+#include "base/system.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
 #define CREEL_INLINE inline __attribute__((always_inline))
 #define CREEL_NOINLINE __attribute__((noinline))
-#define CREEL_COLD __attribute__((cold, noinline))
+/* For a function that is seldom called. With the `cold` attribute, GCC 12 takes the fast mutex for cold too.
+ */
+#define CREEL_COLD __attribute__((noinline))
 #define CREEL_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define CREEL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* Two lines of 64 bytes: x86 prefetches them in pairs, and some Arm cores have lines of 128. */
 #define CREEL_CACHE_LINE 128
-
-/* One load instead of a call. Only glibc keeps room for such variables in a library opened by dlopen. */
-#ifdef __GLIBC__
-#define CREEL_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
-#else
-#define CREEL_THREAD_LOCAL _Thread_local
-#endif
 
 /* Whether ThreadSanitizer instruments the library itself. GCC defines the macro, and Clang has the feature.
  */

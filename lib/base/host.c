@@ -1,24 +1,21 @@
-#include "config.h"
-
 #include "base/host.h"
 
+#include <dlfcn.h>
 #include <sched.h>
+#include <string.h>
 #include <unistd.h>
 
-#ifdef HAVE_VALGRIND_HELGRIND_H
+#if CREEL_HAS_VALGRIND
 #include <valgrind/valgrind.h>
 #else
 #define RUNNING_ON_VALGRIND 0
 #endif
 
-/* Defined only in a program that was built with -fsanitize=thread. */
-__attribute__((weak)) void creel_tsan_probe(void *address) __asm__("__tsan_acquire");
-
 struct creel_host creel_host = {.cpus = 1};
 
 unsigned creel_count_cpus(void)
 {
-#ifdef HAVE_SCHED_GETAFFINITY
+#if CREEL_HAS_AFFINITY
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         return (unsigned)CPU_COUNT(&allowed);
@@ -27,15 +24,38 @@ unsigned creel_count_cpus(void)
     return online > 1 ? (unsigned)online : 1;
 }
 
-/* The first priority open to us, so that in a static link this runs before the program's constructors. */
+#if CREEL_HAS_WEAK_REFERENCES
+
+__attribute__((weak)) void creel_tsan_acquire(const void *tag) __asm__("__tsan_acquire");
+__attribute__((weak)) void creel_tsan_release(const void *tag) __asm__("__tsan_release");
+
+static void find_tsan(void)
+{
+    creel_host.tsan_acquire = creel_tsan_acquire;
+    creel_host.tsan_release = creel_tsan_release;
+}
+
+#else
+
+/* ISO C has no conversion from an object pointer to a function pointer, so the bytes are copied. */
+static void find_tsan(void)
+{
+    const void *acquire = dlsym(RTLD_DEFAULT, "__tsan_acquire");
+    const void *release = dlsym(RTLD_DEFAULT, "__tsan_release");
+    memcpy(&creel_host.tsan_acquire, &acquire, sizeof acquire);
+    memcpy(&creel_host.tsan_release, &release, sizeof release);
+}
+
+#endif
+
+/* 101 is the first priority that is not reserved, so in a static link this runs before the program's own
+ * constructors. */
 __attribute__((constructor(101))) static void learn_host(void)
 {
+    find_tsan();
     creel_host.cpus = creel_count_cpus();
-    creel_host.tsan = creel_tsan_probe != NULL;
-    creel_host.detector = RUNNING_ON_VALGRIND || creel_host.tsan;
-#if defined __linux__ && !defined CREEL_DISABLE_FAST_MUTEX
+    creel_host.detector = RUNNING_ON_VALGRIND || creel_host.tsan_acquire;
     /* A detector follows the fast mutex only if it has instrumented its atomics. */
-    creel_host.fast_mutex = !creel_host.detector || CREEL_TSAN_BUILD;
-#endif
+    creel_host.fast_mutex = CREEL_HAS_FAST_MUTEX && (CREEL_TSAN_BUILD || !creel_host.detector);
     creel_host.spins = creel_host.cpus > 1 && !creel_host.detector;
 }

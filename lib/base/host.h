@@ -9,9 +9,12 @@
 struct creel_host {
     unsigned cpus;   /* that the process may use, before any thread pins itself */
     bool detector;   /* Valgrind or ThreadSanitizer is watching */
-    bool tsan;       /* it is ThreadSanitizer */
     bool fast_mutex; /* see sync/mutex.h */
     bool spins;      /* another CPU can end a spin, and no detector serializes the threads */
+
+    /* ThreadSanitizer's annotations; NULL in a program that was built without it. */
+    void (*tsan_acquire)(const void *tag);
+    void (*tsan_release)(const void *tag);
 };
 
 extern __attribute__((visibility("hidden"))) struct creel_host creel_host;

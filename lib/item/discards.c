@@ -45,7 +45,7 @@ static bool record_match(const void *item, void *ctx)
     if (selection->count++ == 0)
         selection->first = position;
     else if (creel_ring_reserve(&selection->later, 1))
-        creel_ring_append(&selection->later, &position, 1);
+        *(size_t *)creel_ring_at(&selection->later, selection->later.count++) = position;
     else
         selection->is_short = true;
     return false;

@@ -1,9 +1,7 @@
-#include "config.h"
-
 #include "sync/detector.h"
 
 /* DRD answers Helgrind's requests too. */
-#ifdef HAVE_VALGRIND_HELGRIND_H
+#if CREEL_HAS_VALGRIND
 #include <valgrind/helgrind.h>
 #else
 #define ANNOTATE_HAPPENS_BEFORE(tag) (void)(tag)
@@ -12,21 +10,18 @@
 #define VALGRIND_HG_DISABLE_CHECKING(start, size) (void)(start), (void)(size)
 #endif
 
-__attribute__((weak)) void creel_tsan_release(const void *tag) __asm__("__tsan_release");
-__attribute__((weak)) void creel_tsan_acquire(const void *tag) __asm__("__tsan_acquire");
-
 void creel_detector_release(const void *tag)
 {
     ANNOTATE_HAPPENS_BEFORE(tag);
-    if (creel_tsan_release)
-        creel_tsan_release(tag);
+    if (creel_host.tsan_release)
+        creel_host.tsan_release(tag);
 }
 
 void creel_detector_acquire(const void *tag)
 {
     ANNOTATE_HAPPENS_AFTER(tag);
-    if (creel_tsan_acquire)
-        creel_tsan_acquire(tag);
+    if (creel_host.tsan_acquire)
+        creel_host.tsan_acquire(tag);
 }
 
 void creel_detector_release_atomic(const void *tag)

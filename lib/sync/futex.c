@@ -1,5 +1,3 @@
-#include "config.h"
-
 #include "sync/futex.h"
 
 #include "base/cancel.h"
@@ -17,7 +15,7 @@ void creel_nap(int64_t ns)
     errno = error;
 }
 
-#ifdef __linux__
+#if CREEL_HAS_FUTEX
 
 #include <sys/syscall.h>
 #include <unistd.h>

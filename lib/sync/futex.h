@@ -16,4 +16,10 @@ bool creel_futex_wake(_Atomic uint32_t *word, int count, creel_futex_scope scope
 /* Gives up the CPU for about `ns`. */
 void creel_nap(int64_t ns);
 
+/* Repeats a pthread initialization until it succeeds. FreeBSD's allocate, and so fail while memory is short;
+ * a thread that is about to sleep has no way to report that. Those of glibc, musl and macOS cannot fail. */
+#define CREEL_UNTIL_INITIALIZED(call)                                                                        \
+    while ((call) != 0)                                                                                      \
+    creel_nap(CREEL_MILLISECOND)
+
 #endif

@@ -4,10 +4,9 @@
 
 #define TIMED_LOCK_POLL_NS INT64_C(200000)
 
-/* With default attributes, neither glibc nor musl can fail here. */
 void creel_native_mutex_init(creel_mutex *mutex)
 {
-    pthread_mutex_init(&mutex->native, NULL);
+    CREEL_UNTIL_INITIALIZED(pthread_mutex_init(&mutex->native, NULL));
 }
 
 void creel_native_mutex_destroy(creel_mutex *mutex)

@@ -2,23 +2,24 @@
  * variable. A condition variable is used where a semaphore cannot time out on the monotonic clock, and under
  * ThreadSanitizer, which holds back signal handlers during sem_clockwait and loses track of a thread that is
  * cancelled in sem_wait. */
-#include "config.h"
-
 #include "sync/parker.h"
 
 #include "base/clock.h"
 #include "base/host.h"
+#include "sync/futex.h"
 
 #include <errno.h>
 
 static void cond_parker_init(struct creel_cond_parker *parker)
 {
     pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
+    CREEL_UNTIL_INITIALIZED(pthread_condattr_init(&attributes));
+#if CREEL_HAS_CONDATTR_SETCLOCK
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&parker->posted, &attributes);
+#endif
+    CREEL_UNTIL_INITIALIZED(pthread_cond_init(&parker->posted, &attributes));
     pthread_condattr_destroy(&attributes);
-    pthread_mutex_init(&parker->mutex, NULL);
+    CREEL_UNTIL_INITIALIZED(pthread_mutex_init(&parker->mutex, NULL));
     parker->posts = 0;
 }
 
@@ -42,11 +43,23 @@ static void cond_parker_unlock(void *mutex)
     pthread_mutex_unlock(mutex);
 }
 
+/* False once the deadline has passed. */
+static bool cond_parker_sleep(struct creel_cond_parker *parker, int64_t deadline)
+{
+#if CREEL_HAS_CONDATTR_SETCLOCK
+    const struct timespec until = creel_timespec(deadline);
+    pthread_cond_timedwait(&parker->posted, &parker->mutex, &until);
+#else
+    const struct timespec length = creel_timespec(creel_later(deadline - creel_now(), 1));
+    pthread_cond_timedwait_relative_np(&parker->posted, &parker->mutex, &length);
+#endif
+    return !creel_has_passed(deadline);
+}
+
 static bool cond_parker_wait_locked(struct creel_cond_parker *parker, int64_t deadline)
 {
-    const struct timespec until = creel_timespec(deadline);
     while (parker->posts == 0)
-        if (pthread_cond_timedwait(&parker->posted, &parker->mutex, &until) == ETIMEDOUT)
+        if (!cond_parker_sleep(parker, deadline))
             return false;
     parker->posts--;
     return true;
@@ -62,7 +75,7 @@ static bool cond_parker_wait(struct creel_cond_parker *parker, int64_t deadline)
     return posted;
 }
 
-#ifdef HAVE_SEM_CLOCKWAIT
+#if CREEL_HAS_SEM_CLOCKWAIT
 
 static bool semaphore_parker_wait(sem_t *posts, int64_t deadline)
 {
@@ -75,7 +88,7 @@ static bool semaphore_parker_wait(sem_t *posts, int64_t deadline)
     return true;
 }
 
-#define PARK_WITH(on_semaphore, on_cond) (creel_host.tsan ? (on_cond) : (on_semaphore))
+#define PARK_WITH(on_semaphore, on_cond) (creel_host.tsan_acquire ? (on_cond) : (on_semaphore))
 #else
 #define PARK_WITH(on_semaphore, on_cond) (on_cond)
 #endif

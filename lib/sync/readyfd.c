@@ -1,6 +1,5 @@
-/* read, write, poll and close are cancellation points, and the caller holds a mutex: hence the deferrals. */
-#include "config.h"
-
+/* read, write, poll and close are cancellation points, and the caller holds a mutex, so cancellation is put
+ * off around them. */
 #include "sync/readyfd.h"
 
 #include "base/cancel.h"
@@ -11,25 +10,38 @@
 #include <poll.h>
 #include <unistd.h>
 
-#ifdef HAVE_SYS_EVENTFD_H
+#if CREEL_HAS_EVENTFD
+
 #include <sys/eventfd.h>
-#endif
-#ifdef HAVE_SYS_TIMERFD_H
-#include <sys/timerfd.h>
+
+static bool open_ends(int ends[2])
+{
+    ends[0] = ends[1] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return ends[0] >= 0;
+}
+
+#else
+
+/* macOS has no pipe2, so a fork and exec in another thread just now would inherit the pipe. */
+static bool open_ends(int ends[2])
+{
+    if (pipe(ends) != 0)
+        return false;
+    for (int i = 0; i < 2; i++) {
+        fcntl(ends[i], F_SETFD, FD_CLOEXEC);
+        fcntl(ends[i], F_SETFL, O_NONBLOCK);
+    }
+    return true;
+}
+
 #endif
 
 creel_status creel_readyfd_open(creel_readyfd *ready, int *fd)
 {
     if (!ready->is_open) {
         int ends[2];
-#ifdef HAVE_SYS_EVENTFD_H
-        ends[0] = ends[1] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-        if (ends[0] < 0)
+        if (!open_ends(ends))
             return CREEL_SYSTEM;
-#else
-        if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
-            return CREEL_SYSTEM;
-#endif
         *ready = (creel_readyfd){.is_open = true, .read_end = ends[0], .write_end = ends[1]};
     }
     *fd = ready->read_end;
@@ -61,12 +73,70 @@ void creel_readyfd_update(creel_readyfd *ready, bool is_ready)
     creel_cancel_restore(state);
 }
 
-#ifdef HAVE_SYS_TIMERFD_H
+/* Each kind of timer has two functions. The second makes it readable from `due` on and not before, and says
+ * whether it could. */
+#if CREEL_HAS_TIMERFD
+
+#include <sys/timerfd.h>
+
+static int open_timer(void)
+{
+    return timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+}
+
+static bool set_timer(int timer, int64_t due)
+{
+    const struct itimerspec setting = {.it_value = creel_timespec(due)};
+    return timerfd_settime(timer, TFD_TIMER_ABSTIME, &setting, NULL) == 0;
+}
+
+#elif CREEL_HAS_KQUEUE
+
+#include <sys/event.h>
+
+static int open_timer(void)
+{
+    const int timer = kqueue();
+    if (timer >= 0)
+        fcntl(timer, F_SETFD, FD_CLOEXEC);
+    return timer;
+}
+
+/* A kqueue polls readable while it has an event that nobody has fetched. Deleting the old timer discards its
+ * event. The span is rounded up, so the timer is never early. */
+static bool set_timer(int timer, int64_t due)
+{
+    struct kevent change;
+    EV_SET(&change, 0, EVFILT_TIMER, EV_DELETE, 0, 0, NULL);
+    kevent(timer, &change, 1, NULL, 0, NULL);
+    if (due == CREEL_NEVER)
+        return true;
+    const int64_t microseconds = creel_later(due - creel_now(), 0) / 1000 + 1;
+    EV_SET(&change, 0, EVFILT_TIMER, EV_ADD | EV_ONESHOT, NOTE_USECONDS, microseconds, NULL);
+    return kevent(timer, &change, 1, NULL, 0, NULL) == 0;
+}
+
+#else
+
+static int open_timer(void)
+{
+    errno = ENOTSUP;
+    return -1;
+}
+
+static bool set_timer(int timer, int64_t due)
+{
+    (void)timer;
+    (void)due;
+    return false;
+}
+
+#endif
 
 creel_status creel_readyfd_open_timer(creel_readyfd *ready, int *fd)
 {
     if (!ready->is_open) {
-        const int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+        const int timer = open_timer();
         if (timer < 0)
             return CREEL_SYSTEM;
         *ready = (creel_readyfd){.is_open = true, .read_end = timer, .write_end = timer, .due = CREEL_NEVER};
@@ -91,30 +161,10 @@ void creel_readyfd_update_timer(creel_readyfd *ready, int64_t due)
         return;
     const bool is_due = creel_has_passed(due);
     if (is_due)
-        due = 1; /* all past times are alike, and 0 would disarm it */
-    if (due == ready->due)
+        due = 1; /* all past times are alike, and 0 would disarm a timerfd */
+    if (due == ready->due || !set_timer(ready->read_end, due))
         return;
     ready->due = due;
-    const struct itimerspec setting = {.it_value = creel_timespec(due)};
-    timerfd_settime(ready->read_end, TFD_TIMER_ABSTIME, &setting, NULL);
     if (is_due)
         await_firing(ready->read_end);
 }
-
-#else
-
-creel_status creel_readyfd_open_timer(creel_readyfd *ready, int *fd)
-{
-    (void)ready;
-    (void)fd;
-    errno = ENOTSUP;
-    return CREEL_SYSTEM;
-}
-
-void creel_readyfd_update_timer(creel_readyfd *ready, int64_t due)
-{
-    (void)ready;
-    (void)due;
-}
-
-#endif

@@ -1,8 +1,7 @@
-/* A spin pays when it is shorter than the sleep and wake-up that it saves. Each thread runs up a debt for
- * spins longer than that. A spin in vain, or too much debt, makes it sleep at once for a number of waits, and
- * the number doubles each time. So a busy pipeline never sleeps, and a trickle almost never spins. */
-#include "config.h"
-
+/* A spin pays when it is shorter than the sleep and wake-up that it saves, so each thread keeps account. The
+ * time that a spin takes beyond FREE_NS is added to the thread's debt. After a spin that fails, or when the
+ * debt is too large, the thread sleeps without spinning for its next few waits, and that number doubles each
+ * time. So a busy pipeline never sleeps, and one with little traffic almost never spins. */
 #include "sync/spin.h"
 
 #include "base/clock.h"
@@ -109,7 +108,7 @@ bool creel_spin_until_raised(creel_hint *hint, int64_t deadline)
 
 int creel_spin_cpu(void)
 {
-#ifdef HAVE_SCHED_GETCPU
+#if CREEL_HAS_AFFINITY
     if (creel_host.spins)
         return sched_getcpu();
 #endif

@@ -1,4 +1,4 @@
-/* Busy waiting: by the clock, and only while it has been paying this thread. */
+/* Busy waiting. It is measured by the clock, and a thread does it only while its recent spins have paid. */
 #ifndef CREEL_LIB_SYNC_SPIN_H
 #define CREEL_LIB_SYNC_SPIN_H
 

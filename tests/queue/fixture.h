@@ -4,17 +4,14 @@
 
 #include "config.h"
 
+#include "base/system.h"
 #include "support/clock.h"
 #include "support/items.h"
 
 enum { ORDERS = CREEL_DELAYED + 1, DROPPING_ORDERS = CREEL_LIFO + 1 };
 
 /* Whether a delayed queue can have a CAN_GET descriptor. */
-#ifdef HAVE_SYS_TIMERFD_H
-#define HAS_TIMERFD true
-#else
-#define HAS_TIMERFD false
-#endif
+#define HAS_TIMERFD (CREEL_HAS_TIMERFD || CREEL_HAS_KQUEUE)
 
 creel_queue *queue_with(const creel_type *type, creel_queue_options options);
 creel_queue *queue_of_ints(int order, size_t capacity);

@@ -133,7 +133,7 @@ static bool answer_bell(struct stream *stream)
 static const struct source sources[] = {
     {open_queue_to_get, put_share, get_one, CREEL_FIFO, 1000000},
     {open_queue_to_get, put_share, get_one, CREEL_PRIORITY, 30000},
-#ifdef HAVE_SYS_TIMERFD_H
+#if HAS_TIMERFD
     {open_queue_to_get, put_share, get_one, CREEL_DELAYED, 30000},
 #endif
     {open_queue_to_put, get_share, put_one, CREEL_FIFO, 30000},
