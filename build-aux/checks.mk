@@ -39,7 +39,7 @@ check-clang:
 	$(AM_V_at)$(CONFIGURE_VARIANT) CC=clang CXX=clang++ CFLAGS=-O1 CXXFLAGS=-O0
 	$(AM_V_at)$(MAKE) $(IN_VARIANT) all check-programs run-unit-tests bench-smoke
 
-check-platforms: check-musl check-i686 check-aarch64 check-fallbacks
+check-platforms: check-musl check-i686 check-aarch64 check-fallbacks check-pthread-mutex
 
 # libtool keeps -static for itself, but passes --static on. The native Check and libuv are of no use here.
 check-musl: PLATFORM = CC=musl-gcc
@@ -56,17 +56,21 @@ run-portable-tests: all tests/proof/soak$(EXEEXT) $(PORTABLE_TESTS)
 	for test in $(EXAMPLE_TESTS); do echo "$(CC): $$test"; sh $(srcdir)/$$test || test $$? = 77 || exit 1; done
 	$(EMULATOR) tests/proof/soak --seconds 2
 
-# Every choice that the usual build does not make: pthread mutexes, the table's portable search, and the rest.
+# The code for other systems, built on Linux.
 check-fallbacks:
-	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CFLAGS=-O1 --disable-fast-mutex CPPFLAGS=-DCREEL_PORTABLE_GROUPS \
-		ac_cv_func_sem_clockwait=no ac_cv_header_sys_eventfd_h=no ac_cv_header_sys_timerfd_h=no
+	$(AM_V_at)$(CONFIGURE_VARIANT) --enable-portable --without-amqp CC='$(CC)' CFLAGS=-O1
 	$(AM_V_at)$(MAKE) $(IN_VARIANT) run-unit-tests run-short-soak
+
+check-pthread-mutex:
+	$(AM_V_at)$(CONFIGURE_VARIANT) --disable-fast-mutex --without-amqp CC='$(CC)' CXX=no CFLAGS=-O0
+	$(AM_V_at)$(MAKE) $(IN_VARIANT) run-unit-tests run-short-soak \
+		UNIT_TESTS='tests/sync/unit tests/coord/unit tests/sequence/unit'
 
 run-short-soak: tests/proof/soak$(EXEEXT)
 	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) sh $(srcdir)/tests/proof/soak.sh
 
 .PHONY: check-clang check-platforms check-musl check-i686 check-aarch64 check-fallbacks run-portable-tests \
-	run-short-soak
+	check-pthread-mutex run-short-soak
 
 # Coverage
 

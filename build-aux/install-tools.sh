@@ -77,7 +77,7 @@ for_peers() {
 for_target() {
     case $1 in
     check | distcheck) for_all_tests ;;
-    check-tsan | check-asan | check-fallbacks) for_unit_tests ;;
+    check-tsan | check-asan | check-fallbacks | check-pthread-mutex) for_unit_tests ;;
     check-1.0)
         for_unit_tests
         want git git

@@ -58,7 +58,7 @@ circles() {
 objects() {
     (cd "$srcdir/lib" && find . -name '*.c') | cut -c 3- | while read -r source; do
         folder=$builddir/lib/$(dirname "$source")
-        for stub in "$folder"/*_la-"$(basename "$source" .c)".lo "$folder/$(basename "$source" .c).lo"; do
+        for stub in "$folder"/*libcreel*_la-"$(basename "$source" .c)".lo; do
             [ ! -f "$stub" ] || echo "$source $folder/$(sed -n "s/.*pic_object='\(.*\.o\)'/\1/p" "$stub" | head -n 1)"
         done
     done

@@ -53,8 +53,12 @@ run_programs() (
 run_unit_tests() (
     cd "$old/tests"
     rm -r base store cache/ghosts.c typed proof detectors package
-    # This one test asserts that no status follows 1.0's last, which no page promised.
-    sed -i '/^TEST(every_status_has_its_own_message)/,/^}/d' common.c
+    # These pose as a later release, and expect its status and fields to be unknown. This is that release.
+    for test in every_status_has_its_own_message queue_stats_of_older_and_newer_sizes \
+        cache_options_of_older_and_newer_sizes queue_options_of_another_size_are_padded_or_checked \
+        queue_stats_of_another_size_are_cut_or_zeroed; do
+        sed -i "/^TEST($test)/,/^}/d" common.c sized.c queue/arguments.c
+    done
     flags="-I. $("$PKG_CONFIG" --cflags check)"
     # shellcheck disable=SC2046,SC2086 # lists of flags
     {

@@ -10,7 +10,7 @@ done
 
 report=$("$soak" --seconds 2) || exit
 echo "$report"
-if [ "$(uname)" = Linux ] && ! grep -q '^#define CREEL_DISABLE_FAST_MUTEX' "$builddir/config.h"; then
+if [ "$(uname)" = Linux ] && ! grep -qE '^#define CREEL_(DISABLE_FAST_MUTEX|PORTABLE) ' "$builddir/config.h"; then
     mutex=fast
 else
     mutex=pthread
