@@ -15,6 +15,8 @@
  *     NAME_untyped            the same container, for the creel_ functions
  *     NAME_create_with_type   create with a creel_type of the item's size, such as creel_type_string
  *
+ * A future also gives NAME_submit, which submits a NAME_task whose `run` writes a NAME_item.
+ *
  * The _WITH forms are for items that own something or have an order. Any of their functions may be NULL:
  *
  *     bool copy(NAME_item *item);
@@ -26,6 +28,7 @@
 #ifndef CREEL_TYPED_H
 #define CREEL_TYPED_H
 
+#include <creel/typed/future.h>
 #include <creel/typed/keyed.h>
 #include <creel/typed/queue.h>
 #include <creel/typed/sequences.h>

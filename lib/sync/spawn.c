@@ -1,8 +1,7 @@
-#include "config.h"
-
 #include "sync/spawn.h"
 
 #include "base/cancel.h"
+#include "base/system.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -11,7 +10,7 @@
 static void *spawned_main(void *ctx)
 {
     const creel_spawned *thread = ctx;
-#ifdef __APPLE__ /* where a thread can name only itself */
+#if !CREEL_HAS_NAMING_OF_OTHER_THREADS
     if (thread->name[0])
         pthread_setname_np(thread->name);
 #endif
@@ -59,7 +58,7 @@ int creel_spawn(creel_spawned *thread)
     if (error == 0)
         error = create_with_signals_blocked(thread, &attributes);
     pthread_attr_destroy(&attributes);
-#ifndef __APPLE__
+#if CREEL_HAS_NAMING_OF_OTHER_THREADS
     if (error == 0 && thread->name[0])
         pthread_setname_np(thread->id, thread->name);
 #endif

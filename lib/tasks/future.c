@@ -67,6 +67,11 @@ static CREEL_NOINLINE creel_status await_pending_locked(creel_future *future, cr
         return CREEL_TIMEOUT;
     if (future->is_task && creel_job_help_locked(future, deadline == CREEL_NEVER) == CREEL_DEADLOCK)
         return CREEL_DEADLOCK;
+    if (future->state == CREEL_FUTURE_PENDING && creel_host.spins) {
+        creel_mutex_unlock(&future->mutex);
+        creel_spin_until_raised(&future->has_settled, deadline);
+        creel_mutex_lock(&future->mutex);
+    }
     if (future->state != CREEL_FUTURE_PENDING)
         return CREEL_OK;
     creel_waiter waiter = {0};

@@ -78,8 +78,8 @@ static CREEL_INLINE void count_task_locked(creel_pool *pool, creel_status status
         pool->cancelled++;
     else
         pool->failed++;
-    if (CREEL_UNLIKELY(pool->submitters.count > 0) && creel_pool_has_room_locked(pool))
-        creel_waitq_claim(&pool->submitters, 1, wakeups);
+    if (creel_contest_needs_offer(&pool->submitters))
+        creel_contest_offer(&pool->submitters, creel_pool_room_locked(pool), wakeups);
 }
 
 /* After this, and its unlock, a thread that is not a worker may not touch the pool. */
@@ -151,10 +151,9 @@ static CREEL_INLINE void renew_stop_event_locked(creel_frame *frame)
         creel_event_clear(frame->stop);
 }
 
-uint64_t creel_jobs_run_and_unlock(creel_frame *frame)
+uint64_t creel_jobs_run_and_unlock(creel_frame *frame, creel_wakeups wakeups)
 {
     creel_pool *pool = frame->pool;
-    creel_wakeups wakeups = {0};
     while (pool->waiting > 0 && !pool->is_cancelled && pool->serving <= pool->threads) {
         renew_stop_event_locked(frame);
         pool->running++;

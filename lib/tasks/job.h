@@ -15,6 +15,7 @@
 
 #include "coord/event_internal.h"
 #include "store/ring.h"
+#include "sync/contest.h"
 #include "sync/spawn.h"
 #include "tasks/outcome.h"
 
@@ -64,13 +65,15 @@ struct creel_pool {
     size_t threads;  /* how many workers there should be */
     size_t serving;  /* how many there are, less those that are on their way out */
     bool is_closed, is_cancelled;
-    bool is_ending; /* destroy is stopping the workers */
-    creel_waitq idle, submitters, joiners;
+    bool is_ending;           /* destroy is stopping the workers */
+    creel_contest idle;       /* workers, for tasks */
+    creel_contest submitters; /* for room */
+    creel_waitq joiners;
     creel_link frames; /* all that have a stop event */
 
-    size_t alive;                     /* workers that have yet to return from `on_stop` */
-    struct creel_worker *last_ended;  /* the one thread that has ended and that nobody is joining */
-    creel_waitq staffing;             /* new workers, until a resize has them all; destroy, until none is alive */
+    size_t alive;                    /* workers that have yet to return from `on_stop` */
+    struct creel_worker *last_ended; /* the one thread that has ended and that nobody is joining */
+    creel_waitq staffing; /* new workers, until a resize has them all; destroy, until none is alive */
 
     creel_pool_options options; /* constant, and with no name */
     char name[CREEL_THREAD_NAME_SIZE];
@@ -84,9 +87,10 @@ static inline creel_job *creel_job_of(creel_future *future)
     return (void *)future->storage;
 }
 
-static inline bool creel_pool_has_room_locked(const creel_pool *pool)
+/* The pool's own tasks can fill it past its capacity. */
+static inline size_t creel_pool_room_locked(const creel_pool *pool)
 {
-    return pool->waiting + pool->running < pool->capacity;
+    return pool->capacity - creel_min(pool->capacity, pool->waiting + pool->running);
 }
 
 /* Whether the caller is in a task of this pool, or in a `drop` or `done` that the pool called. */
@@ -97,8 +101,8 @@ void creel_frame_enter_locked(creel_frame *frame, creel_pool *pool, creel_event 
 void creel_frame_leave_locked(creel_frame *frame);
 
 /* Runs waiting tasks in turn, until there is none, the pool is cancelled or it has a worker to spare. Then it
- * unlocks, and returns what `submitted` was. */
-uint64_t creel_jobs_run_and_unlock(creel_frame *frame);
+ * unlocks, and returns what `submitted` was. It sends `wakeups` at its first unlock. */
+uint64_t creel_jobs_run_and_unlock(creel_frame *frame, creel_wakeups wakeups);
 /* Stops the running tasks of a pool that has been marked as cancelled, and discards the others. It sends
  * `wakeups` before it calls any of the user's code. */
 void creel_jobs_cancel_and_unlock(creel_pool *pool, creel_wakeups *wakeups);

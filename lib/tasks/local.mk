@@ -3,3 +3,5 @@ LIB_SOURCES += \
 	lib/tasks/future.c lib/tasks/job.c lib/tasks/job.h lib/tasks/outcome.c lib/tasks/outcome.h \
 	lib/tasks/pool.c lib/tasks/workers.c
 pkginclude_HEADERS += include/creel/future.h include/creel/pool.h
+typedinclude_HEADERS += include/creel/typed/future.h
+dist_man3_MANS += man/creel_future.3 man/creel_pool.3

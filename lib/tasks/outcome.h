@@ -11,7 +11,12 @@
 
 #include <creel/future.h>
 
-enum creel_future_state { CREEL_FUTURE_PENDING, CREEL_FUTURE_VALUE, CREEL_FUTURE_TAKEN, CREEL_FUTURE_FAILURE };
+enum creel_future_state {
+    CREEL_FUTURE_PENDING,
+    CREEL_FUTURE_VALUE,
+    CREEL_FUTURE_TAKEN,
+    CREEL_FUTURE_FAILURE
+};
 
 typedef struct creel_done_call {
     struct creel_done_call *next;

@@ -4,87 +4,107 @@
 #include "item/item.h"
 #include "tasks/job.h"
 
-/* The ring's room must be reserved, unless there is a future. */
-static CREEL_INLINE void enqueue_and_unlock(creel_pool *pool, const creel_task *task, creel_future *future)
+/* `made` is NULL, or a new future whose one reference passes to the pool. The caller's reference is stored in
+ * `future` before the task can start, so the task may read it from there. */
+static CREEL_INLINE creel_status enqueue_task_locked(creel_pool *pool, const creel_task *task,
+                                                     creel_future *made, creel_future **future,
+                                                     creel_wakeups *wakeups)
 {
-    if (future) {
-        creel_job *job = creel_job_of(future);
+    if (made) {
+        creel_job *job = creel_job_of(made);
         job->turn = pool->ring_started + pool->ring.count;
         creel_link_append(&pool->jobs, &job->link);
+        if (future)
+            *future = creel_future_retain(made);
+    } else if (creel_ring_reserve(&pool->ring, 1)) {
+        creel_work *work = creel_ring_at(&pool->ring, pool->ring.count++);
+        *work = (creel_work){task->run, task->ctx, task->drop};
     } else {
-        *(creel_work *)creel_ring_at(&pool->ring, pool->ring.count++) =
-            (creel_work){task->run, task->ctx, task->drop};
+        return CREEL_NO_MEMORY;
     }
     pool->waiting++;
     pool->unfinished++;
     creel_index_publish(&pool->published, ++pool->submitted);
-    creel_wakeups wakeups = {0};
-    if (CREEL_UNLIKELY(pool->idle.count > 0))
-        creel_waitq_claim(&pool->idle, 1, &wakeups);
-    creel_unlock_and_wake(&pool->mutex, &wakeups);
+    if (creel_contest_needs_offer(&pool->idle))
+        creel_contest_offer(&pool->idle, pool->waiting, wakeups);
+    return CREEL_OK;
 }
 
-/* One call of submit that has to wait. */
+/* A call of submit that may have to wait. */
 struct submitter {
-    creel_waiter waiter;
+    creel_contender contender;
     creel_pool *pool;
-    creel_future *future; /* not yet given to anyone */
+    creel_future *made;
 };
 
-/* For a submitter that will not use the place that it may have been woken for. */
-static void withdraw_and_unlock(creel_pool *pool, creel_future *future)
+/* Passes on any room that this call was woken for, or that was reserved for it, and that it has left. */
+static void end_submit_and_unlock(const struct submitter *submitter, creel_status status,
+                                  creel_wakeups *wakeups)
 {
-    creel_wakeups wakeups = {0};
-    if (creel_pool_has_room_locked(pool))
-        creel_waitq_claim(&pool->submitters, 1, &wakeups);
-    creel_unlock_and_wake(&pool->mutex, &wakeups);
-    creel_future_release(future);
+    creel_pool *pool = submitter->pool;
+    creel_contest_withdraw(&pool->submitters, &submitter->contender);
+    creel_contest_offer(&pool->submitters, creel_pool_room_locked(pool), wakeups);
+    creel_unlock_and_wake(&pool->mutex, wakeups);
+    if (status != CREEL_OK)
+        creel_future_release(submitter->made);
 }
 
 static void submitter_cancelled(creel_waiter *waiter)
 {
-    const struct submitter *submitter = CREEL_CONTAINER_OF(waiter, struct submitter, waiter);
-    withdraw_and_unlock(submitter->pool, submitter->future);
+    struct submitter *submitter = CREEL_CONTAINER_OF(waiter, struct submitter, contender.waiter);
+    creel_contest_dequeued(&submitter->pool->submitters, &submitter->contender);
+    end_submit_and_unlock(submitter, CREEL_CANCELLED, &(creel_wakeups){0});
 }
 
-/* For a pool that is full or closed. Its own tasks never wait, as they may be what it is full of. */
-static CREEL_NOINLINE creel_status await_room_locked(creel_pool *pool, creel_future *future,
-                                                     creel_timeout timeout)
+/* The pool's own tasks never wait, as they may be what it is full of. A caller whose time is up is no longer
+ * willing to wait, so it ignores a reservation. */
+static creel_status await_place_locked(struct submitter *submitter, creel_timeout timeout)
 {
+    creel_pool *pool = submitter->pool;
     if (creel_pool_is_inside(pool))
         return pool->is_cancelled ? CREEL_CLOSED : CREEL_OK;
+    creel_contender *contender = &submitter->contender;
     const int64_t deadline = creel_deadline(timeout);
-    struct submitter submitter = {.pool = pool, .future = future};
     while (!pool->is_closed) {
-        if (creel_pool_has_room_locked(pool))
+        const size_t room = creel_pool_room_locked(pool);
+        if (creel_contest_unreserved(&pool->submitters, room, contender) > 0)
             return CREEL_OK;
-        const creel_status status =
-            creel_waitq_wait(&pool->submitters, &pool->mutex, &submitter.waiter, deadline, submitter_cancelled);
-        if (status != CREEL_OK)
-            return status == CREEL_TIMEOUT ? CREEL_FULL : status;
+        if (creel_has_passed(deadline))
+            return room > 0 ? CREEL_OK : CREEL_FULL;
+        if (contender->waiter.claimed)
+            creel_contest_overtaken(&pool->submitters, contender);
+        if (creel_contest_wait(&pool->submitters, &pool->mutex, contender, deadline, submitter_cancelled) ==
+            CREEL_CANCELLED)
+            return CREEL_CANCELLED;
     }
     return CREEL_CLOSED;
 }
 
-/* `made` is NULL, or a new future whose one reference passes to the pool. The caller's is stored in `future`
- * before the task can start, so the task may read it from there. */
+static CREEL_NOINLINE creel_status wait_submit_and_unlock(creel_pool *pool, const creel_task *task,
+                                                          creel_future *made, creel_future **future,
+                                                          creel_timeout timeout)
+{
+    struct submitter submitter = {.contender = {.need = 1}, .pool = pool, .made = made};
+    creel_wakeups wakeups = {0};
+    creel_status status = await_place_locked(&submitter, timeout);
+    if (status == CREEL_OK)
+        status = enqueue_task_locked(pool, task, made, future, &wakeups);
+    end_submit_and_unlock(&submitter, status, &wakeups);
+    return status;
+}
+
+/* Only a task without a future can fail to be queued, so there is then nothing to release. */
 static CREEL_INLINE creel_status submit_task(creel_pool *pool, const creel_task *task, creel_future *made,
                                              creel_future **future, creel_timeout timeout)
 {
-    creel_status status = CREEL_OK;
     creel_mutex_lock(&pool->mutex);
-    if (CREEL_UNLIKELY(pool->is_closed || !creel_pool_has_room_locked(pool)))
-        status = await_room_locked(pool, made, timeout);
-    if (status == CREEL_OK && !made && !creel_ring_reserve(&pool->ring, 1))
-        status = CREEL_NO_MEMORY;
-    if (CREEL_UNLIKELY(status != CREEL_OK)) {
-        withdraw_and_unlock(pool, made);
-        return status;
-    }
-    if (future)
-        *future = creel_future_retain(made);
-    enqueue_and_unlock(pool, task, made);
-    return CREEL_OK;
+    const size_t room = creel_contest_unreserved(&pool->submitters, creel_pool_room_locked(pool), NULL);
+    if (CREEL_UNLIKELY(room == 0 || pool->is_closed))
+        return wait_submit_and_unlock(pool, task, made, future, timeout);
+    creel_wakeups wakeups = {0};
+    const creel_status status = enqueue_task_locked(pool, task, made, future, &wakeups);
+    creel_unlock_and_wake(&pool->mutex, &wakeups);
+    return status;
 }
 
 /* A result that nobody wants still needs its type kept, so that task gets a future too. */
@@ -134,7 +154,7 @@ creel_status creel_pool_close(creel_pool *pool)
     creel_wakeups wakeups = {0};
     creel_mutex_lock(&pool->mutex);
     pool->is_closed = true;
-    creel_waitq_claim_all(&pool->submitters, &wakeups);
+    creel_contest_offer(&pool->submitters, CREEL_ENDLESS_WORK, &wakeups);
     creel_unlock_and_wake(&pool->mutex, &wakeups);
     return CREEL_OK;
 }
@@ -146,7 +166,7 @@ creel_status creel_pool_cancel(creel_pool *pool)
     creel_wakeups wakeups = {0};
     creel_mutex_lock(&pool->mutex);
     pool->is_closed = pool->is_cancelled = true;
-    creel_waitq_claim_all(&pool->submitters, &wakeups);
+    creel_contest_offer(&pool->submitters, CREEL_ENDLESS_WORK, &wakeups);
     creel_jobs_cancel_and_unlock(pool, &wakeups);
     return CREEL_OK;
 }

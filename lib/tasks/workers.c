@@ -14,6 +14,9 @@
 /* Twice Linux's default limit on the threads of a whole system. */
 enum { MOST_WORKERS = 65536 };
 
+/* How long a task or a place is left for a woken thread before another is sent for it. */
+#define POOL_PATIENCE_NS (10 * CREEL_MILLISECOND)
+
 enum admission { ADMISSION_PENDING, ADMISSION_GRANTED, ADMISSION_REFUSED };
 
 struct creel_worker {
@@ -44,9 +47,19 @@ static bool await_admission(struct creel_worker *worker)
     return is_granted;
 }
 
-static bool is_idle_locked(const creel_pool *pool)
+static size_t startable_locked(const creel_pool *pool)
 {
-    return (pool->waiting == 0 || pool->is_cancelled) && pool->serving <= pool->threads;
+    return pool->is_cancelled ? 0 : pool->waiting;
+}
+
+/* Submits leave it to a woken worker to wake others for the tasks beyond its own. If it turns out to be spare
+ * instead, no other worker is asleep. */
+static void await_task_locked(creel_pool *pool, creel_wakeups *wakeups)
+{
+    creel_contender contender = {.need = 1};
+    creel_contest_wait(&pool->idle, &pool->mutex, &contender, CREEL_NEVER, NULL);
+    if (startable_locked(pool) > 1 && pool->serving <= pool->threads)
+        creel_contest_offer(&pool->idle, pool->waiting - 1, wakeups);
 }
 
 /* Returns once the pool has a worker to spare, having taken this one out of `serving`. */
@@ -57,12 +70,14 @@ static void serve(struct creel_worker *worker)
     const bool may_gather = pool->options.capacity == 0 || pool->options.capacity >= 128;
     creel_mutex_lock(&pool->mutex);
     creel_frame_enter_locked(&worker->frame, pool, &worker->stop);
+    creel_wakeups wakeups = {0};
     while (pool->serving <= pool->threads) {
-        const uint64_t seen = creel_jobs_run_and_unlock(&worker->frame);
+        const uint64_t seen = creel_jobs_run_and_unlock(&worker->frame, wakeups);
+        wakeups = (creel_wakeups){0};
         const bool has_moved = creel_spin_until_moved(&pool->published, seen, may_gather, CREEL_NEVER);
         creel_mutex_lock(&pool->mutex);
-        if (!has_moved && is_idle_locked(pool))
-            creel_waitq_wait(&pool->idle, &pool->mutex, &(creel_waiter){0}, CREEL_NEVER, NULL);
+        if (!has_moved && startable_locked(pool) == 0 && pool->serving <= pool->threads)
+            await_task_locked(pool, &wakeups);
     }
     pool->serving--;
     creel_frame_leave_locked(&worker->frame);
@@ -105,7 +120,8 @@ static creel_status recruit_worker(creel_pool *pool, struct recruits *recruits)
     struct creel_worker *worker = creel_alloc_aligned(sizeof *worker);
     if (!worker)
         return CREEL_NO_MEMORY;
-    worker->thread = (creel_spawned){.run = worker_main, .ctx = worker, .stack_size = pool->options.stack_size};
+    worker->thread =
+        (creel_spawned){.run = worker_main, .ctx = worker, .stack_size = pool->options.stack_size};
     memcpy(worker->thread.name, pool->name, sizeof pool->name);
     worker->pool = pool;
     worker->next = recruits->first;
@@ -155,7 +171,7 @@ static void staff_and_unlock(creel_pool *pool, size_t threads, const struct recr
     pool->serving += recruits->count;
     pool->alive += recruits->count;
     if (pool->serving > threads)
-        creel_waitq_claim_all(&pool->idle, &wakeups);
+        creel_contest_offer(&pool->idle, CREEL_ENDLESS_WORK, &wakeups);
     creel_unlock_and_wake(&pool->mutex, &wakeups);
 }
 
@@ -200,8 +216,8 @@ creel_status creel_pool_resize(creel_pool *pool, size_t threads)
 static void free_pool(creel_pool *pool)
 {
     creel_mutex_destroy(&pool->mutex);
-    creel_waitq_destroy(&pool->idle);
-    creel_waitq_destroy(&pool->submitters);
+    creel_contest_destroy(&pool->idle);
+    creel_contest_destroy(&pool->submitters);
     creel_waitq_destroy(&pool->joiners);
     creel_waitq_destroy(&pool->staffing);
     creel_detector_forget((const void *)&pool->published);
@@ -218,7 +234,8 @@ static void copy_thread_name(char to[CREEL_THREAD_NAME_SIZE], const char *name)
     memcpy(to, name, length);
 }
 
-creel_status creel_pool_create_sized(creel_pool **pool, const creel_pool_options *options, size_t options_size)
+creel_status creel_pool_create_sized(creel_pool **pool, const creel_pool_options *options,
+                                     size_t options_size)
 {
     creel_pool_options ours;
     if (!pool || !creel_sized_read(&ours, sizeof ours, options, options_size))
@@ -235,8 +252,8 @@ creel_status creel_pool_create_sized(creel_pool **pool, const creel_pool_options
     creel_mutex_init(&made->mutex);
     creel_link_init(&made->jobs);
     creel_link_init(&made->frames);
-    creel_waitq_init(&made->idle);
-    creel_waitq_init(&made->submitters);
+    creel_contest_init(&made->idle, POOL_PATIENCE_NS);
+    creel_contest_init(&made->submitters, POOL_PATIENCE_NS);
     creel_waitq_init(&made->joiners);
     creel_waitq_init(&made->staffing);
 

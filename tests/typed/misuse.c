@@ -27,6 +27,7 @@ bool match_job(const struct job *job, void *ctx);
 creel_action update_job(const struct job *current, struct job *next, void *ctx);
 creel_status load_job(creel_key key, struct job *job, creel_load *load, void *ctx);
 void job_changed(const struct job *before, const struct job *after, void *ctx);
+creel_status make_job(struct job *job, void *ctx);
 
 bool copy_reply(struct reply *reply);
 void drop_reply(struct reply *reply);
@@ -35,6 +36,7 @@ bool match_reply(const struct reply *reply, void *ctx);
 creel_action update_reply(const struct reply *current, struct reply *next, void *ctx);
 creel_status load_reply(creel_key key, struct reply *reply, creel_load *load, void *ctx);
 void reply_changed(const struct reply *before, const struct reply *after, void *ctx);
+creel_status make_reply(struct reply *reply, void *ctx);
 
 /* A program's own names, which the wrappers must not shadow. */
 extern int item, value, key, timeout, options, type, count, self, status;
@@ -49,6 +51,8 @@ CREEL_DEFINE_DEQUE(job_deque, struct job);
 CREEL_DEFINE_DICT(job_dict, struct job);
 CREEL_DEFINE_CACHE(job_cache, struct job);
 CREEL_DEFINE_WATCH(job_watch, struct job);
+CREEL_DEFINE_FUTURE(job_future, struct job);
+CREEL_DEFINE_FUTURE(reply_future, struct reply);
 
 CREEL_DEFINE_QUEUE_WITH(queue, struct job, NULL, RIGHT(drop_job, drop_reply), NULL);
 CREEL_DEFINE_LIST_WITH(list, struct job, NULL, NULL, RIGHT(compare_jobs, compare_replies));
@@ -56,6 +60,7 @@ CREEL_DEFINE_DEQUE_WITH(deque, struct job, RIGHT(copy_job, copy_reply), drop_job
 CREEL_DEFINE_DICT_WITH(dict, struct job, RIGHT(copy_job, drop_job), drop_job);
 CREEL_DEFINE_CACHE_WITH(cache, struct job, copy_job, RIGHT(drop_job, drop_reply));
 CREEL_DEFINE_WATCH_WITH(watch, struct job, copy_job, drop_job, RIGHT(compare_jobs, match_job));
+CREEL_DEFINE_FUTURE_WITH(future, struct job, copy_job, RIGHT(drop_job, drop_reply));
 
 struct containers {
     job_queue *queue;
@@ -120,4 +125,18 @@ void pass_callbacks(const struct containers *all, struct job *job)
     job_queue_remove_if(all->queue, RIGHT(match_job, match_reply), NULL, NULL);
     job_dict_update(all->dict, creel_str("a"), RIGHT(update_job, update_reply), NULL);
     job_cache_get_or_load(all->cache, creel_str("a"), job, RIGHT(load_job, load_reply), NULL, CREEL_NOWAIT);
+}
+
+void job_done(job_future *done, void *ctx);
+void reply_done(reply_future *done, void *ctx);
+
+creel_status pass_futures(creel_pool *pool, job_future *ours, reply_future *other, struct job job);
+creel_status pass_futures(creel_pool *pool, job_future *ours, reply_future *other, struct job job)
+{
+    static const job_future_task task = {RIGHT(make_job, make_reply), NULL, NULL, NULL};
+    (void)other;
+    job_future_submit(pool, &task, RIGHT(&ours, &other), CREEL_NOWAIT);
+    job_future_set(ours, RIGHT(job, &job));
+    job_future_take(ours, RIGHT(&job, &job.id), CREEL_NOWAIT);
+    return job_future_on_done(ours, RIGHT(job_done, reply_done), NULL);
 }

@@ -87,21 +87,24 @@
         return output_ && type_ && type_->size == sizeof(name##_item) ? type_ : NULL;                        \
     }
 
-#define CREEL_TYPED_HANDLE_(name, base)                                                                      \
+#define CREEL_TYPED_POINTER_(name, base)                                                                     \
     typedef struct name name;                                                                                \
     CREEL_TYPED_FN_ base *name##_untyped(name *self_)                                                        \
     {                                                                                                        \
         return CREEL_TYPED_CAST_(base *, self_);                                                             \
-    }                                                                                                        \
-    CREEL_TYPED_FN_ void name##_destroy(name *self_)                                                         \
-    {                                                                                                        \
-        base##_destroy(name##_untyped(self_));                                                               \
     }                                                                                                        \
     CREEL_TYPED_FN_ creel_status name##_created_(name **self_, base *made_, creel_status status_)            \
     {                                                                                                        \
         if (self_ && status_ == CREEL_OK)                                                                    \
             *self_ = CREEL_TYPED_CAST_(name *, made_);                                                       \
         return status_;                                                                                      \
+    }
+
+#define CREEL_TYPED_HANDLE_(name, base)                                                                      \
+    CREEL_TYPED_POINTER_(name, base)                                                                         \
+    CREEL_TYPED_FN_ void name##_destroy(name *self_)                                                         \
+    {                                                                                                        \
+        base##_destroy(name##_untyped(self_));                                                               \
     }
 
 /* For a container whose create takes nothing but a type. */
