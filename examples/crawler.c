@@ -1,5 +1,6 @@
 /* Crawls directories as one would a web site. Workers both take and add work, a set remembers where they have
- * been, a limiter paces them, and failures come back later through the same delayed queue. */
+ * been, a limiter paces them, and failures come back later through the same delayed queue. Ctrl-C sets a
+ * stop event, which ends every wait. */
 #include "support.h"
 
 #include <creel.h>
@@ -7,7 +8,6 @@
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -18,7 +18,7 @@ static const char help[] = "crawler [--threads N] [--rate N] [--retries N] DIREC
                            "  --rate N     directories a second (default 10000)\n"
                            "  --retries N  for each directory, at doubling intervals (default 3)";
 
-enum { FIRST_RETRY_MS = 50, MAX_RETRIES = 20, EXIT_INTERRUPTED = 128 + SIGINT };
+enum { FIRST_RETRY_MS = 50, MAX_RETRIES = 20 };
 
 struct visit {
     char *path;
@@ -39,18 +39,13 @@ struct crawl {
     creel_counter *tally;
     creel_lock *output;
     size_t retries;
-    sigset_t stop_signals;
 };
 
 static void schedule(const struct crawl *crawl, const char *path, size_t failures)
 {
     struct visit visit = {check_memory(strdup(path)), failures};
     const int64_t delay = failures ? (int64_t)FIRST_RETRY_MS << (failures - 1) : 0;
-    const creel_status status = visit_queue_put_delayed(crawl->visits, visit, creel_ms(delay), CREEL_FOREVER);
-    if (status == CREEL_CLOSED)
-        drop_visit(&visit); /* a put that fails leaves the item with its caller */
-    else
-        check(status);
+    check(visit_queue_put_delayed(crawl->visits, visit, creel_ms(delay), CREEL_FOREVER));
 }
 
 static void count(const struct crawl *crawl, const char *what)
@@ -102,16 +97,17 @@ static void examine(const struct crawl *crawl, const char *parent, const char *n
 static void list(const struct crawl *crawl, const char *path, DIR *directory)
 {
     count(crawl, "directories");
-    for (;;) {
+    while (!creel_stop_requested()) {
         errno = 0;
         const struct dirent *entry = readdir(directory);
-        if (!entry)
-            break;
+        if (!entry) {
+            if (errno != 0)
+                give_up(crawl, path, errno);
+            return;
+        }
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             examine(crawl, path, entry->d_name);
     }
-    if (errno != 0)
-        give_up(crawl, path, errno);
 }
 
 static void attempt(const struct crawl *crawl, struct visit visit)
@@ -131,52 +127,38 @@ static void attempt(const struct crawl *crawl, struct visit visit)
         closedir(directory);
 }
 
-/* A visit adds its children before it is done, so join cannot return while any work remains. */
-static void *work(void *ctx)
+/* A visit adds its children before it is done, so join cannot return while any work remains. A get that need
+ * not wait succeeds even after a stop, so the loop also asks. */
+static creel_status work(void *result, void *ctx)
 {
+    (void)result;
     const struct crawl *crawl = ctx;
     struct visit visit;
-    while (visit_queue_get(crawl->visits, &visit, CREEL_FOREVER) == CREEL_OK) {
+    while (!creel_stop_requested() && visit_queue_get(crawl->visits, &visit, CREEL_FOREVER) == CREEL_OK) {
         if (creel_limiter_acquire(crawl->limiter, 1, CREEL_FOREVER) == CREEL_OK)
             attempt(crawl, visit);
         drop_visit(&visit);
         check(visit_queue_task_done(crawl->visits, 1));
     }
-    return NULL;
-}
-
-/* A signal handler may not call creel, but a thread that waits for the signal may. */
-static void *stop_on_signal(void *ctx)
-{
-    const struct crawl *crawl = ctx;
-    int number;
-    sigwait(&crawl->stop_signals, &number);
-    check(visit_queue_close(crawl->visits));
-    check(visit_queue_clear(crawl->visits));
-    creel_limiter_close(crawl->limiter);
-    return NULL;
+    return CREEL_CANCELLED;
 }
 
 /* Returns false if a signal cut the crawl short. */
 static bool run(struct crawl *crawl, size_t threads)
 {
-    /* Threads inherit the mask, so the signals go to sigwait alone. */
-    sigemptyset(&crawl->stop_signals);
-    sigaddset(&crawl->stop_signals, SIGINT);
-    sigaddset(&crawl->stop_signals, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &crawl->stop_signals, NULL);
-    const struct threads stopper = start_threads(1, stop_on_signal, crawl);
-    const struct threads workers = start_threads(threads, work, crawl);
+    catch_interrupts();
+    creel_pool *pool;
+    check(creel_pool_create(&pool, &(creel_pool_options){.threads = threads}));
+    for (size_t i = 0; i < threads; i++)
+        check(creel_pool_submit(pool, &(creel_task){.run = work, .ctx = crawl}, NULL, CREEL_NOWAIT));
 
-    creel_queue_stats stats;
-    check(visit_queue_join(crawl->visits, CREEL_FOREVER));
-    check(visit_queue_get_stats(crawl->visits, &stats));
+    const creel_status status = visit_queue_join(crawl->visits, CREEL_FOREVER);
 
-    /* A finished crawl stops the same way as an interrupted one. */
-    pthread_kill(stopper.ids[0], SIGINT);
-    join_threads(stopper);
-    join_threads(workers);
-    return !stats.closed;
+    /* Whether the crawl finished or was interrupted, this sets the stop event of each worker's task. */
+    check(creel_pool_cancel(pool));
+    creel_pool_destroy(pool);
+    ignore_interrupts();
+    return status == CREEL_OK;
 }
 
 int main(int argc, char **argv)

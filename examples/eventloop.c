@@ -1,5 +1,5 @@
-/* A libuv loop that hands jobs to workers and collects their results. It never blocks on a queue and needs no
- * timer: each queue has a descriptor that tells the loop when a call would not wait. */
+/* A libuv loop that hands jobs to a pool and collects their results. It never blocks and needs no timer: the
+ * finished jobs come back through a queue, whose descriptor tells the loop when a get would not wait. */
 #include "support.h"
 
 #include <creel.h>
@@ -14,34 +14,38 @@ static const char help[] = "eventloop [--threads N] [--jobs N]\n"
                            "  --threads N  workers (default 4)\n"
                            "  --jobs N     numbers (default 100000)";
 
-enum { CAPACITY = 64 };
+/* Only this many jobs are out at once, so neither the pool nor the queue needs a bound of its own. */
+enum { JOBS_AT_ONCE = 128 };
 
 struct result {
     uint64_t number;
     uint64_t steps;
 };
-CREEL_DEFINE_QUEUE(job_queue, uint64_t);
-CREEL_DEFINE_QUEUE(result_queue, struct result);
 
+struct job;
+CREEL_DEFINE_QUEUE(job_queue, struct job *);
+
+struct job {
+    struct result result;
+    job_queue *finished;
+};
+
+/* The loop's alone. */
 struct service {
-    job_queue *jobs;
-    result_queue *results;
-    /* The rest is the loop's alone. */
+    creel_pool *pool;
+    job_queue *finished;
     uint64_t wanted, sent, received, steps;
     struct result longest;
 };
 
-static void *work(void *ctx)
+static creel_status count_steps(void *unused, void *ctx)
 {
-    const struct service *service = ctx;
-    struct result result;
-    while (job_queue_get(service->jobs, &result.number, CREEL_FOREVER) == CREEL_OK) {
-        result.steps = 0;
-        for (uint64_t n = result.number; n != 1; n = n % 2 ? 3 * n + 1 : n / 2)
-            result.steps++;
-        check(result_queue_put(service->results, result, CREEL_FOREVER));
-    }
-    return NULL;
+    (void)unused;
+    struct job *job = ctx;
+    for (uint64_t n = job->result.number; n != 1; n = n % 2 ? 3 * n + 1 : n / 2)
+        job->result.steps++;
+    check(job_queue_put(job->finished, job, CREEL_NOWAIT));
+    return CREEL_OK;
 }
 
 static void check_uv(int error)
@@ -50,55 +54,41 @@ static void check_uv(int error)
         errx(EXIT_FAILURE, "libuv: %s", uv_strerror(error));
 }
 
-/* Both callbacks do a bounded share of work. If there is more, the descriptor stays readable. */
-static void send_jobs(uv_poll_t *poll, int error, int events)
+/* Gives the job the next number, if any is left. */
+static void send_job(struct service *service, struct job *job)
 {
-    (void)events;
-    check_uv(error);
-    struct service *service = poll->data;
-    for (int i = 0; i < CAPACITY && service->sent < service->wanted; i++) {
-        const creel_status status = job_queue_put(service->jobs, service->sent + 1, CREEL_NOWAIT);
-        if (status == CREEL_FULL)
-            return;
-        check(status);
-        service->sent++;
-    }
     if (service->sent == service->wanted)
-        uv_close((uv_handle_t *)poll, NULL);
+        return;
+    *job = (struct job){.result = {.number = ++service->sent}, .finished = service->finished};
+    check(
+        creel_pool_submit(service->pool, &(creel_task){.run = count_steps, .ctx = job}, NULL, CREEL_NOWAIT));
 }
 
-static void receive_results(uv_poll_t *poll, int error, int events)
+/* Each call does a bounded share of work. If there is more, the descriptor stays readable. */
+static void receive_jobs(uv_poll_t *poll, int error, int events)
 {
     (void)events;
     check_uv(error);
     struct service *service = poll->data;
-    struct result results[CAPACITY];
+    struct job *jobs[JOBS_AT_ONCE];
     size_t count;
     const creel_status status =
-        result_queue_get_many(service->results, results, CAPACITY, &count, CREEL_NOWAIT);
+        job_queue_get_many(service->finished, jobs, JOBS_AT_ONCE, &count, CREEL_NOWAIT);
     if (status == CREEL_EMPTY)
         return;
     check(status);
 
     for (size_t i = 0; i < count; i++) {
+        const struct result result = jobs[i]->result;
         const struct result best = service->longest;
-        if (results[i].steps > best.steps ||
-            (results[i].steps == best.steps && results[i].number < best.number))
-            service->longest = results[i];
-        service->steps += results[i].steps;
+        if (result.steps > best.steps || (result.steps == best.steps && result.number < best.number))
+            service->longest = result;
+        service->steps += result.steps;
+        send_job(service, jobs[i]);
     }
     service->received += count;
     if (service->received == service->wanted)
         uv_close((uv_handle_t *)poll, NULL);
-}
-
-/* Room to put, like an item to get, shows as readable. */
-static void start_poll(uv_poll_t *poll, creel_queue *queue, creel_readiness readiness, uv_poll_cb callback)
-{
-    int fd;
-    check(creel_queue_fd(queue, readiness, &fd));
-    check_uv(uv_poll_init(uv_default_loop(), poll, fd));
-    check_uv(uv_poll_start(poll, UV_READABLE, callback));
 }
 
 int main(int argc, char **argv)
@@ -120,23 +110,22 @@ int main(int argc, char **argv)
     if (optind < argc)
         usage('?', help);
 
-    const creel_queue_options bounded = {.capacity = CAPACITY};
-    check(job_queue_create(&service.jobs, &bounded));
-    check(result_queue_create(&service.results, &bounded));
-    uv_poll_t sender = {.data = &service};
+    check(creel_pool_create(&service.pool, &(creel_pool_options){.threads = threads}));
+    check(job_queue_create(&service.finished, NULL));
+    int fd;
+    check(job_queue_fd(service.finished, CREEL_CAN_GET, &fd));
     uv_poll_t receiver = {.data = &service};
-    start_poll(&sender, job_queue_untyped(service.jobs), CREEL_CAN_PUT, send_jobs);
-    start_poll(&receiver, result_queue_untyped(service.results), CREEL_CAN_GET, receive_results);
-    const struct threads workers = start_threads(threads, work, &service);
+    check_uv(uv_poll_init(uv_default_loop(), &receiver, fd));
+    check_uv(uv_poll_start(&receiver, UV_READABLE, receive_jobs));
+    struct job jobs[JOBS_AT_ONCE];
+    for (size_t i = 0; i < JOBS_AT_ONCE; i++)
+        send_job(&service, &jobs[i]);
 
-    /* The loop ends when both polls have closed, which they must before the queues close
-     * their descriptors. */
+    /* The loop ends when the poll has closed, which it must before the queue closes its descriptor. */
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     check_uv(uv_loop_close(uv_default_loop()));
-    check(job_queue_close(service.jobs));
-    join_threads(workers);
-    job_queue_destroy(service.jobs);
-    result_queue_destroy(service.results);
+    creel_pool_destroy(service.pool);
+    job_queue_destroy(service.finished);
 
     printf("%" PRIu64 " results, %" PRIu64 " steps; %" PRIu64 " takes the most, %" PRIu64 "\n",
            service.received, service.steps, service.longest.number, service.longest.steps);

@@ -23,6 +23,13 @@ examples_eventloop_CPPFLAGS = $(AM_CPPFLAGS) $(LIBUV_CFLAGS)
 examples_eventloop_LDADD = $(EXAMPLE_LDADD) $(LIBUV_LIBS)
 examples_eventloop_LDFLAGS = $(LINK_IN_PLACE)
 
+if HAVE_ZLIB
+noinst_PROGRAMS += examples/pgzip
+endif
+examples_pgzip_CPPFLAGS = $(AM_CPPFLAGS) $(ZLIB_CFLAGS)
+examples_pgzip_LDADD = $(EXAMPLE_LDADD) $(ZLIB_LIBS)
+examples_pgzip_LDFLAGS = $(LINK_IN_PLACE)
+
 # `make demo FILES=...` counts the words of other files. Relative names start at the top of the source tree.
 FILES = README.md docs/*.md
 .PHONY: demo

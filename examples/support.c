@@ -120,3 +120,39 @@ void join_threads(struct threads threads)
         pthread_join(threads.ids[i], NULL);
     free(threads.ids);
 }
+
+static struct {
+    sigset_t signals;
+    creel_event *event;
+    struct threads waiter;
+} interrupts;
+
+/* A signal handler may not call creel, but a thread that waits for the signal may. */
+static void *await_interrupt(void *unused)
+{
+    int number;
+    sigwait(&interrupts.signals, &number);
+    creel_event_set(interrupts.event);
+    return unused;
+}
+
+/* Threads inherit the mask, so the signals go to sigwait alone. */
+creel_event *catch_interrupts(void)
+{
+    sigemptyset(&interrupts.signals);
+    sigaddset(&interrupts.signals, SIGINT);
+    sigaddset(&interrupts.signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &interrupts.signals, NULL);
+    check(creel_event_create(&interrupts.event));
+    interrupts.waiter = start_threads(1, await_interrupt, NULL);
+    creel_stop_on(interrupts.event);
+    return interrupts.event;
+}
+
+void ignore_interrupts(void)
+{
+    pthread_kill(interrupts.waiter.ids[0], SIGINT);
+    join_threads(interrupts.waiter);
+    creel_stop_on(NULL);
+    creel_event_destroy(interrupts.event);
+}

@@ -1,12 +1,13 @@
-/* What the examples share that has nothing to do with creel: options, threads, input and errors. */
+/* What the examples share: options, threads, Ctrl-C, input and errors. */
 #ifndef EXAMPLES_SUPPORT_H
 #define EXAMPLES_SUPPORT_H
 
 #include <creel.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 
-enum { EXIT_USAGE = 2, MAX_THREADS = 1024 };
+enum { EXIT_USAGE = 2, EXIT_INTERRUPTED = 128 + SIGINT, MAX_THREADS = 1024 };
 
 _Noreturn void die(creel_status status);
 
@@ -43,5 +44,11 @@ struct threads {
 };
 struct threads start_threads(size_t count, void *(*run)(void *ctx), void *ctx);
 void join_threads(struct threads threads);
+
+/* Returns an event that SIGINT or SIGTERM will set, having made it the caller's stop event. Call it before
+ * starting any thread but a pool's. */
+creel_event *catch_interrupts(void);
+/* Destroys that event. The signals stay blocked. */
+void ignore_interrupts(void);
 
 #endif

@@ -1,5 +1,5 @@
 #!/bin/sh
-# The libuv loop gets one result for each job, through queues far smaller than the work.
+# The libuv loop gets one result for each job, with far fewer out at once than there are.
 # shellcheck source=tests/examples/common.sh
 . "${srcdir:?}/tests/examples/common.sh"
 

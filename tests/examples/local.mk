@@ -4,5 +4,8 @@ EXAMPLE_TESTS = tests/examples/cachesim.sh tests/examples/connection.sh tests/ex
 if HAVE_LIBUV
 EXAMPLE_TESTS += tests/examples/eventloop.sh
 endif
+if HAVE_ZLIB
+EXAMPLE_TESTS += tests/examples/pgzip.sh
+endif
 SCRIPT_TESTS += $(EXAMPLE_TESTS)
 EXTRA_DIST += $(EXAMPLE_TESTS) tests/examples/common.sh
