@@ -363,7 +363,9 @@ SCENARIO(watch_overtaken_reader_gets_its_turn)
     spawn(read_once, &served);
     await_quiet();
     sleep_until(creel_now() + 2 * CREEL_MILLISECOND);
-    for (item value = 1; !served; value++) {
+    item value = 0;
+    while (!served) {
+        value++;
         REQUIRE(value <= 2);
         set(watch, value);
         read_change(creel_ms(100));
