@@ -8,13 +8,6 @@
 
 #include <creel.h>
 
-/* Weak, so that their rows are left out where the library lacks them. */
-/* NOLINTBEGIN(readability-redundant-declaration) */
-__attribute__((weak)) creel_status creel_dict_for_each(creel_dict *dict, creel_entry_fn visit, void *ctx);
-__attribute__((weak)) creel_status creel_dict_remove_if(creel_dict *dict, creel_entry_fn match, void *ctx,
-                                                        size_t *removed);
-/* NOLINTEND(readability-redundant-declaration) */
-
 /* clang-format off */
 #define EACH_SYMBOL(X) \
     X(version) X(type_int64) X(snapshot_destroy) X(lazy_create) X(lazy_get) \
