@@ -23,5 +23,6 @@ include examples/local.mk
 include bench/local.mk
 include tests/local.mk
 include build-aux/package.mk
+include build-aux/amalgamation.mk
 include lib/amqp/local.mk
 include build-aux/checks.mk

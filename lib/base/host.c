@@ -26,8 +26,10 @@ unsigned creel_count_cpus(void)
 
 #if CREEL_HAS_WEAK_REFERENCES
 
-__attribute__((weak)) void creel_tsan_acquire(const void *tag) __asm__("__tsan_acquire");
-__attribute__((weak)) void creel_tsan_release(const void *tag) __asm__("__tsan_release");
+__attribute__((weak, visibility("default"))) void
+creel_tsan_acquire(const void *tag) __asm__("__tsan_acquire");
+__attribute__((weak, visibility("default"))) void
+creel_tsan_release(const void *tag) __asm__("__tsan_release");
 
 static void find_tsan(void)
 {
