@@ -37,6 +37,8 @@ for_building() {
     need autoconf autoreconf
     need automake automake
     need libtool libtoolize
+    # Without its headers at build time, the library could not tell that Valgrind is running it.
+    want valgrind valgrind
 }
 
 for_unit_tests() {
@@ -58,6 +60,7 @@ for_all_tests() {
     want cmake cmake
     want mandoc mandoc
     want man-db man
+    want gdb gdb
     want libuv1-dev uv.h
 }
 
@@ -77,7 +80,13 @@ for_peers() {
 for_target() {
     case $1 in
     check | distcheck) for_all_tests ;;
-    check-tsan | check-asan | check-fallbacks | check-pthread-mutex) for_unit_tests ;;
+    check-tsan | check-asan | check-fallbacks | check-pthread-mutex | check-amalgamation) for_unit_tests ;;
+    check-routes)
+        for_all_tests
+        need cmake cmake
+        need git git
+        need valgrind valgrind
+        ;;
     check-1.0)
         for_unit_tests
         want git git

@@ -33,6 +33,7 @@ for tool in cat dirname env getconf grep mkdir sh; do
 done
 mock bin/cc 'grep -q stdio.h'
 mock bin/make
+mock bin/valgrind
 mock bin/autoreconf
 mock tree/configure
 
