@@ -14,6 +14,14 @@ static bool transfer(const struct point *const *current, struct point *next, voi
     return next[0].x >= 0;
 }
 
+/* Adds the point to the sum in `ctx`. */
+static bool sum_and_match_odd(creel_key key, const struct point *value, void *ctx)
+{
+    (void)key;
+    *(int *)ctx += value->x;
+    return value->x % 2 != 0;
+}
+
 TEST(every_dict_call_reaches_its_own)
 {
     const creel_key keys[] = {creel_str("a"), creel_str("b")};
@@ -29,6 +37,10 @@ TEST(every_dict_call_reaches_its_own)
     REQUIRE_STATUS(point_dict_update_many(dict, keys, 2, NULL, NULL), CREEL_INVALID);
 
     struct point value;
+    int sum = 0;
+    size_t removed;
+    REQUIRE_OK(point_dict_for_each(dict, sum_and_match_odd, &sum));
+    REQUIRE_EQ(sum, 30);
     REQUIRE_OK(point_dict_get(dict, keys[0], &value));
     REQUIRE(is_point(value, 7));
     REQUIRE_OK(point_dict_pop(dict, keys[1], &value));
@@ -41,6 +53,9 @@ TEST(every_dict_call_reaches_its_own)
     REQUIRE_OK(point_dict_drain(dict, &snapshot));
     REQUIRE(snapshot->count == 1 && is_point(point_dict_snapshot_values(snapshot)[0], 7));
     creel_snapshot_destroy(snapshot);
+    REQUIRE_OK(point_dict_set(dict, keys[0], point(1)));
+    REQUIRE_OK(point_dict_remove_if(dict, sum_and_match_odd, &sum, &removed));
+    REQUIRE_EQ(removed, 1);
     REQUIRE_EQ(creel_dict_size(point_dict_untyped(dict)), 0);
     point_dict_destroy(dict);
 }
@@ -87,6 +102,36 @@ TEST(every_cache_call_reaches_its_own)
     REQUIRE(stats.hits == 1 && stats.capacity == 3);
     REQUIRE_OK(point_cache_clear(cache));
     REQUIRE_EQ(point_cache_size(cache), 0);
+    point_cache_destroy(cache);
+}
+
+TEST(every_cache_call_that_changes_or_walks_reaches_its_own)
+{
+    const creel_timeout hour = creel_ns(3600 * CREEL_SECOND);
+    point_cache *cache = NULL;
+    int64_t left;
+    size_t removed;
+    int sum = 0;
+    REQUIRE_OK(point_cache_create(&cache, &(creel_cache_options){.capacity = 3}));
+    REQUIRE_OK(point_cache_add(cache, creel_str("a"), point(1)));
+    REQUIRE_STATUS(point_cache_add(cache, creel_str("a"), point(2)), CREEL_EXISTS);
+    REQUIRE_OK(point_cache_add_ttl(cache, creel_str("b"), point(3), hour));
+    REQUIRE_OK(point_cache_get_ttl(cache, creel_str("b"), &left));
+    REQUIRE(left <= hour.ns);
+    REQUIRE_OK(point_cache_set_ttl(cache, creel_str("b"), CREEL_FOREVER));
+    REQUIRE_OK(point_cache_get_ttl(cache, creel_str("b"), &left));
+    REQUIRE_EQ(left, INT64_MAX);
+    REQUIRE_OK(point_cache_update(cache, creel_str("a"), advance, &(int){10}));
+    REQUIRE_OK(point_cache_update_ttl(cache, creel_str("gone"), advance, &(int){100}, CREEL_NOWAIT));
+    REQUIRE_OK(point_cache_expire(cache, &removed));
+    REQUIRE_EQ(removed, 0);
+    REQUIRE_OK(point_cache_for_each(cache, sum_and_match_odd, &sum));
+    REQUIRE(sum == 14 && point_cache_size(cache) == 2);
+    REQUIRE_OK(point_cache_remove_if(cache, sum_and_match_odd, &sum, &removed));
+    REQUIRE(sum == 28 && removed == 2);
+    REQUIRE_STATUS(point_cache_update(cache, creel_str("a"), NULL, NULL), CREEL_INVALID);
+    REQUIRE_STATUS(point_cache_for_each(cache, NULL, NULL), CREEL_INVALID);
+    REQUIRE_STATUS(point_cache_remove_if(cache, NULL, NULL, NULL), CREEL_INVALID);
     point_cache_destroy(cache);
 }
 

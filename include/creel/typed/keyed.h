@@ -39,6 +39,7 @@
     CREEL_TYPED_HANDLE_(name, creel_dict)                                                                    \
     CREEL_TYPED_CONTENTS_(name, creel_dict)                                                                  \
     CREEL_TYPED_SNAPSHOT_(name, creel_dict)                                                                  \
+    CREEL_TYPED_WALK_(name, creel_dict)                                                                      \
     CREEL_TYPED_UPDATE_(name)                                                                                \
     CREEL_TYPED_CREATE_(name, creel_dict)                                                                    \
     CREEL_TYPED_FN_ creel_status name##_get(name *self_, creel_key key_, name##_item *value_)                \

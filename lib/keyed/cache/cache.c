@@ -1,7 +1,6 @@
 /* Making a cache, and the calls on the whole of it. */
 #include "base/random.h"
 #include "base/sized.h"
-#include "item/snapshot.h"
 #include "keyed/cache/balance.h"
 #include "keyed/cache/refresh.h"
 
@@ -29,6 +28,7 @@ creel_status creel_cache_create_sized(creel_cache **cache, const creel_type *typ
     made->shape = creel_cache_shape_for(&chosen, type->size);
     creel_random_bytes(&made->secret, sizeof made->secret);
     made->options = chosen;
+    made->ttl = chosen.ttl_ns > 0 ? creel_ns(chosen.ttl_ns) : CREEL_FOREVER;
     made->split_at = CREEL_CACHE_SPLIT_AT;
     made->capacity = chosen.capacity;
     atomic_init(&made->due, CREEL_NEVER);
@@ -111,27 +111,10 @@ static bool remove_all_and_finish(creel_cache_change *change, creel_cause cause)
     return had_entries;
 }
 
-/* Checks the call. If it gives CREEL_OK, the change holds every shard and each entry in them is live. */
-static creel_status begin_on_whole(creel_cache_change *change, creel_cache *cache, bool valid)
-{
-    const creel_status status = creel_check_call(cache, valid);
-    if (status == CREEL_OK) {
-        creel_change_init(change, cache);
-        creel_change_lock_all_live(change);
-    }
-    return status;
-}
-
-static void end_on_whole(creel_cache_change *change)
-{
-    creel_change_unlock(change);
-    creel_change_finish(change);
-}
-
 creel_status creel_cache_clear(creel_cache *cache)
 {
     creel_cache_change change;
-    const creel_status status = begin_on_whole(&change, cache, true);
+    const creel_status status = creel_change_begin_on_whole(&change, cache, true);
     if (status != CREEL_OK)
         return status;
     creel_change_disown_all(&change);
@@ -158,7 +141,7 @@ void creel_cache_destroy(creel_cache *cache)
     /* on_remove and `drop` may call the cache, so it stays whole until nothing is left. */
     creel_cache_change change;
     do
-        begin_on_whole(&change, cache, true);
+        creel_change_begin_on_whole(&change, cache, true);
     while (remove_all_and_finish(&change, CREEL_REMOVED));
 
     if (cache->directory)
@@ -173,8 +156,7 @@ void creel_cache_destroy(creel_cache *cache)
     creel_free(cache);
 }
 
-/* Also gives the room that the keys would take in a snapshot. */
-static creel_cache_stats sum_shards(const creel_cache_change *change, size_t *key_room)
+static creel_cache_stats sum_shards(const creel_cache_change *change)
 {
     creel_cache_stats sum;
     memset(&sum, 0, sizeof sum); /* the padding too, where a later version may put a field */
@@ -189,8 +171,6 @@ static creel_cache_stats sum_shards(const creel_cache_change *change, size_t *ke
         sum.expirations += shard->expirations;
         sum.size += shard->order.count;
         sum.weight += shard->order.weight;
-        if (key_room)
-            *key_room += shard->key_room;
     }
     return sum;
 }
@@ -198,11 +178,11 @@ static creel_cache_stats sum_shards(const creel_cache_change *change, size_t *ke
 creel_status creel_cache_get_stats_sized(creel_cache *cache, creel_cache_stats *stats, size_t stats_size)
 {
     creel_cache_change change;
-    const creel_status status = begin_on_whole(&change, cache, stats);
+    const creel_status status = creel_change_begin_on_whole(&change, cache, stats);
     if (status != CREEL_OK)
         return status;
-    const creel_cache_stats sum = sum_shards(&change, NULL);
-    end_on_whole(&change);
+    const creel_cache_stats sum = sum_shards(&change);
+    creel_change_end(&change);
     creel_sized_write(stats, stats_size, &sum, sizeof sum);
     return CREEL_OK;
 }
@@ -216,13 +196,13 @@ size_t creel_cache_size(creel_cache *cache)
 creel_status creel_cache_evict(creel_cache *cache, size_t count)
 {
     creel_cache_change change;
-    const creel_status status = begin_on_whole(&change, cache, true);
+    const creel_status status = creel_change_begin_on_whole(&change, cache, true);
     if (status != CREEL_OK)
         return status;
-    const size_t size = sum_shards(&change, NULL).size;
+    const size_t size = sum_shards(&change).size;
     if (count < size) {
         creel_change_evict(&change, count);
-        end_on_whole(&change);
+        creel_change_end(&change);
     } else {
         cache->first.evictions += size;
         remove_all_and_finish(&change, CREEL_EVICTED);
@@ -234,14 +214,14 @@ creel_status creel_cache_evict(creel_cache *cache, size_t count)
 creel_status creel_cache_resize(creel_cache *cache, size_t capacity)
 {
     creel_cache_change change;
-    const creel_status status = begin_on_whole(&change, cache, capacity > 0);
+    const creel_status status = creel_change_begin_on_whole(&change, cache, capacity > 0);
     if (status != CREEL_OK)
         return status;
     if (capacity < cache->capacity)
         creel_change_make_room(&change, cache->capacity - capacity);
     change.freed += capacity - cache->capacity;
     cache->capacity = capacity;
-    end_on_whole(&change);
+    creel_change_end(&change);
     return CREEL_OK;
 }
 
@@ -260,50 +240,4 @@ creel_status creel_cache_expire(creel_cache *cache, size_t *removed)
     if (removed)
         *removed = count;
     return CREEL_OK;
-}
-
-static creel_status copy_cache_entry(const creel_cache *cache, const creel_cache_entry *entry,
-                                     creel_snapshot *snapshot)
-{
-    return creel_snapshot_copy_in(snapshot, cache, creel_cache_entry_key(entry),
-                                  creel_cache_entry_value(&cache->shape, entry));
-}
-
-/* An adaptive shard is copied by its table, because that needs no pointer from one entry to fetch the next.
- */
-static creel_status copy_shard(const creel_cache *cache, const creel_cache_shard *shard,
-                               creel_snapshot *snapshot)
-{
-    creel_status status = CREEL_OK;
-    if (cache->options.policy == CREEL_LRU) {
-        const creel_link *head = &shard->order.main;
-        for (const creel_link *link = head->next; link != head && status == CREEL_OK; link = link->next) {
-            __builtin_prefetch(link->next);
-            status = copy_cache_entry(cache, creel_cache_entry_at(link), snapshot);
-        }
-        return status;
-    }
-    creel_scan scan = creel_table_scan(&shard->table, CREEL_CACHE_SLOT);
-    creel_cache_entry *entries[CREEL_CACHE_BATCH];
-    for (size_t count; status == CREEL_OK && (count = creel_cache_table_gather(&scan, entries)) > 0;)
-        for (size_t i = 0; i < count && status == CREEL_OK; i++)
-            status = copy_cache_entry(cache, entries[i], snapshot);
-    return status;
-}
-
-creel_status creel_cache_snapshot(creel_cache *cache, creel_snapshot **snapshot)
-{
-    creel_cache_change change;
-    creel_status status =
-        begin_on_whole(&change, cache, snapshot && cache && creel_type_is_readable(&cache->type));
-    if (status != CREEL_OK)
-        return status;
-    size_t key_room = 0;
-    const size_t size = sum_shards(&change, &key_room).size;
-    creel_snapshot *built = creel_snapshot_new_keyed(&cache->type, size, key_room);
-    status = built ? CREEL_OK : CREEL_NO_MEMORY;
-    for (unsigned i = 0; i < change.locked && status == CREEL_OK; i++)
-        status = copy_shard(cache, creel_cache_shard_at(cache, i), built);
-    end_on_whole(&change);
-    return creel_snapshot_finish(built, status, snapshot);
 }

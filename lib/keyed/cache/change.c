@@ -61,8 +61,9 @@ size_t creel_change_expire_soonest(creel_cache_change *change, size_t most)
     return count;
 }
 
-/* A callback that looks up a key must not set off more callbacks, or it could recurse once for each entry. */
-void creel_change_expire_in_passing(creel_cache_change *change)
+/* With no lock held: releases a few expired entries, unless it would have to wait. A callback that looks up a
+ * key must not set off more callbacks, or it could recurse once for each entry. */
+static CREEL_NOINLINE void expire_in_passing(creel_cache_change *change)
 {
     if (creel_self.is_disposing)
         return;
@@ -126,6 +127,16 @@ void creel_change_lock_all_live(creel_cache_change *change)
         creel_change_unlock(change);
         creel_change_expire_all(change);
     }
+}
+
+creel_status creel_change_begin_on_whole(creel_cache_change *change, creel_cache *cache, bool valid)
+{
+    const creel_status status = creel_check_call(cache, valid);
+    if (status == CREEL_OK) {
+        creel_change_init(change, cache);
+        creel_change_lock_all_live(change);
+    }
+    return status;
 }
 
 static CREEL_COLD void unlock_widely(creel_cache_change *change)
@@ -206,11 +217,17 @@ void creel_change_finish(creel_cache_change *change)
     finish_change(change);
 }
 
+void creel_change_end(creel_cache_change *change)
+{
+    creel_change_unlock(change);
+    creel_change_finish(change);
+}
+
 void creel_change_commit(creel_cache_change *change)
 {
     const bool is_due = creel_change_has_reached(change, (int64_t)creel_gauge_read(&change->cache->due));
     unlock_change(change);
     if (CREEL_UNLIKELY(is_due))
-        creel_change_expire_in_passing(change);
+        expire_in_passing(change);
     finish_change(change);
 }

@@ -62,12 +62,16 @@ void creel_change_lock_with_gate(creel_cache_change *change);
 void creel_change_lock_all(creel_cache_change *change);
 /* The same, and no entry has then expired. It releases those in steps, letting other threads in between. */
 void creel_change_lock_all_live(creel_cache_change *change);
+/* Checks a public call. If that gives CREEL_OK, it begins a change with creel_change_lock_all_live. */
+creel_status creel_change_begin_on_whole(creel_cache_change *change, creel_cache *cache, bool valid);
 
 /* Releases every lock, and leaves the deferred work for creel_change_finish. */
 void creel_change_unlock(creel_cache_change *change);
 /* With no lock held: wakes waiters, and reports and drops what has left. */
 void creel_change_finish(creel_cache_change *change);
-/* Unlocks, releases a few expired entries, and finishes. */
+/* Unlocks and finishes. */
+void creel_change_end(creel_cache_change *change);
+/* The same, and releases a few expired entries in between. */
 void creel_change_commit(creel_cache_change *change);
 
 /* The clock is read at most once while a change keeps its locks. */
@@ -123,8 +127,6 @@ static CREEL_INLINE creel_cache_entry *creel_change_find(creel_cache_change *cha
 size_t creel_change_expire(creel_cache_change *change, creel_cache_shard *shard, size_t most);
 /* With no lock held: the same for the shard that is due soonest, as of `change->now`. */
 size_t creel_change_expire_soonest(creel_cache_change *change, size_t most);
-/* With no lock held: releases a few entries that expired by `change->now`, unless it would have to wait. */
-void creel_change_expire_in_passing(creel_cache_change *change);
 /* With no lock held: releases every entry that expired by `change->now`, in steps, and returns how many. */
 size_t creel_change_expire_all(creel_cache_change *change);
 

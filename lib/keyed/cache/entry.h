@@ -7,6 +7,7 @@
 #ifndef CREEL_LIB_KEYED_CACHE_ENTRY_H
 #define CREEL_LIB_KEYED_CACHE_ENTRY_H
 
+#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/link.h"
 #include "base/memory.h"
@@ -138,17 +139,13 @@ static CREEL_INLINE void creel_cache_entry_init(creel_cache_entry *entry, creel_
     ((char *)(entry + 1))[key.size] = '\0';
 }
 
-/* An entry whose value and other parts are not yet set, or NULL. */
-static CREEL_INLINE creel_cache_entry *creel_cache_entry_alloc(const creel_cache_shape *shape, creel_key key,
-                                                               bool has_timer)
+/* A block for an entry, or NULL. It fits any key of as many whole words. */
+static CREEL_INLINE creel_cache_entry *creel_cache_entry_alloc(const creel_cache_shape *shape,
+                                                               size_t key_size, bool has_timer)
 {
     const size_t before = shape->value[has_timer];
-    char *block = creel_alloc(before + sizeof(creel_cache_entry) + key.size + 1);
-    if (!block)
-        return NULL;
-    creel_cache_entry *entry = (creel_cache_entry *)(void *)(block + before);
-    creel_cache_entry_init(entry, key, has_timer);
-    return entry;
+    char *block = creel_alloc(before + sizeof(creel_cache_entry) + creel_key_room(key_size));
+    return block ? (creel_cache_entry *)(void *)(block + before) : NULL;
 }
 
 /* Does not drop the value. `entry` may be NULL. */

@@ -36,7 +36,7 @@ creel_cache_load *creel_change_add_load(creel_cache_change *change, creel_load_f
     *load = (creel_cache_load){.cache = cache,
                                .function = function,
                                .ctx = ctx,
-                               .settings.ttl = creel_cache_default_ttl(cache),
+                               .settings.ttl = cache->ttl,
                                .value = (char *)load + value_at,
                                .is_refresh = is_refresh,
                                .overdue_at = CREEL_NEVER};
@@ -151,6 +151,5 @@ void creel_cache_abandon(creel_cache_load *load)
     }
     put_off_refresh(&change, load);
     end_load_locked(&change, load, CREEL_CANCELLED);
-    creel_change_unlock(&change);
-    creel_change_finish(&change);
+    creel_change_end(&change);
 }

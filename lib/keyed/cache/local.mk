@@ -5,6 +5,6 @@ LIB_SOURCES += \
 	lib/keyed/cache/order.c lib/keyed/cache/order.h lib/keyed/cache/refresh.c lib/keyed/cache/refresh.h \
 	lib/keyed/cache/shard.c lib/keyed/cache/shard.h lib/keyed/cache/store.c lib/keyed/cache/store.h \
 	lib/keyed/cache/table.c lib/keyed/cache/table.h lib/keyed/cache/timers.c lib/keyed/cache/timers.h \
-	lib/keyed/cache/walk.c
+	lib/keyed/cache/put.c lib/keyed/cache/snapshot.c lib/keyed/cache/walk.c
 pkginclude_HEADERS += include/creel/cache.h include/creel/lazy.h
-dist_man3_MANS += man/creel_cache.3 man/creel_lazy.3
+dist_man3_MANS += man/creel_cache.3 man/creel_cache_expiry.3 man/creel_cache_loading.3 man/creel_lazy.3

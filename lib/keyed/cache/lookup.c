@@ -28,20 +28,23 @@ static CREEL_INLINE void count_lookup(const creel_cache *cache, creel_cache_shar
     }
 }
 
-/* A time that is no later than now, and has reached `deadline` if now has. The exact clock is most of what a
- * TTL would cost a hit, so it is read only when the coarse one cannot tell. */
-static CREEL_INLINE int64_t time_against(const creel_cache *cache, int64_t deadline)
+/* The exact clock is most of what a TTL would cost a hit. So this asks the coarse one whether time can be
+ * ignored: the entry, if there is one, is well short of its deadline, and no other is due for release. */
+static CREEL_INLINE bool is_far_from_deadlines(const creel_cache *cache, const creel_cache_entry *entry,
+                                               int64_t due, bool wants_fresh)
 {
-    if (!cache->options.now) {
-        const int64_t coarse = creel_now_coarse();
-        if (CREEL_LIKELY(coarse + CREEL_COARSE_LAG < deadline))
-            return coarse;
-    }
-    return creel_cache_now_locked(cache);
+    const creel_cache_shape *shape = &cache->shape;
+    if (cache->options.now || shape->idle)
+        return false;
+    const int64_t coarse = creel_now_coarse();
+    const int64_t latest = coarse + CREEL_COARSE_LAG;
+    if (entry && wants_fresh && latest >= *creel_cache_entry_stale_at(shape, entry))
+        return false;
+    return latest < due || (coarse < due && (!entry || latest < creel_cache_entry_ttl_end(shape, entry)));
 }
 
-static CREEL_COLD void unlock_and_expire(creel_cache *cache, creel_cache_shard *shard,
-                                         creel_cache_entry *expired, int64_t now)
+static CREEL_NOINLINE void unlock_and_expire(creel_cache *cache, creel_cache_shard *shard,
+                                             creel_cache_entry *expired, int64_t now)
 {
     creel_cache_change change;
     creel_change_init(&change, cache);
@@ -53,26 +56,23 @@ static CREEL_COLD void unlock_and_expire(creel_cache *cache, creel_cache_shard *
     creel_change_commit(&change);
 }
 
-/* The rest of a look-up in a cache that has deadlines. */
-static CREEL_INLINE creel_status look_up_in_time(creel_cache *cache, creel_cache_shard *shard,
-                                                 creel_cache_entry *entry, uint32_t hash, void *value,
-                                                 enum lookup_purpose purpose)
+/* The rest of a look-up that needs the exact time. */
+static CREEL_NOINLINE creel_status look_up_in_time(creel_cache *cache, creel_cache_shard *shard,
+                                                   creel_cache_entry *entry, uint32_t hash, void *value,
+                                                   enum lookup_purpose purpose)
 {
     const creel_cache_shape *shape = &cache->shape;
     const int64_t deadline = entry ? creel_cache_entry_deadline(shape, entry) : CREEL_NEVER;
     const int64_t stale_at = entry && purpose == TO_GET_FRESH && shape->stale_at
                                  ? *creel_cache_entry_stale_at(shape, entry)
                                  : CREEL_NEVER;
-    const bool restarts_idle = entry && purpose != TO_PEEK && shape->idle;
-    const int64_t now = restarts_idle ? creel_cache_now_locked(cache)
-                                      : time_against(cache, creel_earlier(deadline, stale_at));
-
+    const int64_t now = creel_cache_now_locked(cache);
     creel_cache_entry *live = now >= deadline ? NULL : entry;
     const creel_status status =
         live && now < stale_at ? read_cached_value(cache, live, value) : CREEL_NOT_FOUND;
     if (purpose != TO_PEEK && status != CREEL_NO_MEMORY) {
         count_lookup(cache, shard, live, hash);
-        if (live && restarts_idle)
+        if (live && shape->idle)
             creel_cache_timers_touch(&shard->timers, creel_cache_entry_idle(shape, live),
                                      creel_time_add(now, cache->options.idle_ns));
     }
@@ -87,9 +87,13 @@ static CREEL_INLINE creel_status look_up(creel_cache *cache, creel_cache_probe *
                                          enum lookup_purpose purpose)
 {
     creel_cache_shard *shard = creel_cache_lock_key(cache, probe);
-    creel_cache_entry *entry = creel_cache_table_find(creel_cache_table_of(shard, probe->hash), probe);
-    if ((int64_t)creel_gauge_read(&cache->due) != CREEL_NEVER ||
-        (purpose == TO_GET_FRESH && cache->shape.stale_at))
+    creel_table *table = creel_cache_table_of(shard, probe->hash);
+    if (creel_cache_wants_prefetch(shard))
+        creel_cache_table_prefetch(table, probe->hash);
+    creel_cache_entry *entry = creel_cache_table_find(table, probe);
+    const int64_t due = (int64_t)creel_gauge_read(&cache->due);
+    const bool wants_fresh = purpose == TO_GET_FRESH && cache->shape.stale_at;
+    if ((due != CREEL_NEVER || wants_fresh) && !is_far_from_deadlines(cache, entry, due, wants_fresh))
         return look_up_in_time(cache, shard, entry, probe->hash, value, purpose);
     const creel_status status = entry ? read_cached_value(cache, entry, value) : CREEL_NOT_FOUND;
     if (purpose != TO_PEEK && status != CREEL_NO_MEMORY)

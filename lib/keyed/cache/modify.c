@@ -1,49 +1,5 @@
-/* The calls that change one key, and get_ttl. */
+/* pop, update, set_ttl and get_ttl. */
 #include "keyed/cache/load.h"
-
-static CREEL_INLINE creel_status put_or_add(creel_cache *cache, creel_key key, const void *value,
-                                            creel_timeout ttl, bool may_replace)
-{
-    creel_status status =
-        creel_check_keyed_call(cache, key, cache && creel_item_is_given(&cache->type, value));
-    if (status != CREEL_OK)
-        return status;
-    creel_cache_entry *entry = creel_cache_entry_new(cache, key, value, ttl);
-    creel_cache_change change;
-    creel_change_begin(&change, cache, creel_cache_probe_for(&cache->secret, key));
-    for (;;) {
-        creel_cache_entry *old = creel_change_find(&change);
-        status = CREEL_EXISTS;
-        if ((old && !may_replace) || creel_change_store(&change, entry, ttl, old, &status))
-            break;
-    }
-    if (may_replace || status == CREEL_OK)
-        creel_change_disown(&change);
-    creel_change_commit(&change);
-    if (status != CREEL_OK)
-        creel_cache_entry_free(&cache->shape, entry);
-    return status;
-}
-
-creel_status creel_cache_put_ttl(creel_cache *cache, creel_key key, const void *value, creel_timeout ttl)
-{
-    return put_or_add(cache, key, value, ttl, true);
-}
-
-creel_status creel_cache_put(creel_cache *cache, creel_key key, const void *value)
-{
-    return cache ? put_or_add(cache, key, value, creel_cache_default_ttl(cache), true) : CREEL_INVALID;
-}
-
-creel_status creel_cache_add_ttl(creel_cache *cache, creel_key key, const void *value, creel_timeout ttl)
-{
-    return put_or_add(cache, key, value, ttl, false);
-}
-
-creel_status creel_cache_add(creel_cache *cache, creel_key key, const void *value)
-{
-    return cache ? creel_cache_add_ttl(cache, key, value, creel_cache_default_ttl(cache)) : CREEL_INVALID;
-}
 
 /* Checks the call. If it gives CREEL_OK a change has begun, and `*entry` is the key's live entry or NULL. */
 static creel_status begin_on_key(creel_cache_change *change, creel_cache *cache, creel_key key, bool valid,
@@ -90,7 +46,7 @@ static creel_status store_update(creel_cache_change *change, creel_cache_entry *
                                  const creel_timeout *given_ttl)
 {
     const creel_cache *cache = change->cache;
-    creel_timeout ttl = given_ttl ? *given_ttl : creel_cache_default_ttl(cache);
+    creel_timeout ttl = given_ttl ? *given_ttl : cache->ttl;
     if (old && !given_ttl)
         ttl = creel_until(creel_cache_entry_ttl_end(&cache->shape, old));
     const void *outer = creel_guard_enter(cache); /* for `weigh` */
@@ -150,11 +106,12 @@ static void relink(const creel_link *old, creel_link *link)
 static creel_cache_entry *add_timer(creel_cache_change *change, creel_cache_entry *old)
 {
     const creel_cache_shape *shape = &change->cache->shape;
-    creel_cache_entry *entry = creel_cache_entry_alloc(shape, creel_cache_entry_key(old), true);
+    creel_cache_entry *entry = creel_cache_entry_alloc(shape, old->key_size, true);
     if (!entry)
         return NULL;
     const uint32_t shared = shape->timer - (uint32_t)sizeof(creel_cache_timer);
-    memcpy(creel_cache_entry_part(entry, shared), creel_cache_entry_part(old, shared), shared + sizeof *old);
+    memcpy(creel_cache_entry_part(entry, shared), creel_cache_entry_part(old, shared),
+           shared + sizeof *old + old->key_size + 1);
     entry->has_timer = true;
     creel_cache_entry_timer(shape, entry)->expires = CREEL_NEVER;
     creel_move(creel_cache_entry_value(shape, entry), creel_cache_entry_value(shape, old),

@@ -15,7 +15,6 @@
 #define CREEL_LIB_KEYED_CACHE_SHARD_H
 
 #include "item/item.h"
-#include "item/snapshot.h"
 #include "keyed/cache/order.h"
 #include "keyed/cache/table.h"
 #include "keyed/cache/timers.h"
@@ -29,24 +28,27 @@ enum {
     CREEL_LAYOUT_CLOSED = 2 * CREEL_CACHE_ZONES /* only in a shard that is not to be used */
 };
 
-/* On x86-64 a look-up writes only the first 64 bytes, so the table's address stays in every core's cache. */
+/* `mutex` guards every other field. It comes after those that a look-up needs, so that they and the word of a
+ * fast mutex share the first 64 bytes. */
 typedef struct creel_cache_shard {
-    _Alignas(CREEL_CACHE_LINE) creel_mutex mutex; /* guards all below */
-    uint64_t hits, misses;
+    _Alignas(CREEL_CACHE_LINE) uint64_t hits;
+    uint64_t misses;
     uint32_t layout; /* a thread that chose this shard by another layout must choose again */
     uint8_t table_mask, index;
-
     creel_table *tables; /* `table_mask + 1` of them: `table`, or one for each zone */
     creel_table table;
-    int64_t due;         /* no entry here expires before this */
-    size_t fewest, most; /* entries between which the shard is in balance with the others */
+    creel_mutex mutex;
+
+    int64_t due;          /* no entry here expires before this */
+    size_t fewest;        /* at this many entries, a put evicts from a fuller shard instead */
+    creel_link load_list; /* the records of the loads that are not disowned */
 
     creel_cache_order order;
     size_t key_room; /* that a snapshot would need */
     uint64_t evictions, expirations, loads, load_failures;
     creel_cache_timers timers;
-    creel_table loading;  /* the records of the loads that are not disowned */
-    creel_link load_list; /* the same records */
+    size_t most;         /* past this many entries, it is time to balance the shards again */
+    creel_table loading; /* the same records as `load_list` */
 } creel_cache_shard;
 
 /* Made at the first split. */
@@ -63,7 +65,8 @@ struct creel_cache {
     creel_cache_shape shape;
     creel_secret secret;
     creel_cache_options options;
-    size_t split_at; /* see balance.h */
+    creel_timeout ttl; /* of an entry that is given none */
+    size_t split_at;   /* see balance.h */
 
     /* These change only with the gate and every shard locked. */
     creel_index layout;
@@ -102,6 +105,12 @@ static CREEL_INLINE creel_cache_shard *creel_cache_shard_at(creel_cache *cache, 
 static CREEL_INLINE creel_table *creel_cache_table_of(const creel_cache_shard *shard, uint32_t hash)
 {
     return &shard->tables[creel_cache_zone(hash) & shard->table_mask];
+}
+
+/* Prefetching pays only in a cache that is large, or whose shards other cores write. */
+static CREEL_INLINE bool creel_cache_wants_prefetch(const creel_cache_shard *shard)
+{
+    return (shard->layout | shard->table_mask) != 0;
 }
 
 /* Unlocks a shard that is closed or was chosen by an old layout, and waits for whoever did that to finish. */
@@ -157,20 +166,28 @@ static CREEL_INLINE void creel_cache_lower_due(creel_cache *cache, creel_cache_s
 static CREEL_INLINE bool creel_cache_shard_attach(creel_cache *cache, creel_cache_shard *shard,
                                                   creel_cache_entry *entry, bool may_queue)
 {
-    if (entry->has_timer || cache->shape.idle) {
-        creel_cache_timers_add(&shard->timers, &cache->shape, entry, may_queue);
-        creel_cache_lower_due(cache, shard, creel_cache_entry_deadline(&cache->shape, entry));
+    if (entry->has_timer) {
+        creel_cache_timer *timer = creel_cache_entry_timer(&cache->shape, entry);
+        creel_cache_timer_start(&shard->timers, timer, may_queue);
+        creel_cache_lower_due(cache, shard, timer->expires);
     }
-    shard->key_room += (entry->key_size + 8U) / 8 * 8;
+    if (cache->shape.idle) {
+        creel_cache_idle *idle = creel_cache_entry_idle(&cache->shape, entry);
+        creel_cache_timers_add_idle(&shard->timers, idle);
+        creel_cache_lower_due(cache, shard, idle->expires);
+    }
+    shard->key_room += creel_key_room(entry->key_size);
     return creel_cache_table_insert(creel_cache_table_of(shard, entry->hash), entry);
 }
 
 static CREEL_INLINE void creel_cache_shard_detach(const creel_cache *cache, creel_cache_shard *shard,
                                                   creel_cache_entry *entry)
 {
-    if (entry->has_timer || cache->shape.idle)
-        creel_cache_timers_remove(&shard->timers, &cache->shape, entry);
-    shard->key_room -= (entry->key_size + 8U) / 8 * 8;
+    if (entry->has_timer)
+        creel_cache_timer_stop(&shard->timers, creel_cache_entry_timer(&cache->shape, entry));
+    if (cache->shape.idle)
+        creel_link_remove(&creel_cache_entry_idle(&cache->shape, entry)->link);
+    shard->key_room -= creel_key_room(entry->key_size);
     creel_cache_table_remove(creel_cache_table_of(shard, entry->hash), entry);
 }
 

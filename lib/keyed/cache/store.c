@@ -18,24 +18,6 @@ void creel_cache_weigh(const creel_cache *cache, creel_cache_entry *entry)
     *(size_t *)creel_cache_entry_part(entry, cache->shape.weight) = weight > 0 ? weight : 1;
 }
 
-static CREEL_INLINE creel_cache_entry *next_victim(const creel_cache *cache, creel_cache_shard *shard)
-{
-    return cache->options.policy == CREEL_LRU ? creel_cache_entry_at(shard->order.main.next)
-                                              : creel_cache_order_search(&shard->order, &cache->shape);
-}
-
-/* In a large cache each eviction would wait for memory three times. Removing the last victim fetched the
- * entry behind it, so this starts on what that entry's eviction needs. */
-static CREEL_INLINE void prefetch_next_eviction(const creel_cache_shard *shard, const creel_link *queue)
-{
-    if (creel_link_is_empty(queue))
-        return;
-    const creel_cache_entry *next = creel_cache_entry_at(queue->next);
-    __builtin_prefetch(next->link.next, 1);
-    creel_cache_table_prefetch(creel_cache_table_of(shard, next->hash), next->hash);
-    creel_ghosts_prefetch(&shard->order.ghosts, next->hash);
-}
-
 /* The victim is out of its order. */
 static CREEL_INLINE void discard_victim(creel_cache_change *change, creel_cache_shard *shard,
                                         creel_cache_entry *victim)
@@ -45,12 +27,12 @@ static CREEL_INLINE void discard_victim(creel_cache_change *change, creel_cache_
     shard->evictions++;
     creel_change_discard(change, shard, victim, CREEL_EVICTED);
     creel_cache_table_trim(creel_cache_table_of(shard, victim->hash));
-    prefetch_next_eviction(shard, victim->is_in_main ? &shard->order.main : &shard->order.small);
+    creel_cache_prefetch_eviction(shard, victim->is_in_main);
 }
 
 static CREEL_INLINE void evict_from(creel_cache_change *change, creel_cache_shard *shard)
 {
-    creel_cache_entry *victim = next_victim(change->cache, shard);
+    creel_cache_entry *victim = creel_cache_next_victim(change->cache, shard);
     const size_t weight = creel_cache_entry_weight(&change->cache->shape, victim);
     creel_cache_order_remove(&shard->order, victim, weight);
     change->freed += weight;
@@ -162,7 +144,7 @@ static CREEL_NOINLINE enum room_outcome evict_by_weight(creel_cache_change *chan
     if (old)
         creel_cache_order_remove(order, old, creel_cache_entry_weight(&cache->shape, old));
     while (gained < missing && order->count > shard->fewest) {
-        creel_cache_entry *victim = next_victim(cache, shard);
+        creel_cache_entry *victim = creel_cache_next_victim(cache, shard);
         const size_t weight = creel_cache_entry_weight(&cache->shape, victim);
         creel_cache_order_remove(order, victim, weight);
         creel_cache_chain_append(&victims, victim);
@@ -251,12 +233,10 @@ static CREEL_INLINE bool find_room_among_shards(creel_cache_change *change, cree
     return true;
 }
 
-/* A timer that outlasts the cache's own TTL would keep all the later ones out of the queue. */
 bool creel_change_reserve_timer(creel_cache_change *change, int64_t expires, bool *may_queue)
 {
-    const int64_t ttl = change->cache->options.ttl_ns;
     creel_cache_timers *timers = &change->shard->timers;
-    *may_queue = ttl == 0 || expires <= creel_time_add(change->now, ttl);
+    *may_queue = creel_cache_may_queue(change->cache, change->now, expires);
     return expires == CREEL_NEVER || (*may_queue && creel_cache_timers_is_in_order(timers, expires)) ||
            creel_heap_reserve(&timers->heap, 1);
 }
@@ -276,23 +256,6 @@ static CREEL_NOINLINE bool set_entry_times(creel_cache_change *change, creel_cac
         return true;
     const int64_t expires = creel_cache_entry_timer(shape, entry)->expires = creel_timeout_end(ttl, now);
     return expires <= now || creel_change_reserve_timer(change, expires, may_queue);
-}
-
-/* A replacement takes its old entry's queue, and counts as a use. */
-static CREEL_INLINE void enqueue_entry(const creel_cache *cache, creel_cache_order *order,
-                                       creel_cache_entry *entry, const creel_cache_entry *old, size_t weight)
-{
-    creel_ghost ghost;
-    if (cache->options.policy == CREEL_LRU) {
-        entry->is_in_main = true;
-    } else if (old) {
-        entry->is_in_main = old->is_in_main;
-        entry->uses = old->uses;
-        creel_cache_order_touch(order, CREEL_ADAPTIVE, entry);
-    } else if (creel_ghosts_take(&order->ghosts, entry->hash, &ghost)) {
-        creel_cache_order_readmit(order, &cache->shape, entry, ghost);
-    }
-    creel_cache_order_append(order, entry, weight);
 }
 
 static CREEL_COLD bool refuse_entry(creel_cache_change *change, creel_cache_entry *old, creel_status failure,
@@ -355,7 +318,7 @@ bool creel_change_store(creel_cache_change *change, creel_cache_entry *entry, cr
         creel_change_make_room(change, weight);
 
     change->freed -= weight;
-    enqueue_entry(cache, &shard->order, entry, old, weight);
+    creel_cache_enqueue(cache, &shard->order, entry, old, weight);
     if (CREEL_UNLIKELY(!creel_cache_shard_attach(cache, shard, entry, may_queue)))
         creel_change_note_flood(change);
     if (CREEL_UNLIKELY(shard->order.count > shard->most))

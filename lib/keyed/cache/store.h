@@ -4,11 +4,6 @@
 
 #include "keyed/cache/change.h"
 
-static CREEL_INLINE creel_timeout creel_cache_default_ttl(const creel_cache *cache)
-{
-    return cache->options.ttl_ns > 0 ? creel_ns(cache->options.ttl_ns) : CREEL_FOREVER;
-}
-
 /* Calls `weigh`, and records the weight in the entry. */
 void creel_cache_weigh(const creel_cache *cache, creel_cache_entry *entry);
 
@@ -16,13 +11,59 @@ void creel_cache_weigh(const creel_cache *cache, creel_cache_entry *entry);
 static CREEL_INLINE creel_cache_entry *creel_cache_entry_new(const creel_cache *cache, creel_key key,
                                                              const void *value, creel_timeout ttl)
 {
-    creel_cache_entry *entry = creel_cache_entry_alloc(&cache->shape, key, ttl.ns != CREEL_NEVER);
+    const bool has_timer = ttl.ns != CREEL_NEVER;
+    creel_cache_entry *entry = creel_cache_entry_alloc(&cache->shape, key.size, has_timer);
     if (!entry)
         return NULL;
+    creel_cache_entry_init(entry, key, has_timer);
     creel_move(creel_cache_entry_value(&cache->shape, entry), value, cache->type.size);
     if (cache->shape.weight)
         creel_cache_weigh(cache, entry);
     return entry;
+}
+
+static CREEL_INLINE creel_cache_entry *creel_cache_next_victim(const creel_cache *cache,
+                                                               creel_cache_shard *shard)
+{
+    return cache->options.policy == CREEL_LRU ? creel_cache_entry_at(shard->order.main.next)
+                                              : creel_cache_order_search(&shard->order, &cache->shape);
+}
+
+/* In a large cache each eviction would wait for memory three times. Removing the last victim fetched the
+ * entry behind it, so this starts on what that entry's eviction needs. */
+static CREEL_INLINE void creel_cache_prefetch_eviction(const creel_cache_shard *shard, bool from_main)
+{
+    const creel_link *queue = from_main ? &shard->order.main : &shard->order.small;
+    if (!creel_cache_wants_prefetch(shard) || creel_link_is_empty(queue))
+        return;
+    const creel_cache_entry *next = creel_cache_entry_at(queue->next);
+    __builtin_prefetch(next->link.next, 1);
+    creel_cache_table_prefetch(creel_cache_table_of(shard, next->hash), next->hash);
+    creel_ghosts_prefetch(&shard->order.ghosts, next->hash);
+}
+
+/* A replacement takes its old entry's queue, and counts as a use. */
+static CREEL_INLINE void creel_cache_enqueue(const creel_cache *cache, creel_cache_order *order,
+                                             creel_cache_entry *entry, const creel_cache_entry *old,
+                                             size_t weight)
+{
+    creel_ghost ghost;
+    if (cache->options.policy == CREEL_LRU) {
+        entry->is_in_main = true;
+    } else if (old) {
+        entry->is_in_main = old->is_in_main;
+        entry->uses = old->uses;
+        creel_cache_order_touch(order, CREEL_ADAPTIVE, entry);
+    } else if (creel_ghosts_take(&order->ghosts, entry->hash, &ghost)) {
+        creel_cache_order_readmit(order, &cache->shape, entry, ghost);
+    }
+    creel_cache_order_append(order, entry, weight);
+}
+
+/* A timer that outlasts the cache's own TTL would keep all the later ones out of the queue. */
+static CREEL_INLINE bool creel_cache_may_queue(const creel_cache *cache, int64_t now, int64_t expires)
+{
+    return cache->options.ttl_ns == 0 || expires <= creel_time_add(now, cache->options.ttl_ns);
 }
 
 /* Puts `entry`, which is NULL if there was no memory for it, in place of the key's live entry `old`, if any.

@@ -12,6 +12,13 @@ uint64_t creel_cache_slot_hash(const void *slot, const void *ctx)
     return creel_cache_table_hash(creel_cache_slot_entry(slot)->hash);
 }
 
+creel_cache_entry *creel_cache_table_search(creel_table *table, creel_key key, uint32_t hash)
+{
+    const creel_place place = creel_table_search(table, CREEL_CACHE_SLOT, creel_cache_table_hash(hash),
+                                                 creel_cache_slot_has_key, &key);
+    return place.slot ? creel_cache_slot_entry(place.slot) : NULL;
+}
+
 void creel_cache_table_fit(creel_table *table)
 {
     if (table->count == 0)

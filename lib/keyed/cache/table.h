@@ -59,13 +59,20 @@ static CREEL_INLINE void creel_cache_table_prefetch(const creel_table *table, ui
                          creel_cache_table_hash(hash));
 }
 
+/* Out of line, so that the caller need not keep the key in memory. */
+creel_cache_entry *creel_cache_table_search(creel_table *table, creel_key key, uint32_t hash);
+
 static CREEL_INLINE creel_cache_entry *creel_cache_table_find(creel_table *table,
                                                               const creel_cache_probe *probe)
 {
+    const uint64_t hash = creel_cache_table_hash(probe->hash);
     const creel_key key = probe->key;
-    const creel_place place = creel_table_find(table, CREEL_CACHE_SLOT, creel_cache_table_hash(probe->hash),
-                                               creel_cache_slot_has_key, &key);
-    return place.slot ? creel_cache_slot_entry(place.slot) : NULL;
+    const creel_place guess = creel_table_guess(table, CREEL_CACHE_SLOT, hash);
+    if (guess.slot && CREEL_LIKELY(creel_cache_slot_has_key(guess.slot, &key)))
+        return creel_cache_slot_entry(guess.slot);
+    return guess.slot || creel_table_may_be_away(table, hash)
+               ? creel_cache_table_search(table, key, probe->hash)
+               : NULL;
 }
 
 static CREEL_INLINE creel_place creel_cache_table_locate(creel_table *table, const creel_cache_entry *entry)

@@ -17,27 +17,16 @@ void creel_cache_timers_init(creel_cache_timers *timers)
     timers->heap = (creel_heap){.item_size = sizeof(creel_cache_timer *), .moved = timer_moved};
 }
 
-void creel_cache_timer_start(creel_cache_timers *timers, creel_cache_timer *timer, bool may_queue)
+void creel_cache_timers_push(creel_cache_timers *timers, creel_cache_timer *timer)
 {
-    if (timer->expires == CREEL_NEVER)
-        return;
-    if (may_queue && creel_cache_timers_is_in_order(timers, timer->expires)) {
-        creel_link_append(&timers->queue, &timer->link);
-    } else {
-        timer->heap.null = NULL;
-        creel_heap_push(&timers->heap, timer->expires, (const void *)&timer);
-    }
+    timer->heap.null = NULL;
+    creel_heap_push(&timers->heap, timer->expires, (const void *)&timer);
 }
 
-void creel_cache_timer_stop(creel_cache_timers *timers, creel_cache_timer *timer)
+void creel_cache_timers_pull(creel_cache_timers *timers, const creel_cache_timer *timer)
 {
     creel_cache_timer *same;
-    if (timer->expires == CREEL_NEVER)
-        return;
-    if (timer->link.next)
-        creel_link_remove(&timer->link);
-    else
-        creel_heap_remove(&timers->heap, timer->heap.index, (void *)&same);
+    creel_heap_remove(&timers->heap, timer->heap.index, (void *)&same);
 }
 
 static creel_cache_idle *idle_at(const creel_link *link)
@@ -46,30 +35,12 @@ static creel_cache_idle *idle_at(const creel_link *link)
 }
 
 /* A new entry belongs at the back. Only one that moves between shards, while they are small, goes further. */
-static void insert_idle(creel_cache_timers *timers, creel_cache_idle *idle)
+void creel_cache_timers_add_idle(creel_cache_timers *timers, creel_cache_idle *idle)
 {
     creel_link *successor = &timers->idle;
     while (successor->previous != &timers->idle && idle_at(successor->previous)->expires > idle->expires)
         successor = successor->previous;
     creel_link_append(successor, &idle->link);
-}
-
-void creel_cache_timers_add(creel_cache_timers *timers, const creel_cache_shape *shape,
-                            creel_cache_entry *entry, bool may_queue)
-{
-    if (entry->has_timer)
-        creel_cache_timer_start(timers, creel_cache_entry_timer(shape, entry), may_queue);
-    if (shape->idle)
-        insert_idle(timers, creel_cache_entry_idle(shape, entry));
-}
-
-void creel_cache_timers_remove(creel_cache_timers *timers, const creel_cache_shape *shape,
-                               creel_cache_entry *entry)
-{
-    if (entry->has_timer)
-        creel_cache_timer_stop(timers, creel_cache_entry_timer(shape, entry));
-    if (shape->idle)
-        creel_link_remove(&creel_cache_entry_idle(shape, entry)->link);
 }
 
 struct soonest {

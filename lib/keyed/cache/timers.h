@@ -23,15 +23,33 @@ static CREEL_INLINE bool creel_cache_timers_is_in_order(const creel_cache_timers
            CREEL_CONTAINER_OF(timers->queue.previous, creel_cache_timer, link)->expires <= expires;
 }
 
-/* Adds the parts of an entry that have a deadline. A timer goes in the heap, which must then have room,
- * unless it `may_queue` and is in order. */
-void creel_cache_timers_add(creel_cache_timers *timers, const creel_cache_shape *shape,
-                            creel_cache_entry *entry, bool may_queue);
-void creel_cache_timers_remove(creel_cache_timers *timers, const creel_cache_shape *shape,
-                               creel_cache_entry *entry);
-/* The same for the timer alone. */
-void creel_cache_timer_start(creel_cache_timers *timers, creel_cache_timer *timer, bool may_queue);
-void creel_cache_timer_stop(creel_cache_timers *timers, creel_cache_timer *timer);
+/* Into the heap, which has room, and out of it. */
+void creel_cache_timers_push(creel_cache_timers *timers, creel_cache_timer *timer);
+void creel_cache_timers_pull(creel_cache_timers *timers, const creel_cache_timer *timer);
+
+/* A timer goes in the heap unless it `may_queue` and is in order. */
+static CREEL_INLINE void creel_cache_timer_start(creel_cache_timers *timers, creel_cache_timer *timer,
+                                                 bool may_queue)
+{
+    if (timer->expires == CREEL_NEVER)
+        return;
+    if (may_queue && creel_cache_timers_is_in_order(timers, timer->expires))
+        creel_link_append(&timers->queue, &timer->link);
+    else
+        creel_cache_timers_push(timers, timer);
+}
+
+static CREEL_INLINE void creel_cache_timer_stop(creel_cache_timers *timers, creel_cache_timer *timer)
+{
+    if (timer->expires == CREEL_NEVER)
+        return;
+    if (timer->link.next)
+        creel_link_remove(&timer->link);
+    else
+        creel_cache_timers_pull(timers, timer);
+}
+
+void creel_cache_timers_add_idle(creel_cache_timers *timers, creel_cache_idle *idle);
 
 /* `expires` is no earlier than any other entry's. */
 static CREEL_INLINE void creel_cache_timers_touch(creel_cache_timers *timers, creel_cache_idle *idle,

@@ -92,8 +92,7 @@ static size_t walk_cache(creel_cache *cache, creel_entry_fn function, void *ctx,
             walk.change.shard = creel_cache_lock_zone(cache, zone);
             follow_hardening(&walk, walk.change.shard->layout);
             walk_step_locked(&walk, zone);
-            creel_change_unlock(&walk.change);
-            creel_change_finish(&walk.change);
+            creel_change_end(&walk.change);
         }
     }
     return walk.removed;

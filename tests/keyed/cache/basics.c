@@ -163,6 +163,7 @@ static void require_whole_and_aligned(creel_key key, const void *value, creel_ca
     (void)cause, (void)ctx;
     const unsigned char *bytes = value;
     REQUIRE_EQ((uintptr_t)value % alignof(max_align_t), 0);
+    REQUIRE_EQ((uintptr_t)key.data % 8, 0);
     REQUIRE_EQ(key.size, test_key_sizes[test_key_number(key) % KEY_SIZE_COUNT]);
     REQUIRE(bytes[0] == test_key_number(key) && bytes[CREEL_ITEM_MAX - 1] == bytes[0]);
 }
@@ -181,7 +182,7 @@ TEST_EACH(cache_keeps_the_largest_values_whole_beside_keys_of_any_size, 4)
         REQUIRE_OK(creel_cache_put(cache, MIXED_KEY(i), value));
         memset(value, -1, sizeof value);
         REQUIRE_OK(creel_cache_get(cache, MIXED_KEY(i), value));
-        require_whole_and_aligned(MIXED_KEY(i), value, CREEL_EVICTED, NULL);
+        REQUIRE(value[0] == i && value[CREEL_ITEM_MAX - 1] == i);
     }
     creel_cache_destroy(cache);
 }
@@ -230,6 +231,11 @@ TEST(cache_refuses_bad_options)
         {.capacity = 1, .policy = (creel_policy)-1},
         {.capacity = 1, .ttl_ns = -1},
         {.capacity = 1, .refresh_ns = -1},
+        {.capacity = 1, .idle_ns = -1},
+        {.capacity = 1, .retry_ns = -1},
+        {.capacity = 1, .load_limit_ns = -1},
+        {.capacity = 1, .pool = (creel_pool *)bad},
+        {.capacity = 1, .reload = load_membership},
     };
     creel_cache *cache = NULL;
     for (size_t i = 0; i < COUNT_OF(bad); i++)
@@ -241,6 +247,23 @@ TEST(cache_refuses_bad_options)
     creel_cache_destroy(NULL);
 }
 
+/* What follows 1.0's fields is not the caller's, and must not be read. */
+TEST(cache_takes_the_shorter_options_of_the_first_release)
+{
+    creel_cache_options options;
+    memset(&options, -1, sizeof options);
+    const size_t size = offsetof(creel_cache_options, ctx) + sizeof options.ctx;
+    memset(&options, 0, size);
+    options.capacity = 1;
+    creel_cache *cache;
+    int64_t left;
+    REQUIRE_OK(creel_cache_create_sized(&cache, &test_type_owned, &options, size));
+    REQUIRE_EQ(load_with(cache, KEY(1), load_seven, NULL), 7);
+    REQUIRE_OK(creel_cache_get_ttl(cache, KEY(1), &left));
+    REQUIRE_EQ(left, INT64_MAX);
+    creel_cache_destroy(cache);
+}
+
 static void require_keyed_calls_give(creel_cache *cache, creel_key key, creel_status status)
 {
     int *item = NULL;
@@ -248,6 +271,12 @@ static void require_keyed_calls_give(creel_cache *cache, creel_key key, creel_st
     REQUIRE_STATUS(creel_cache_peek(cache, key, &item), status);
     REQUIRE_STATUS(creel_cache_put(cache, key, &item), status);
     REQUIRE_STATUS(creel_cache_put_ttl(cache, key, &item, CREEL_FOREVER), status);
+    REQUIRE_STATUS(creel_cache_add(cache, key, &item), status);
+    REQUIRE_STATUS(creel_cache_add_ttl(cache, key, &item, CREEL_FOREVER), status);
+    REQUIRE_STATUS(creel_cache_update(cache, key, remove_value, NULL), status);
+    REQUIRE_STATUS(creel_cache_update_ttl(cache, key, remove_value, NULL, CREEL_FOREVER), status);
+    REQUIRE_STATUS(creel_cache_set_ttl(cache, key, CREEL_NOWAIT), status);
+    REQUIRE_STATUS(creel_cache_get_ttl(cache, key, &(int64_t){0}), status);
     REQUIRE_STATUS(creel_cache_pop(cache, key, &item), status);
     REQUIRE_STATUS(creel_cache_get_or_load(cache, key, &item, load_membership, NULL, CREEL_FOREVER), status);
 }
@@ -262,7 +291,11 @@ static void require_all_calls_give(creel_cache *cache, creel_status status)
     REQUIRE_STATUS(creel_cache_clear(cache), status);
     REQUIRE_STATUS(creel_cache_snapshot(cache, &snapshot), status);
     REQUIRE_STATUS(creel_cache_get_stats(cache, &(creel_cache_stats){0}), status);
+    REQUIRE_STATUS(creel_cache_for_each(cache, is_any_entry, NULL), status);
+    REQUIRE_STATUS(creel_cache_remove_if(cache, is_any_entry, NULL, NULL), status);
+    REQUIRE_STATUS(creel_cache_expire(cache, NULL), status);
     REQUIRE_EQ(creel_cache_size(cache), 0);
+    creel_cache_destroy(cache); /* which does nothing either */
 }
 
 TEST_POLICIES(cache_refuses_bad_arguments)
@@ -280,6 +313,11 @@ TEST_POLICIES(cache_refuses_bad_arguments)
     REQUIRE_STATUS(creel_cache_get_or_load(test.cache, key, NULL, load_membership, NULL, CREEL_NOWAIT),
                    CREEL_INVALID);
     REQUIRE_STATUS(creel_cache_get_or_load(test.cache, key, &item, NULL, NULL, CREEL_NOWAIT), CREEL_INVALID);
+    REQUIRE_INVALID(creel_cache_add(test.cache, key, NULL));
+    REQUIRE_INVALID(creel_cache_update(test.cache, key, NULL, NULL));
+    REQUIRE_INVALID(creel_cache_get_ttl(test.cache, key, NULL));
+    REQUIRE_INVALID(creel_cache_for_each(test.cache, NULL, NULL));
+    REQUIRE_INVALID(creel_cache_remove_if(test.cache, NULL, NULL, NULL));
     REQUIRE_STATUS(creel_cache_resize(test.cache, 0), CREEL_INVALID);
     REQUIRE_STATUS(creel_cache_snapshot(test.cache, NULL), CREEL_INVALID);
     REQUIRE_STATUS(creel_cache_get_stats(test.cache, NULL), CREEL_INVALID);
@@ -310,6 +348,19 @@ static int64_t reenter_from_clock(void *ctx)
     return ++reentry->clock_reads;
 }
 
+static creel_action reenter_from_update(const void *current, void *next, void *cache)
+{
+    (void)current, (void)next;
+    require_all_calls_give(cache, CREEL_DEADLOCK);
+    return CREEL_KEEP;
+}
+
+static bool reenter_from_visit(creel_key key, const void *value, void *cache)
+{
+    (void)key;
+    return reenter_from_update(value, NULL, cache) != CREEL_KEEP;
+}
+
 TEST_POLICIES(cache_refuses_calls_from_its_locked_callbacks)
 {
     struct reentry reentry = {0};
@@ -325,6 +376,9 @@ TEST_POLICIES(cache_refuses_calls_from_its_locked_callbacks)
     REQUIRE_OK(creel_cache_peek(cache, creel_str("a"), &item));
     creel_snapshot_destroy(snapshot_of(cache));
     REQUIRE_OK(creel_cache_get_or_load(cache, creel_str("b"), &item, load_membership, NULL, CREEL_NOWAIT));
+    REQUIRE_OK(creel_cache_update(cache, creel_str("a"), reenter_from_update, cache));
+    REQUIRE_OK(creel_cache_for_each(cache, reenter_from_visit, cache));
+    REQUIRE_OK(creel_cache_remove_if(cache, reenter_from_visit, cache, NULL));
     REQUIRE(reentry.copies >= 4 && reentry.clock_reads > 0);
     reentry.cache = NULL;
     creel_cache_destroy(cache);

@@ -123,3 +123,42 @@ TEST_POLICIES(cache_finds_an_expired_entry_without_a_scan)
     REQUIRE(removed(&test, CREEL_EXPIRED) == 2 && removed(&test, CREEL_EVICTED) == 0);
     fixture_close(&test);
 }
+
+TEST_POLICIES(cache_of_one_entry_takes_under_2_kb_whatever_its_capacity)
+{
+    const creel_cache_options options = {
+        .capacity = SIZE_MAX, .policy = POLICY, .ttl_ns = 3600 * CREEL_SECOND};
+    creel_cache *cache;
+    REQUIRE_OK(creel_cache_create(&cache, &creel_type_int64, &options));
+    put_numbers(cache, 0, 1);
+    REQUIRE(test_bytes_alive() < 1800);
+    creel_cache_destroy(cache);
+}
+
+TEST_EACH(cache_that_is_full_of_plain_values_allocates_nothing_to_take_a_new_key, 4)
+{
+    const creel_cache_options options = {
+        .capacity = 100, .policy = POLICY, .ttl_ns = _i < 2 ? 0 : 3600 * CREEL_SECOND};
+    creel_cache *cache;
+    REQUIRE_OK(creel_cache_create(&cache, &creel_type_int64, &options));
+    put_numbers(cache, 0, 200);
+    const size_t before = test_allocations();
+    put_numbers(cache, 200, 1000);
+    REQUIRE_EQ(test_allocations(), before);
+    creel_cache_destroy(cache);
+}
+
+/* Evicting shrinks the tables and the heap, and makes ghosts, if it can. */
+TEST_POLICIES(cache_does_not_retry_a_failed_optional_allocation_at_every_step)
+{
+    const size_t entries = test_scale(20000, 2000);
+    creel_cache *cache;
+    REQUIRE_OK(creel_cache_create(&cache, &creel_type_int64,
+                                  &(creel_cache_options){.capacity = entries, .policy = POLICY}));
+    for (size_t i = 0; i < entries; i++)
+        REQUIRE_OK(creel_cache_put_ttl(cache, KEY(i), &(int64_t){0}, creel_ms(3600000 - (int64_t)i)));
+    test_refuse_allocations(0, true);
+    REQUIRE_OK(creel_cache_evict(cache, entries - 1));
+    REQUIRE(test_allow_allocations() && test_refusals() < entries / 10);
+    creel_cache_destroy(cache);
+}

@@ -154,3 +154,139 @@ TEST_POLICIES(cache_with_no_ttl_never_reads_the_clock)
     REQUIRE_EQ(test_tally_read(&test.clock_reads), 0);
     fixture_close(&test);
 }
+
+TEST_POLICIES(cache_entry_lasts_while_it_is_used_but_no_longer_than_its_ttl)
+{
+    fixture test;
+    fixture_open(&test, POLICY, (creel_cache_options){.capacity = 4, .ttl_ns = 100, .idle_ns = 10});
+    REQUIRE_OK(put(&test, "busy", 1));
+    for (int64_t age = 9; age < 100; age += 9) {
+        set_time(&test, START_TIME + age);
+        REQUIRE_EQ(get(&test, "busy"), 1);
+    }
+    set_time(&test, START_TIME + 100);
+    REQUIRE_EQ(get(&test, "busy"), MISS);
+
+    REQUIRE_OK(put(&test, "idle", 2));
+    set_time(&test, START_TIME + 109);
+    REQUIRE_EQ(peek(&test, "idle"), 2);
+    REQUIRE_OK(creel_cache_set_ttl(test.cache, creel_str("idle"), CREEL_FOREVER));
+    REQUIRE_OK(creel_cache_for_each(test.cache, is_any_entry, NULL));
+    set_time(&test, START_TIME + 110);
+    REQUIRE_EQ(get(&test, "idle"), MISS);
+    fixture_close(&test);
+    REQUIRE_EQ(removed(&test, CREEL_EXPIRED), 2);
+}
+
+/* The entries have expired, and "hot" has not. */
+static void open_with_expired(fixture *test, creel_policy policy, size_t count)
+{
+    fixture_open(test, policy, (creel_cache_options){.capacity = 2 * count});
+    REQUIRE_OK(put_ttl(test, "hot", 1, creel_ns(1000)));
+    for (size_t i = 0; i < count; i++)
+        REQUIRE_OK(creel_cache_put_ttl(test->cache, KEY(i), OWNED(0), creel_ns(1 + (int64_t)(i % 7))));
+    set_time(test, START_TIME + 7);
+}
+
+TEST_EACH(cache_releases_expired_entries_a_few_at_a_time_under_any_traffic, 8)
+{
+    enum { EXPIRED = 1000 };
+    fixture test;
+    open_with_expired(&test, POLICY, EXPIRED);
+    for (int calls = 1; calls <= EXPIRED; calls++) {
+        const int before = removed(&test, CREEL_EXPIRED);
+        if (_i / 2 == 0)
+            REQUIRE_OK(put(&test, "hot", 1));
+        else
+            (_i / 2 == 1 ? peek : get)(&test, _i / 2 == 3 ? "missing" : "hot");
+        REQUIRE(removed(&test, CREEL_EXPIRED) - before <= 4);
+    }
+    REQUIRE_EQ(removed(&test, CREEL_EXPIRED), EXPIRED);
+    fixture_close(&test);
+}
+
+TEST_POLICIES(cache_expire_releases_all_that_has_expired)
+{
+    fixture test;
+    size_t count = 0;
+    open_with_expired(&test, POLICY, 1000);
+    REQUIRE_OK(creel_cache_expire(test.cache, &count));
+    REQUIRE(count == 1000 && removed(&test, CREEL_EXPIRED) == 1000 && test_owned_alive() == 1);
+    REQUIRE_OK(creel_cache_expire(test.cache, &count));
+    REQUIRE(count == 0 && peek(&test, "hot") == 1);
+    fixture_close(&test);
+}
+
+struct recursion {
+    creel_cache *cache;
+    int64_t time;
+    int depth, deepest, calls;
+};
+
+static int64_t read_recursion_time(void *ctx)
+{
+    return ((const struct recursion *)ctx)->time;
+}
+
+static void look_up_from_drop(void *item, void *ctx)
+{
+    (void)item;
+    struct recursion *recursion = ctx;
+    recursion->calls++;
+    if (++recursion->depth > recursion->deepest)
+        recursion->deepest = recursion->depth;
+    creel_cache_get(recursion->cache, creel_str("missing"), NULL);
+    recursion->depth--;
+}
+
+static void look_up_from_on_remove(creel_key key, const void *value, creel_cause cause, void *ctx)
+{
+    (void)key, (void)value, (void)cause;
+    look_up_from_drop(NULL, ctx);
+}
+
+TEST_EACH(cache_look_up_inside_a_callback_releases_no_other_entry, 4)
+{
+    struct recursion recursion = {0};
+    const creel_type type = {
+        .size = sizeof(int64_t), .drop = _i < 2 ? look_up_from_drop : NULL, .ctx = &recursion};
+    const creel_cache_options options = {.capacity = 100,
+                                         .policy = POLICY,
+                                         .ttl_ns = 1,
+                                         .on_remove = _i < 2 ? NULL : look_up_from_on_remove,
+                                         .now = read_recursion_time,
+                                         .ctx = &recursion};
+    REQUIRE_OK(creel_cache_create(&recursion.cache, &type, &options));
+    put_numbers(recursion.cache, 0, 100);
+    recursion.time++;
+    creel_cache_get(recursion.cache, KEY(0), NULL);
+    REQUIRE(recursion.calls > 1 && recursion.calls < 10 && recursion.deepest == 1);
+    creel_cache_destroy(recursion.cache);
+}
+
+/* Each hold of the whole cache reads the clock once, so the readings show where it let go. */
+TEST_POLICIES(cache_get_stats_lets_others_in_while_it_releases_many_entries)
+{
+    fixture test;
+    open_with_expired(&test, POLICY, 2000);
+    const int before = test_tally_read(&test.clock_reads);
+    REQUIRE(stats_of(test.cache).expirations == 2000 && removed(&test, CREEL_EXPIRED) == 2000);
+    REQUIRE_EQ(test_tally_read(&test.clock_reads) - before, 2);
+    fixture_close(&test);
+}
+
+/* With no `now`, hits on the lasting key go by the coarse clock, which must still notice the others. */
+TEST_POLICIES(cache_hits_release_expired_entries_by_the_monotonic_clock)
+{
+    creel_cache *cache;
+    const creel_cache_options options = {.capacity = 20, .policy = POLICY, .ttl_ns = 3600 * CREEL_SECOND};
+    REQUIRE_OK(creel_cache_create(&cache, &test_type_owned, &options));
+    REQUIRE_OK(creel_cache_put(cache, KEY(0), OWNED(0)));
+    for (int i = 1; i < 20; i++)
+        REQUIRE_OK(creel_cache_put_ttl(cache, KEY(i), OWNED(i), creel_ms(5)));
+    while (test_owned_alive() > 1) {
+        REQUIRE_OK(creel_cache_get(cache, KEY(0), NULL));
+        sched_yield();
+    }
+    creel_cache_destroy(cache);
+}

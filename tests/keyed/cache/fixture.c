@@ -1,5 +1,7 @@
 #include "keyed/cache/fixture.h"
 
+#include "keyed/cache/balance.h"
+
 static int64_t read_clock(void *ctx)
 {
     fixture *test = ctx;
@@ -105,4 +107,94 @@ creel_snapshot *snapshot_of(creel_cache *cache)
 int removed(fixture *test, creel_cause cause)
 {
     return test_tally_read(&test->removed[cause]);
+}
+
+static creel_status call_for_key(void *ctx)
+{
+    struct caller *caller = ctx;
+    caller->outcome = get_or_load(caller->test, "key", caller->timeout);
+    return CREEL_OK;
+}
+
+void open_gated(fixture *test, creel_policy policy, creel_cache_options options)
+{
+    fixture_open(test, policy, options);
+    test->source.gated = true;
+    test_source_set(&test->source, 1);
+}
+
+void start_loader(struct caller *caller, fixture *test)
+{
+    const int loads = test_tally_read(&test->source.loads);
+    *caller = (struct caller){.test = test, .timeout = CREEL_NOWAIT};
+    test_start(&caller->call, call_for_key, caller);
+    test_tally_await(&test->source.loads, loads + 1);
+}
+
+void park_waiters(struct caller *callers, size_t count, fixture *test)
+{
+    for (size_t i = 0; i < count; i++) {
+        callers[i] = (struct caller){.test = test, .timeout = creel_ns(3600 * CREEL_SECOND)};
+        test_park(&callers[i].call, call_for_key, &callers[i]);
+    }
+}
+
+void allow_loads(fixture *test, int count)
+{
+    test_tally_add(&test->source.allowed, count);
+}
+
+void require_outcomes(struct caller *callers, size_t count, int outcome)
+{
+    for (size_t i = 0; i < count; i++) {
+        test_finish(&callers[i].call);
+        REQUIRE_EQ(callers[i].outcome, outcome);
+    }
+}
+
+creel_status load_seven(creel_key key, void *value, creel_load *load, void *ctx)
+{
+    (void)key, (void)load, (void)ctx;
+    *(int **)value = test_owned_new(7);
+    return CREEL_OK;
+}
+
+int load_with(creel_cache *cache, creel_key key, creel_load_fn load, void *ctx)
+{
+    int *item = NULL;
+    return test_outcome(creel_cache_get_or_load(cache, key, &item, load, ctx, CREEL_FOREVER), &item);
+}
+
+creel_action store_value(const void *current, void *next, void *ctx)
+{
+    (void)current;
+    *(int **)next = test_owned_new(*(const int *)ctx);
+    return CREEL_STORE;
+}
+
+creel_action remove_value(const void *current, void *next, void *ctx)
+{
+    (void)current, (void)next, (void)ctx;
+    return CREEL_REMOVE;
+}
+
+bool is_any_entry(creel_key key, const void *value, void *ctx)
+{
+    (void)key, (void)value, (void)ctx;
+    return true;
+}
+
+creel_cache *new_splitting_cache(creel_policy policy, creel_cache_options options)
+{
+    creel_cache *cache;
+    options.policy = policy;
+    REQUIRE_OK(creel_cache_create(&cache, &creel_type_int64, &options));
+    creel_cache_set_split_size(cache, policy == CREEL_LRU ? 1 : 4);
+    return cache;
+}
+
+void put_numbers(creel_cache *cache, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        REQUIRE_OK(creel_cache_put(cache, KEY(i), &(int64_t){(int64_t)i}));
 }

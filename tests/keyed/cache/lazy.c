@@ -340,6 +340,7 @@ static bool reenter_from_copy(void *item, void *lazy)
 {
     REQUIRE_EQ(get(*(creel_lazy **)lazy, 0, NULL, CREEL_FOREVER), -CREEL_DEADLOCK);
     REQUIRE_STATUS(creel_lazy_invalidate(*(creel_lazy **)lazy), CREEL_DEADLOCK);
+    creel_lazy_destroy(*(creel_lazy **)lazy); /* which does nothing */
     return test_type_owned.copy(item, NULL);
 }
 
@@ -359,6 +360,28 @@ TEST(lazy_may_be_called_from_drop_but_not_from_copy)
     REQUIRE_EQ(get(lazy, 1, NULL, CREEL_NOWAIT), 1);
     REQUIRE_EQ(get(lazy, 2, NULL, CREEL_NOWAIT), 2);
     REQUIRE_EQ(test_owned_alive(), 0);
+    creel_lazy_destroy(lazy);
+}
+
+static bool copy_unless_refused(void *item, void *ctx)
+{
+    return !test_refuses(sizeof(int64_t)) && item != ctx;
+}
+
+TEST(lazy_loads_once_though_its_callers_copy_fails)
+{
+    const creel_type type = {.size = sizeof(int64_t), .copy = copy_unless_refused};
+    creel_lazy *lazy;
+    int count = 0;
+    int64_t value = 0;
+    REQUIRE_OK(creel_lazy_create(&lazy, &type, load_mark, &count));
+    REQUIRE_OK(creel_lazy_get(lazy, 1, &value, NULL, CREEL_NOWAIT));
+    test_refuse_allocations(1, true);
+    REQUIRE_STATUS(creel_lazy_get(lazy, 2, &value, NULL, CREEL_NOWAIT), CREEL_NO_MEMORY);
+    test_allow_allocations();
+    REQUIRE_EQ(value, 1);
+    REQUIRE_OK(creel_lazy_get(lazy, 1, &value, NULL, CREEL_NOWAIT));
+    REQUIRE(value == 2 && count == 2);
     creel_lazy_destroy(lazy);
 }
 

@@ -1,68 +1,5 @@
-/* Loads are held at the source's gate, so each test decides what happens while one is running. */
+#include "keyed/cache/balance.h"
 #include "keyed/cache/fixture.h"
-
-struct caller {
-    test_call call;
-    fixture *test;
-    creel_timeout timeout;
-    int outcome;
-};
-
-static creel_status call_for_key(void *ctx)
-{
-    struct caller *caller = ctx;
-    caller->outcome = get_or_load(caller->test, "key", caller->timeout);
-    return CREEL_OK;
-}
-
-static void open_gated(fixture *test, creel_policy policy, creel_cache_options options)
-{
-    fixture_open(test, policy, options);
-    test->source.gated = true;
-    test_source_set(&test->source, 1);
-}
-
-static void start_loader(struct caller *caller, fixture *test)
-{
-    const int loads = test_tally_read(&test->source.loads);
-    *caller = (struct caller){.test = test, .timeout = CREEL_NOWAIT};
-    test_start(&caller->call, call_for_key, caller);
-    test_tally_await(&test->source.loads, loads + 1);
-}
-
-static void park_waiters(struct caller *callers, size_t count, fixture *test)
-{
-    for (size_t i = 0; i < count; i++) {
-        callers[i] = (struct caller){.test = test, .timeout = creel_ns(3600 * CREEL_SECOND)};
-        test_park(&callers[i].call, call_for_key, &callers[i]);
-    }
-}
-
-static void allow_loads(fixture *test, int count)
-{
-    test_tally_add(&test->source.allowed, count);
-}
-
-static void require_outcomes(struct caller *callers, size_t count, int outcome)
-{
-    for (size_t i = 0; i < count; i++) {
-        test_finish(&callers[i].call);
-        REQUIRE_EQ(callers[i].outcome, outcome);
-    }
-}
-
-static creel_status load_seven(creel_key key, void *value, creel_load *load, void *ctx)
-{
-    (void)key, (void)load, (void)ctx;
-    *(int **)value = test_owned_new(7);
-    return CREEL_OK;
-}
-
-static int load_with(creel_cache *cache, creel_key key, creel_load_fn load, void *ctx)
-{
-    int *item = NULL;
-    return test_outcome(creel_cache_get_or_load(cache, key, &item, load, ctx, CREEL_FOREVER), &item);
-}
 
 TEST_POLICIES(cache_loads_a_cold_key_once_while_others_load_too)
 {
@@ -212,7 +149,36 @@ static void win_by_refused_put(fixture *test)
     REQUIRE_STATUS(put(test, "key", 99), CREEL_TOO_BIG);
 }
 
-static void (*const winners[])(fixture *) = {win_by_pop, win_by_clear, win_by_put, win_by_refused_put};
+static void win_by_add(fixture *test)
+{
+    REQUIRE_OK(creel_cache_add(test->cache, creel_str("key"), OWNED(7)));
+}
+
+static void win_by_update(fixture *test)
+{
+    REQUIRE_OK(creel_cache_update(test->cache, creel_str("key"), store_value, INT(7)));
+}
+
+static void win_by_refused_update(fixture *test)
+{
+    REQUIRE_STATUS(creel_cache_update(test->cache, creel_str("key"), store_value, INT(99)), CREEL_TOO_BIG);
+}
+
+static void win_by_removing_update(fixture *test)
+{
+    REQUIRE_OK(creel_cache_update(test->cache, creel_str("key"), remove_value, NULL));
+}
+
+static void win_by_remove_if(fixture *test)
+{
+    REQUIRE_OK(creel_cache_remove_if(test->cache, is_any_entry, NULL, NULL));
+}
+
+enum { STORING_WINNERS = 3 }; /* the first in this list */
+static void (*const winners[])(fixture *) = {
+    win_by_put,      win_by_add,         win_by_update,         win_by_pop,
+    win_by_clear,    win_by_refused_put, win_by_refused_update, win_by_removing_update,
+    win_by_remove_if};
 
 TEST_EACH(cache_does_not_store_a_load_that_was_overtaken, 2 * COUNT_OF(winners))
 {
@@ -224,7 +190,7 @@ TEST_EACH(cache_does_not_store_a_load_that_was_overtaken, 2 * COUNT_OF(winners))
     winners[_i / 2](&test);
     allow_loads(&test, 1);
     require_outcomes(callers, 2, 1);
-    REQUIRE_EQ(peek(&test, "key"), winners[_i / 2] == win_by_put ? 7 : MISS);
+    REQUIRE_EQ(peek(&test, "key"), _i / 2 < STORING_WINNERS ? 7 : MISS);
     fixture_close(&test);
 }
 
@@ -303,75 +269,6 @@ TEST_EACH(cache_loader_may_change_the_preset_ttl, 4)
     fixture_close(&test);
 }
 
-static void open_with_old_value(fixture *test, creel_policy policy)
-{
-    open_gated(test, policy, (creel_cache_options){.capacity = 1, .ttl_ns = 100, .refresh_ns = 10});
-    REQUIRE_OK(put(test, "key", 5));
-    set_time(test, START_TIME + 9);
-    REQUIRE_EQ(get_or_load(test, "key", CREEL_NOWAIT), 5);
-    set_time(test, START_TIME + 11);
-    REQUIRE_EQ(get(test, "key"), 5);
-}
-
-TEST_POLICIES(cache_serves_the_old_value_while_one_caller_refreshes_it)
-{
-    fixture test;
-    struct caller loader;
-    open_with_old_value(&test, POLICY);
-    start_loader(&loader, &test);
-    REQUIRE_EQ(get_or_load(&test, "key", CREEL_FOREVER), 5);
-    allow_loads(&test, 1);
-    require_outcomes(&loader, 1, 1);
-    REQUIRE_EQ(get_or_load(&test, "key", CREEL_FOREVER), 1);
-    REQUIRE(removed(&test, CREEL_REPLACED) == 1 && stats_of(test.cache).loads == 1);
-    REQUIRE_EQ(stats_of(test.cache).misses, 0);
-    set_time(&test, START_TIME + 110);
-    REQUIRE_EQ(peek(&test, "key"), 1);
-    fixture_close(&test);
-}
-
-TEST_POLICIES(cache_serves_the_old_value_after_a_failed_or_cancelled_refresh)
-{
-    fixture test;
-    struct caller loader;
-    open_with_old_value(&test, POLICY);
-    start_loader(&loader, &test);
-    test_cancel(&loader.call);
-    test_source_set(&test.source, -CREEL_FAILED);
-    allow_loads(&test, 3);
-    REQUIRE_EQ(get_or_load(&test, "key", CREEL_NOWAIT), 5);
-    REQUIRE_EQ(test_tally_read(&test.source.loads), 2);
-    set_time(&test, START_TIME + 100);
-    REQUIRE_EQ(get_or_load(&test, "key", CREEL_NOWAIT), -CREEL_FAILED);
-    fixture_close(&test);
-}
-
-TEST_POLICIES(cache_waits_for_a_refresh_once_the_old_value_has_expired)
-{
-    fixture test;
-    struct caller callers[2];
-    open_with_old_value(&test, POLICY);
-    start_loader(&callers[0], &test);
-    set_time(&test, START_TIME + 100);
-    park_waiters(&callers[1], 1, &test);
-    allow_loads(&test, 1);
-    require_outcomes(callers, 2, 1);
-    fixture_close(&test);
-}
-
-TEST_POLICIES(cache_pop_wins_over_a_refresh)
-{
-    fixture test;
-    struct caller loader;
-    open_with_old_value(&test, POLICY);
-    start_loader(&loader, &test);
-    REQUIRE_OK(creel_cache_pop(test.cache, creel_str("key"), NULL));
-    allow_loads(&test, 1);
-    require_outcomes(&loader, 1, 1);
-    REQUIRE_EQ(peek(&test, "key"), MISS);
-    fixture_close(&test);
-}
-
 static creel_status load_fibonacci(creel_key key, void *value, creel_load *load, void *cache)
 {
     (void)load;
@@ -421,4 +318,114 @@ TEST_POLICIES(cache_reports_a_cycle_of_loads_in_one_thread_or_across_several)
         test_run_threads(length, enter_ring, &(struct ring){.cache = test.cache, .length = length});
     REQUIRE_EQ(load_with(test.cache, KEY(0), load_seven, NULL), 7);
     fixture_close(&test);
+}
+
+static creel_action keep_value(const void *current, void *next, void *ctx)
+{
+    (void)current, (void)next, (void)ctx;
+    return CREEL_KEEP;
+}
+
+TEST_POLICIES(cache_stores_a_load_past_calls_that_changed_nothing)
+{
+    fixture test;
+    struct caller loader;
+    int *heavy = test_owned_new(99);
+    open_gated(&test, POLICY, (creel_cache_options){.capacity = 10, .weigh = weigh_by_value});
+    start_loader(&loader, &test);
+    REQUIRE_STATUS(creel_cache_add(test.cache, creel_str("key"), &heavy), CREEL_TOO_BIG);
+    REQUIRE_OK(creel_cache_update(test.cache, creel_str("key"), keep_value, NULL));
+    REQUIRE_OK(creel_cache_evict(test.cache, SIZE_MAX));
+    allow_loads(&test, 1);
+    require_outcomes(&loader, 1, 1);
+    REQUIRE_EQ(peek(&test, "key"), 1);
+    test_owned_take(heavy);
+    fixture_close(&test);
+}
+
+TEST_POLICIES(cache_starts_a_second_load_when_the_first_is_overdue)
+{
+    fixture test;
+    struct caller hung[2];
+    open_gated(&test, POLICY, (creel_cache_options){.capacity = 1, .load_limit_ns = 10});
+    start_loader(&hung[0], &test);
+    set_time(&test, START_TIME + 9);
+    park_waiters(&hung[1], 1, &test);
+    set_time(&test, START_TIME + 10);
+    REQUIRE_EQ(load_with(test.cache, creel_str("key"), load_seven, NULL), 7);
+    allow_loads(&test, 1);
+    require_outcomes(hung, 2, 1);
+    REQUIRE(peek(&test, "key") == 7 && stats_of(test.cache).loads == 2);
+    fixture_close(&test);
+}
+
+TEST_EACH(cache_does_not_store_an_overdue_load_that_nobody_replaced, 4)
+{
+    const bool is_overdue = _i >= 2;
+    fixture test;
+    struct caller loader;
+    open_gated(&test, POLICY, (creel_cache_options){.capacity = 1, .load_limit_ns = 10});
+    start_loader(&loader, &test);
+    set_time(&test, START_TIME + 9 + is_overdue);
+    allow_loads(&test, 1);
+    require_outcomes(&loader, 1, 1);
+    REQUIRE_EQ(peek(&test, "key"), is_overdue ? MISS : 1);
+    fixture_close(&test);
+}
+
+TEST_POLICIES(cache_keeps_track_of_loads_while_its_shards_split_and_merge)
+{
+    for (int round = 0; round < 8; round++) { /* in one of 16 the key stays in the first shard */
+        fixture test;
+        struct caller callers[3];
+        int *item = NULL;
+        open_gated(&test, POLICY, (creel_cache_options){.capacity = 1000});
+        creel_cache_set_split_size(test.cache, 1);
+        start_loader(&callers[0], &test);
+        park_waiters(&callers[1], 1, &test);
+        for (int i = 0; i < 100; i++)
+            REQUIRE_OK(creel_cache_put(test.cache, KEY(i), OWNED(i)));
+        REQUIRE_EQ(test_outcome(creel_cache_get_or_load(test.cache, creel_str("key"), &item, load_seven, NULL,
+                                                        CREEL_NOWAIT),
+                                &item),
+                   -CREEL_TIMEOUT);
+        park_waiters(&callers[2], 1, &test);
+        REQUIRE_OK(creel_cache_evict(test.cache, round % 2 ? 100 : 0));
+        win_by_pop(&test);
+        allow_loads(&test, 1);
+        require_outcomes(callers, 3, 1);
+        REQUIRE_EQ(peek(&test, "key"), MISS);
+        fixture_close(&test);
+    }
+}
+
+static void count_drop(void *item, void *drops)
+{
+    (void)item;
+    ++*(int *)drops;
+}
+
+static bool copy_nothing(void *item, void *ctx)
+{
+    (void)item, (void)ctx;
+    return true;
+}
+
+static creel_status pop_own_key(creel_key key, void *value, creel_load *load, void *cache)
+{
+    (void)value, (void)load;
+    creel_cache_pop(cache, key, NULL);
+    return CREEL_OK;
+}
+
+TEST_POLICIES(cache_drops_an_empty_value_that_is_neither_stored_nor_returned)
+{
+    int drops = 0;
+    const creel_type type = {.copy = copy_nothing, .drop = count_drop, .ctx = &drops};
+    creel_cache *set;
+    REQUIRE_OK(creel_cache_create(&set, &type, &(creel_cache_options){.capacity = 1, .policy = POLICY}));
+    REQUIRE_OK(creel_cache_get_or_load(set, KEY(1), NULL, pop_own_key, set, CREEL_NOWAIT));
+    REQUIRE_EQ(drops, 1);
+    creel_cache_destroy(set);
+    REQUIRE_EQ(drops, 1);
 }

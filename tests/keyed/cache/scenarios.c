@@ -1,4 +1,5 @@
 /* Single-flight loads. Most scenarios run on a cache of either policy or on a lazy value, through `slot`. */
+#include "keyed/cache/balance.h"
 #include "proof/explorer/fixtures.h"
 
 #include <pthread.h>
@@ -10,8 +11,10 @@ typedef struct slot {
     char key;
     creel_lazy *lazy;
     struct slot *needs; /* what its loader asks for */
+    struct slot *polls; /* what its loader polls, while another thread is loading that */
     unsigned loads;
     unsigned loading;
+    const void *loader;
 } slot;
 
 static struct {
@@ -38,6 +41,7 @@ static creel_status load(slot *loaded, item *value)
     REQUIRE(world.overlaps || loaded->loading == 0);
     loaded->loads++;
     loaded->loading++;
+    loaded->loader = &creel_self;
     int64_t read = world.source;
     creel_status status = CREEL_OK;
     pthread_cleanup_push(end_load, loaded);
@@ -47,8 +51,12 @@ static creel_status load(slot *loaded, item *value)
     pthread_testcancel();
     if (loaded->needs != NULL)
         status = fetch(loaded->needs, &read, CREEL_FOREVER);
+    if (loaded->polls != NULL && loaded->polls->loading > 0 && loaded->polls->loader != &creel_self)
+        REQUIRE_STATUS(fetch(loaded->polls, &read, CREEL_NOWAIT), CREEL_TIMEOUT);
     pthread_cleanup_pop(1);
 
+    if (creel_stop_requested())
+        return one_in(2) ? CREEL_CANCELLED : CREEL_FAILED;
     if (world.failures_left > 0) {
         world.failures_left--;
         return CREEL_FAILED;
@@ -94,14 +102,16 @@ static int64_t read_ticks(void *ctx)
 }
 
 /* Returns the first slot. */
-static slot *set_up(bool may_be_lazy, size_t capacity)
+static slot *set_up_with(bool may_be_lazy, creel_cache_options options)
 {
-    const creel_cache_options options = {.capacity = capacity,
-                                         .policy = one_in(2) ? CREEL_LRU : CREEL_ADAPTIVE,
-                                         .refresh_ns = may_be_lazy ? 0 : REFRESH_AGE,
-                                         .now = read_ticks};
+    options.policy = one_in(2) ? CREEL_LRU : CREEL_ADAPTIVE;
+    options.refresh_ns = may_be_lazy ? 0 : REFRESH_AGE;
+    options.now = read_ticks;
+    options.ctx = world.slots;
     world = (__typeof__(world)){.source = 1};
     REQUIRE_OK(creel_cache_create(&world.cache, item_type(), &options));
+    if (one_in(2))
+        creel_cache_set_split_size(world.cache, 1);
     for (size_t i = 0; i < SLOTS; i++) {
         slot *made = &world.slots[i];
         made->key = (char)('a' + i);
@@ -111,12 +121,22 @@ static slot *set_up(bool may_be_lazy, size_t capacity)
     return world.slots;
 }
 
-static void tear_down(void)
+static slot *set_up(bool may_be_lazy, size_t capacity)
 {
-    join_all();
+    return set_up_with(may_be_lazy, (creel_cache_options){.capacity = capacity});
+}
+
+static void destroy_world(void)
+{
     for (size_t i = 0; i < SLOTS; i++)
         creel_lazy_destroy(world.slots[i].lazy);
     creel_cache_destroy(world.cache);
+}
+
+static void tear_down(void)
+{
+    join_all();
+    destroy_world();
 }
 
 static void fetch_one(void *from)
@@ -194,18 +214,89 @@ SCENARIO(load_is_taken_over)
     tear_down();
 }
 
+static void fetch_until_stopped(void *stop)
+{
+    int64_t value = 1;
+    creel_stop_on(stop);
+    const creel_status status = fetch(world.slots, &value, CREEL_FOREVER);
+    REQUIRE(status == CREEL_OK ? value == 1 : creel_stop_requested());
+    creel_stop_on(NULL);
+}
+
+/* The stopped thread may be loading or waiting. The others get the value either way. */
+SCENARIO(load_is_taken_over_from_a_stopped_thread)
+{
+    slot *cold = set_up(true, SLOTS);
+    creel_event *stop;
+    REQUIRE_OK(creel_event_create(&stop));
+    world.held = true;
+    spawn(fetch_until_stopped, stop);
+    spawn(fetch_one, cold);
+    spawn(fetch_one, cold);
+    maybe_await_quiet();
+    creel_event_set(stop);
+    world.let_go = true;
+    join_all();
+    REQUIRE(cold->loads <= 2);
+    creel_event_destroy(stop);
+    tear_down();
+}
+
+/* A waiter that stalls, even as it is told to take over, holds up no other. */
+SCENARIO(load_is_not_held_up_by_a_stalled_waiter)
+{
+    slot *cold = set_up(true, SLOTS);
+    make_clock_patient();
+    world.held = true;
+    actor *loader = spawn(fetch_one, cold);
+    await_settled();
+    actor *stalled = spawn(fetch_one, cold);
+    actor *other = spawn(fetch_one, cold);
+    await_settled();
+    freeze_soon(stalled);
+    if (one_in(2))
+        cancel(loader);
+    world.let_go = true;
+    await_settled();
+    REQUIRE(has_finished(other) || !is_frozen_in_a_wait(stalled));
+    thaw(stalled);
+    tear_down();
+}
+
+static creel_action store_or_remove(const void *current, void *next, void *ctx)
+{
+    (void)current, (void)ctx;
+    if (one_in(2))
+        return CREEL_REMOVE;
+    *(item *)next = item_new(world.source);
+    return CREEL_STORE;
+}
+
+static bool has_key_of(creel_key key, const void *value, void *stale)
+{
+    (void)value;
+    return *(const char *)key.data == ((const slot *)stale)->key;
+}
+
 static void invalidate(slot *stale)
 {
-    if (stale->lazy != NULL) {
+    const creel_key key = key_of(stale);
+    const unsigned way = choose(6);
+    const item fresh = stale->lazy == NULL && way < 2 ? item_new(world.source) : 0;
+    if (stale->lazy != NULL)
         REQUIRE_OK(creel_lazy_invalidate(stale->lazy));
-    } else if (one_in(3)) {
+    else if (way == 0 && creel_cache_add(world.cache, key, &fresh) == CREEL_OK)
+        return;
+    else if (way < 2)
+        REQUIRE_OK(creel_cache_put(world.cache, key, &fresh));
+    else if (way == 2)
         REQUIRE_OK(creel_cache_clear(world.cache));
-    } else if (one_in(2)) {
-        REQUIRE_OK(creel_cache_put(world.cache, key_of(stale), &(item){item_new(world.source)}));
-    } else {
-        const creel_status status = creel_cache_pop(world.cache, key_of(stale), NULL);
-        REQUIRE(status == CREEL_OK || status == CREEL_NOT_FOUND);
-    }
+    else if (way == 3)
+        REQUIRE_OK(creel_cache_update(world.cache, key, store_or_remove, NULL));
+    else if (way == 4)
+        REQUIRE_OK(creel_cache_remove_if(world.cache, has_key_of, stale, NULL));
+    else
+        creel_cache_pop(world.cache, key, NULL);
 }
 
 static int64_t oldest_allowed;
@@ -244,6 +335,37 @@ SCENARIO(load_loses_to_invalidation)
     join_all();
     fetch_fresh(changing);
     tear_down();
+}
+
+/* The same for refreshes on a pool, and for loads that others replace as overdue. The cache may be destroyed
+ * while a refresh is queued or running. */
+SCENARIO(load_on_a_pool_loses_to_invalidation)
+{
+    creel_pool *pool;
+    REQUIRE_OK(creel_pool_create(&pool, &(creel_pool_options){.threads = 1, .capacity = choose(3)}));
+    slot *changing = set_up_with(false, (creel_cache_options){.capacity = SLOTS,
+                                                              .retry_ns = choose(2),
+                                                              .load_limit_ns = choose(2),
+                                                              .pool = pool,
+                                                              .reload = load_key});
+    world.overlaps = true;
+    oldest_allowed = 1;
+    fetch_one(changing);
+    actor *other = spawn(fetch_fresh, changing);
+    for (unsigned changes = 1 + choose(2); changes > 0; changes--) {
+        world.ticks += REFRESH_AGE;
+        fetch_fresh(changing);
+        dawdle();
+        world.source++;
+        invalidate(changing);
+        oldest_allowed = world.source;
+    }
+    join(other);
+    if (one_in(2))
+        REQUIRE_OK(creel_pool_join(pool, CREEL_FOREVER));
+    fetch_fresh(changing);
+    destroy_world();
+    creel_pool_destroy(pool);
 }
 
 static void fetch_at_once(void *from)
@@ -294,5 +416,16 @@ SCENARIO(load_cycles)
     slots[length - 1].needs = ring ? slots : NULL;
     for (unsigned i = 0; i < SLOTS; i++)
         spawn(ring ? fetch_deadlock : fetch_one, &slots[i < length ? i : choose(length)]);
+    tear_down();
+}
+
+/* The second slot's loader waits for the first, whose loader only polls the second. */
+SCENARIO(load_poll_is_no_part_of_a_cycle)
+{
+    slot *slots = set_up(true, SLOTS);
+    slots[0].polls = &slots[1];
+    slots[1].needs = &slots[0];
+    spawn(fetch_one, &slots[0]);
+    fetch_one(&slots[1]);
     tear_down();
 }

@@ -1,5 +1,6 @@
 /* Caches and a lazy value, with loaders that stall, fail and nest. */
 #include "proof/soak.h"
+#include "keyed/cache/balance.h"
 
 #include <time.h>
 
@@ -40,16 +41,34 @@ static void check_removed(creel_key key, const void *value, creel_cause cause, v
     EXPECT(token_value(*(token *const *)value) == (int64_t)key.size);
 }
 
+static creel_pool *pool;
+
+static creel_status reload_key(creel_key key, void *value, creel_load *load, void *ctx)
+{
+    (void)load, (void)ctx;
+    if (key.size % 5 == 0)
+        return CREEL_FAILED;
+    *(token **)value = token_new((int64_t)key.size);
+    return CREEL_OK;
+}
+
 static void open_caches(void)
 {
+    EXPECT_OK(creel_pool_create(&pool, &(creel_pool_options){.threads = 2, .capacity = 4}));
     for (size_t i = 0; i < COUNT_OF(caches); i++) {
         const creel_cache_options options = {.capacity = CAPACITY,
                                              .policy = (creel_policy)i,
                                              .ttl_ns = 4 * CREEL_MILLISECOND,
                                              .refresh_ns = CREEL_MILLISECOND,
+                                             .idle_ns = 2 * CREEL_MILLISECOND,
+                                             .retry_ns = CREEL_MILLISECOND / 4,
+                                             .load_limit_ns = CREEL_MILLISECOND,
+                                             .pool = i == CREEL_ADAPTIVE ? pool : NULL,
+                                             .reload = i == CREEL_ADAPTIVE ? reload_key : NULL,
                                              .weigh = weigh,
                                              .on_remove = check_removed};
         EXPECT_OK(creel_cache_create(&caches[i], &token_type, &options));
+        creel_cache_set_split_size(caches[i], 2);
     }
 }
 
@@ -77,11 +96,27 @@ static void load_any_key(worker *self, bool nested)
         EXPECT(token_retire(item) == (int64_t)key.size);
 }
 
+static bool has_odd_size(creel_key key, const void *value, void *ctx)
+{
+    check_removed(key, value, CREEL_REMOVED, ctx);
+    return key.size % 2;
+}
+
+static creel_action store_size(const void *current, void *next, void *key)
+{
+    (void)current;
+    *(token **)next = token_new((int64_t)((const creel_key *)key)->size);
+    return CREEL_STORE;
+}
+
 static void manage_cache(worker *self, creel_cache *cache)
 {
     creel_cache_stats stats;
     if (choose(self, 16) == 0)
         EXPECT_OK(creel_cache_clear(cache));
+    else if (choose(self, 4) == 0)
+        EXPECT_OK(choose(self, 2) ? creel_cache_remove_if(cache, has_odd_size, NULL, NULL)
+                                  : creel_cache_expire(cache, NULL));
     else
         EXPECT_OK(choose(self, 2) ? creel_cache_evict(cache, 1)
                                   : creel_cache_resize(cache, CAPACITY - choose(self, CAPACITY / 2)));
@@ -92,8 +127,8 @@ static void manage_cache(worker *self, creel_cache *cache)
 static void step_caches(worker *self)
 {
     creel_cache *cache = caches[choose(self, 2)];
-    const creel_key key = key_for(choose(self, KEYS));
-    const size_t choice = choose(self, 10);
+    creel_key key = key_for(choose(self, KEYS));
+    const size_t choice = choose(self, 12);
     token *item;
     if (choice < 4)
         load_any_key(self, false);
@@ -101,6 +136,10 @@ static void step_caches(worker *self)
         EXPECT_OK(creel_cache_put_ttl(cache, key, &(token *){token_new((int64_t)key.size)}, self->timeout));
     else if (choice == 6)
         manage_cache(self, cache);
+    else if (choice == 10)
+        EXPECT_OK(creel_cache_update(cache, key, store_size, &key));
+    else if (choice == 11)
+        creel_cache_set_ttl(cache, key, self->timeout);
     else if ((choice == 7 ? creel_cache_pop : creel_cache_get)(cache, key, &item) == CREEL_OK)
         EXPECT(token_retire(item) == (int64_t)key.size);
 }
@@ -114,6 +153,7 @@ static void audit_caches(void)
         EXPECT(stats.size == 0 && stats.weight == 0);
         creel_cache_destroy(caches[i]);
     }
+    creel_pool_destroy(pool);
 }
 
 AREA(cache_area, open_caches, step_caches, NULL, audit_caches)

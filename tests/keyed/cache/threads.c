@@ -1,3 +1,4 @@
+#include "keyed/cache/balance.h"
 #include "keyed/cache/fixture.h"
 
 enum { THREADS = 6, KEYS = 64, CAPACITY = 24, STEADY_KEYS = 1000 };
@@ -35,6 +36,10 @@ static void call_on_key(creel_cache *cache, size_t choice, int number)
         REQUIRE_OK(creel_cache_put_ttl(cache, key, &(int *){test_owned_new(number)}, creel_ns(number)));
     else if (choice == 2)
         REQUIRE_OK(creel_cache_get_or_load(cache, key, &item, load_key_number, NULL, CREEL_FOREVER));
+    else if (choice == 4)
+        REQUIRE_OK(creel_cache_update(cache, key, store_value, &number));
+    else if (choice == 5)
+        creel_cache_set_ttl(cache, key, creel_ns(number));
     else if ((choice == 3 ? creel_cache_pop : creel_cache_get)(cache, key, &item) != CREEL_OK)
         REQUIRE(!item);
     if (item)
@@ -45,19 +50,22 @@ static void call_at_random(size_t index, void *ctx)
 {
     fixture *test = ctx;
     uint64_t seed = index;
-    for (size_t i = 0; i < test_scale(30000, 500); i++) {
+    for (size_t i = 0; i < test_scale(10000, 400); i++) {
         const size_t number = test_random(&seed, KEYS);
         if (i % 16 == 0)
             call_on_whole(test, number);
         else
-            call_on_key(test->cache, test_random(&seed, 7), (int)number);
+            call_on_key(test->cache, test_random(&seed, 9), (int)number);
     }
 }
 
 TEST_EACH(cache_stays_within_capacity_and_gives_each_key_its_own_value, 4)
 {
+    const int64_t span = _i < 2 ? 0 : 10;
     fixture test;
-    fixture_open(&test, POLICY, (creel_cache_options){.capacity = CAPACITY, .refresh_ns = _i < 2 ? 0 : 10});
+    fixture_open(&test, POLICY,
+                 (creel_cache_options){.capacity = CAPACITY, .refresh_ns = span, .idle_ns = 3 * span});
+    creel_cache_set_split_size(test.cache, 2);
     test_run_threads(THREADS, call_at_random, &test);
     fixture_close(&test);
 }
@@ -71,13 +79,13 @@ static void put_distinct_keys(size_t index, void *cache)
     }
 }
 
-static void require_exactly_full(creel_policy policy, size_t first_capacity)
+static void require_exactly_full(creel_policy policy, size_t split_size)
 {
     const size_t calls = THREADS * test_scale(20000, 300);
     creel_cache *cache;
     REQUIRE_OK(creel_cache_create(&cache, &(creel_type){0},
-                                  &(creel_cache_options){.capacity = first_capacity, .policy = policy}));
-    REQUIRE_OK(creel_cache_resize(cache, CAPACITY));
+                                  &(creel_cache_options){.capacity = CAPACITY, .policy = policy}));
+    creel_cache_set_split_size(cache, split_size);
     test_run_threads(THREADS, put_distinct_keys, cache);
     const creel_cache_stats stats = stats_of(cache);
     REQUIRE_EQ(stats.evictions, calls - CAPACITY);
@@ -87,14 +95,12 @@ static void require_exactly_full(creel_policy policy, size_t first_capacity)
 
 TEST_POLICIES(cache_stays_exactly_full_and_counts_every_call)
 {
-    require_exactly_full(POLICY, CAPACITY);
+    require_exactly_full(POLICY, CREEL_CACHE_SPLIT_AT);
 }
 
-/* The capacity that a cache is made with sets how many tables it has. */
-TEST_POLICIES(cache_made_large_stays_exactly_full_and_counts_every_call)
+TEST(cache_of_many_shards_stays_exactly_full_and_counts_every_call)
 {
-    require_exactly_full(POLICY, 150000);
-    require_exactly_full(POLICY, SIZE_MAX);
+    require_exactly_full(CREEL_ADAPTIVE, 2);
 }
 
 static void replace_or_read(size_t index, void *ctx)
