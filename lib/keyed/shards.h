@@ -20,7 +20,7 @@ typedef struct creel_shard {
     creel_index hints[CREEL_MAP_KINDS];
 } creel_shard;
 
-enum { CREEL_MAX_SHARDS = CREEL_MAP_MAX_PARTS, CREEL_SPLIT_SIZE = 384 };
+enum { CREEL_MAX_SHARDS = CREEL_MAP_MAX_PARTS, CREEL_SPLIT_SIZE = 1536 };
 
 typedef struct creel_shards {
     creel_index last;   /* the last shard's number: 0 until the split, which it publishes */
@@ -56,15 +56,15 @@ static CREEL_INLINE creel_shard *creel_shards_at(creel_shards *shards, uint64_t 
     return &shards->array[creel_map_part(hash, creel_shards_count(shards))];
 }
 
-/* A hint is a table's address, less its low 4 bits, above its number of groups. */
-enum { CREEL_HINT_COUNT_BITS = 20 };
+/* A hint is a table's address above its number of groups. That is right for up to 50 million entries. */
+enum { CREEL_HINT_COUNT_BITS = 16 };
 
 /* For after an insertion or a removal, which may have moved the table. */
 static CREEL_INLINE void creel_shard_update_hint(creel_shard *shard, creel_map_kind kind)
 {
     const creel_table *table = &shard->map.tables[kind];
     const uint64_t hint =
-        (uint64_t)(uintptr_t)table->groups >> 4 << CREEL_HINT_COUNT_BITS | table->group_count;
+        (uint64_t)(uintptr_t)table->groups << CREEL_HINT_COUNT_BITS | table->group_count;
     if (CREEL_UNLIKELY(creel_index_glance(&shard->hints[kind]) != hint))
         creel_index_publish(&shard->hints[kind], hint);
 }
@@ -88,7 +88,7 @@ static CREEL_INLINE creel_shard *creel_shards_lock_key(creel_shards *shards, con
         return creel_shards_lock_small(shards, key->hash);
     creel_shard *shard = &shards->array[creel_map_part(key->hash, last + 1)];
     const uint64_t hint = creel_index_glance(&shard->hints[key->kind]);
-    creel_table_prefetch((uintptr_t)(hint >> CREEL_HINT_COUNT_BITS << 4),
+    creel_table_prefetch((uintptr_t)(hint >> CREEL_HINT_COUNT_BITS),
                          (size_t)hint & ((1U << CREEL_HINT_COUNT_BITS) - 1),
                          creel_map_slot_size(&shards->layout, key->kind), key->hash);
     creel_shard_lock(shard);

@@ -1,7 +1,7 @@
 #include "store/map.h"
 
 /* A table has up to 1.75 slots for each entry. With wider values, nodes take less memory. */
-enum { FLAT_VALUE_MAX = 16, NODES_FETCHED_AHEAD = 16 };
+enum { FLAT_VALUE_MAX = 16, NODES_FETCHED_AHEAD = 24 };
 
 _Static_assert(CREEL_KEY_MAX >> CREEL_NODE_SIZE_BITS == 0, "a node's header holds any key's size");
 

@@ -9,6 +9,7 @@ enum {
     /* A table that has just shrunk is so empty that no entry should pass this many groups. */
     SHRUNK_PROBE_GROUPS = 8,
     WALK_STEP_GROUPS = 32,
+    SCAN_GROUPS_AHEAD = 6,
     TABLE_MAX_GROUPS = 1 << 28
 };
 
@@ -216,6 +217,27 @@ creel_scan creel_table_scan(const creel_table *table, size_t slot_size)
                         .stride = (size_t)((uint64_t)table->group_count * 618 / 6000 * 6 + 1),
                         .groups_left = table->group_count,
                         .end = CREEL_WALK_END};
+}
+
+/* The processor cannot foresee a scattered order, so this fetches a group some way ahead. */
+bool creel_scan_next_group(creel_scan *scan)
+{
+    const creel_table *table = scan->table;
+    while (!scan->lanes && scan->groups_left > 0) {
+        scan->groups_left--;
+        scan->group += scan->stride;
+        if (scan->group >= table->group_count)
+            scan->group -= table->group_count;
+        scan->lanes = creel_group_used(&table->groups[scan->group]);
+    }
+    if (scan->stride > 1) {
+        const size_t ahead = (scan->group + SCAN_GROUPS_AHEAD * scan->stride) % table->group_count;
+        const creel_place place = creel_table_at(table, scan->slot_size, ahead, 0);
+        __builtin_prefetch(place.mark);
+        for (size_t offset = 0; offset < CREEL_GROUP_SLOTS * scan->slot_size; offset += 64)
+            __builtin_prefetch((const char *)place.slot + offset);
+    }
+    return scan->lanes != 0;
 }
 
 /* How many groups past `home` its entries may lie, up to the whole table. */

@@ -18,6 +18,9 @@
 
 enum { CREEL_GROUP_LOAD = 12 }; /* entries for each group, on average, in a table that has no more room */
 
+/* One past the last position. */
+#define CREEL_WALK_END (UINT64_C(1) << 32)
+
 typedef enum creel_table_state {
     CREEL_TABLE_SOUND,
     CREEL_TABLE_CROWDED, /* a probe was far longer than chance allows; the owner should rehash */
@@ -61,19 +64,18 @@ static CREEL_INLINE size_t creel_preferred_lane(size_t group_count, uint64_t has
     return (size_t)((uint64_t)(uint32_t)((hash >> 32) * group_count) * CREEL_GROUP_SLOTS >> 32);
 }
 
-/* Starts to fetch what a search will read: the marks, and the lines around the preferred slot. It takes the
+/* Starts to fetch what a search will read: the marks, and two lines from the preferred slot. It takes the
  * table's `groups` and `group_count` as numbers, and they may be out of date, for a prefetch never faults. */
 static CREEL_INLINE void creel_table_prefetch(uintptr_t groups, size_t group_count, size_t slot_size,
                                               uint64_t hash)
 {
     const uint64_t scaled = (hash >> 32) * group_count; /* the home group, with 32 bits of fraction */
-    const uintptr_t slot = groups + group_count * sizeof(creel_group) +
-                           (uintptr_t)((scaled >> 24) * (CREEL_GROUP_SLOTS * slot_size) >> 8);
+    const uintptr_t slot =
+        groups + group_count * sizeof(creel_group) + (uintptr_t)(scaled * CREEL_GROUP_SLOTS >> 32) * slot_size;
     /* NOLINTBEGIN(performance-no-int-to-ptr): pointers could not be out of bounds */
-    __builtin_prefetch(
-        (const void *)(groups + (uintptr_t)(scaled / ((UINT64_C(1) << 32) / sizeof(creel_group)))));
-    __builtin_prefetch((const void *)(slot - 24));
-    __builtin_prefetch((const void *)(slot + 40));
+    __builtin_prefetch((const void *)(groups + (uintptr_t)(scaled / (CREEL_WALK_END / sizeof(creel_group)))));
+    __builtin_prefetch((const void *)slot);
+    __builtin_prefetch((const void *)(slot + 64));
     /* NOLINTEND(performance-no-int-to-ptr) */
 }
 
@@ -196,9 +198,6 @@ typedef struct creel_scan {
     uint64_t begin, end; /* the positions that it is for */
 } creel_scan;
 
-/* One past the last position. */
-#define CREEL_WALK_END (UINT64_C(1) << 32)
-
 /* Every entry, with the groups in a scattered order. In the order of their positions, the first entries to be
  * put back into an emptied table would all have one home. */
 creel_scan creel_table_scan(const creel_table *table, size_t slot_size);
@@ -211,18 +210,14 @@ static CREEL_INLINE bool creel_scan_covers(const creel_scan *scan, uint64_t hash
     return hash >> 32 >= scan->begin && hash >> 32 < scan->end;
 }
 
+/* Moves on to the next group that has entries. False if there is none. */
+bool creel_scan_next_group(creel_scan *scan);
+
 /* False after the last. */
 static CREEL_INLINE bool creel_scan_next(creel_scan *scan, creel_place *place)
 {
-    while (!scan->lanes) {
-        if (scan->groups_left == 0)
-            return false;
-        scan->groups_left--;
-        scan->group += scan->stride;
-        if (scan->group >= scan->table->group_count)
-            scan->group -= scan->table->group_count;
-        scan->lanes = creel_group_used(&scan->table->groups[scan->group]);
-    }
+    if (!scan->lanes && !creel_scan_next_group(scan))
+        return false;
     *place = creel_table_at(scan->table, scan->slot_size, scan->group, creel_first_lane(scan->lanes));
     scan->lanes &= scan->lanes - 1;
     return true;
