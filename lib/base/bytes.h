@@ -3,8 +3,8 @@
 #define CREEL_LIB_BASE_BYTES_H
 
 #include "base/compiler.h"
+#include "base/system.h"
 
-#include <endian.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -12,14 +12,14 @@ static CREEL_INLINE uint64_t creel_load64(const unsigned char *bytes)
 {
     uint64_t word;
     memcpy(&word, bytes, sizeof word);
-    return le64toh(word);
+    return CREEL_LITTLE_ENDIAN_64(word);
 }
 
 static CREEL_INLINE uint64_t creel_load32(const unsigned char *bytes)
 {
     uint32_t word;
     memcpy(&word, bytes, sizeof word);
-    return le32toh(word);
+    return CREEL_LITTLE_ENDIAN_32(word);
 }
 
 /* Up to 8 bytes as a little-endian number. The loads overlap, where a loop would mispredict. */
@@ -33,9 +33,10 @@ static CREEL_INLINE uint64_t creel_load_short(const unsigned char *bytes, size_t
            (uint64_t)bytes[size - 1] << (8 * (size - 1));
 }
 
+/* Writes the low `size` bytes of `word`, lowest first. */
 static CREEL_INLINE void creel_store_low(unsigned char *bytes, uint64_t word, size_t size)
 {
-    word = htole64(word);
+    word = CREEL_LITTLE_ENDIAN_64(word);
     memcpy(bytes, &word, size);
 }
 
@@ -75,8 +76,7 @@ static CREEL_INLINE void creel_unpack(unsigned char *bytes, creel_words words, s
         creel_store_low(bytes + size - 4, words.high >> 32, 4);
 }
 
-/* The space for a key that is handed to the user: with a NUL after it, and the next one aligned to 8 bytes.
- */
+/* The space for a key that is handed to the user: a NUL follows it, and the next is aligned to 8. */
 static CREEL_INLINE size_t creel_key_room(size_t size)
 {
     return size / 8 * 8 + 8;
@@ -84,13 +84,13 @@ static CREEL_INLINE size_t creel_key_room(size_t size)
 
 typedef uint64_t creel_block __attribute__((vector_size(16)));
 
-static CREEL_INLINE creel_block creel_block_difference(const unsigned char *a, const unsigned char *b,
-                                                       size_t offset)
+static CREEL_INLINE void creel_block_compare(creel_block *difference, const unsigned char *a,
+                                             const unsigned char *b, size_t offset)
 {
     creel_block x, y;
     memcpy(&x, a + offset, sizeof x);
     memcpy(&y, b + offset, sizeof y);
-    return x ^ y;
+    *difference |= x ^ y;
 }
 
 /* From 17 to 64 bytes, the usual sizes of long keys, no branch depends on the size. */
@@ -103,9 +103,11 @@ static CREEL_INLINE bool creel_bytes_equal(const unsigned char *a, const unsigne
     if (size > 64)
         return memcmp(a, b, size) == 0;
     const size_t last = size - 16;
-    const creel_block difference = creel_block_difference(a, b, 0) | creel_block_difference(a, b, last) |
-                                   creel_block_difference(a, b, creel_min(16, last)) |
-                                   creel_block_difference(a, b, creel_min(32, last));
+    creel_block difference = {0, 0};
+    creel_block_compare(&difference, a, b, 0);
+    creel_block_compare(&difference, a, b, creel_min(16, last));
+    creel_block_compare(&difference, a, b, creel_min(32, last));
+    creel_block_compare(&difference, a, b, last);
     return (difference[0] | difference[1]) == 0;
 }
 

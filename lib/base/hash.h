@@ -62,7 +62,7 @@ static CREEL_INLINE uint64_t creel_hash(const creel_secret *secret, const void *
     return creel_hash_words(secret, creel_pack(data, size), size);
 }
 
-/* Its seed has no part in the quick hash, so to learn that one's secret is no help here. */
+/* Its seed is independent of the rest of the secret, so learning the rest is no help here. */
 static inline uint64_t creel_hash_strong(const creel_secret *secret, const void *data, size_t size)
 {
     return creel_siphash(&secret->seed, data, size);

@@ -86,11 +86,6 @@ void creel_shards_split_if_large(creel_shards *shards)
         creel_shards_split(shards);
 }
 
-CREEL_NOINLINE void creel_shard_wait(creel_shard *shard)
-{
-    creel_mutex_lock_contended(&shard->mutex, CREEL_POLL, CREEL_NEVER);
-}
-
 /* True with the first shard locked. False, with nothing locked, once there has been a split. */
 static CREEL_INLINE bool lock_if_unsplit(creel_shards *shards)
 {
@@ -111,7 +106,7 @@ creel_shard *creel_shards_lock_small(creel_shards *shards, uint64_t hash)
     if (CREEL_LIKELY(lock_if_unsplit(shards)))
         return &shards->first;
     creel_shard *shard = creel_shards_at(shards, hash);
-    creel_mutex_lock_with(&shard->mutex, CREEL_POLL);
+    creel_shard_lock(shard);
     return shard;
 }
 
@@ -124,7 +119,7 @@ creel_shard_set creel_shards_lock(creel_shards *shards, creel_shard_set wanted)
     for (size_t half = CREEL_MAX_SHARDS / 2; half >= count; half /= 2)
         wanted = (wanted | wanted >> half) & ((UINT64_C(1) << half) - 1);
     for (creel_shard_set rest = wanted; rest != 0; rest &= rest - 1)
-        creel_mutex_lock_with(&shards->array[__builtin_ctzll(rest)].mutex, CREEL_POLL);
+        creel_shard_lock(&shards->array[__builtin_ctzll(rest)]);
     return wanted;
 }
 
@@ -184,8 +179,8 @@ static CREEL_INLINE creel_status fill_with_kind(const creel_map *map, const cree
     return status;
 }
 
-creel_status creel_map_fill_snapshot(const creel_map *map, const creel_map_layout *layout,
-                                     const void *container, creel_snapshot *snapshot)
+creel_status creel_fill_snapshot(const creel_map *map, const creel_map_layout *layout, const void *container,
+                                 creel_snapshot *snapshot)
 {
     const creel_status status = fill_with_kind(map, layout, CREEL_FLAT, container, snapshot);
     return status == CREEL_OK ? fill_with_kind(map, layout, CREEL_NODE, container, snapshot) : status;

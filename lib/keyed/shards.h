@@ -63,19 +63,14 @@ enum { CREEL_HINT_COUNT_BITS = 16 };
 static CREEL_INLINE void creel_shard_update_hint(creel_shard *shard, creel_map_kind kind)
 {
     const creel_table *table = &shard->map.tables[kind];
-    const uint64_t hint =
-        (uint64_t)(uintptr_t)table->groups << CREEL_HINT_COUNT_BITS | table->group_count;
+    const uint64_t hint = (uint64_t)(uintptr_t)table->groups << CREEL_HINT_COUNT_BITS | table->group_count;
     if (CREEL_UNLIKELY(creel_index_glance(&shard->hints[kind]) != hint))
         creel_index_publish(&shard->hints[kind], hint);
 }
 
-/* Not marked cold, as creel_mutex_lock_with's slow path is: GCC 12 then takes the fast mutex for cold too. */
-void creel_shard_wait(creel_shard *shard);
-
 static CREEL_INLINE void creel_shard_lock(creel_shard *shard)
 {
-    if (CREEL_UNLIKELY(!creel_mutex_try_lock(&shard->mutex)))
-        creel_shard_wait(shard);
+    creel_mutex_lock_with(&shard->mutex, CREEL_POLL);
 }
 
 /* For shards that had not split when the caller looked. It may split them. */
@@ -123,8 +118,8 @@ creel_snapshot *creel_shards_new_snapshot(creel_shards *shards, const creel_type
                                           void (*let_go)(void *owner), void (*take_back)(void *owner),
                                           void *owner);
 /* Copies the values for `container`, or moves them if that is NULL. The snapshot's type gives their size. */
-creel_status creel_map_fill_snapshot(const creel_map *map, const creel_map_layout *layout,
-                                     const void *container, creel_snapshot *snapshot);
+creel_status creel_fill_snapshot(const creel_map *map, const creel_map_layout *layout, const void *container,
+                                 creel_snapshot *snapshot);
 
 /* What was taken out of the shards, to be dealt with once they are unlocked. It takes a few kilobytes, so no
  * function that has one on its stack calls back to the user. */

@@ -52,8 +52,7 @@ static CREEL_INLINE creel_lanes creel_group_match(const creel_group *group, uint
 #define CREEL_LANE_BITS 1
 #define CREEL_ALL_LANES UINT64_C(0x3fff)
 
-/* Bit i is set if byte i is `mark`. The sum cannot carry between bytes, and the product gathers their bits.
- */
+/* Bit i is set if byte i is `mark`. The sum cannot carry between bytes; the product gathers the bits. */
 static CREEL_INLINE creel_lanes creel_word_match(const unsigned char *bytes, uint8_t mark)
 {
     const uint64_t ones = UINT64_C(0x0101010101010101);

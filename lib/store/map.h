@@ -74,8 +74,7 @@ static CREEL_INLINE uint64_t creel_map_fit_hash(uint64_t hash, creel_map_kind ki
     return (hash & ~UINT64_C(1)) | key_size / CREEL_PACKED_MAX;
 }
 
-/* The size is left out of the hash, as a slot alone does not tell it. At most two keys have the same words.
- */
+/* The hash leaves out the size, which a slot alone does not tell. At most two keys share their words. */
 static CREEL_INLINE creel_map_key creel_map_flat_key(const creel_map_layout *layout, creel_words words,
                                                      size_t size)
 {

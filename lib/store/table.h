@@ -70,8 +70,8 @@ static CREEL_INLINE void creel_table_prefetch(uintptr_t groups, size_t group_cou
                                               uint64_t hash)
 {
     const uint64_t scaled = (hash >> 32) * group_count; /* the home group, with 32 bits of fraction */
-    const uintptr_t slot =
-        groups + group_count * sizeof(creel_group) + (uintptr_t)(scaled * CREEL_GROUP_SLOTS >> 32) * slot_size;
+    const uintptr_t slot = groups + group_count * sizeof(creel_group) +
+                           (uintptr_t)(scaled * CREEL_GROUP_SLOTS >> 32) * slot_size;
     /* NOLINTBEGIN(performance-no-int-to-ptr): pointers could not be out of bounds */
     __builtin_prefetch((const void *)(groups + (uintptr_t)(scaled / (CREEL_WALK_END / sizeof(creel_group)))));
     __builtin_prefetch((const void *)slot);
@@ -95,8 +95,7 @@ creel_place creel_table_search(creel_table *table, size_t slot_size, uint64_t ha
 creel_place creel_table_insert_away(creel_table *table, size_t slot_size, uint64_t hash);
 void creel_table_remove_away(creel_table *table, uint64_t hash, const uint8_t *mark);
 
-/* The first slot at home that has the hash's mark, or none. Nearly always, that is the entry if there is one.
- */
+/* The first slot at home with the hash's mark, or none. If the entry exists, this is nearly always it. */
 static CREEL_INLINE creel_place creel_table_guess(const creel_table *table, size_t slot_size, uint64_t hash)
 {
     if (CREEL_UNLIKELY(!table->groups))

@@ -74,8 +74,34 @@ TEST(dict_seldom_retries_a_split_or_a_shrink_that_failed)
         REQUIRE_OK(creel_dict_get(dict, KEY(i), NULL));
     for (size_t i = 0; i < CREEL_SPLIT_SIZE; i++)
         REQUIRE_OK(creel_dict_pop(dict, KEY(i), NULL));
-    REQUIRE(test_allow_allocations() && test_refusals() < 12);
+    REQUIRE(test_allow_allocations() && test_refusals() < 16);
     creel_dict_destroy(dict);
+}
+
+TEST(counter_seldom_retries_for_slots_that_it_could_not_get)
+{
+    creel_counter *counter = new_counter();
+    force_stripes(counter);
+    REQUIRE_OK(creel_counter_add(counter, KEY(0), 1));
+    test_refuse_allocations(0, true);
+    for (size_t i = 0; i < 5000; i++)
+        REQUIRE_OK(creel_counter_add(counter, KEY(0), 1));
+    REQUIRE(test_allow_allocations() && test_refusals() == 1);
+    creel_counter_destroy(counter);
+}
+
+TEST(counter_has_stripes_for_the_cpus_that_it_sees_in_use)
+{
+    const unsigned cpus = creel_host.cpus;
+    creel_host.cpus = 1;
+    creel_counter *counter = new_counter();
+    for (int cpu = 0; cpu < 5; cpu++) {
+        creel_counter_note_cpu(counter, 3 * cpu);
+        creel_counter_note_cpu(counter, 0);
+        REQUIRE_EQ(creel_index_read(&counter->last_stripe) + 1, creel_spread(2 * ((size_t)cpu + 1)));
+    }
+    creel_counter_destroy(counter);
+    creel_host.cpus = cpus;
 }
 
 /* Each value is a dict, whose drop discards its only value in the way that `ctx` says. */

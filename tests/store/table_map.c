@@ -77,8 +77,7 @@ static creel_verdict meet_and_remove_some(creel_key key, const void *value, void
     return test->is_present[number] ? CREEL_WALK_ON : CREEL_WALK_REMOVE;
 }
 
-/* Between steps, all but a quarter of the keys come or go. After `crowded_step` steps the tables change hash.
- */
+/* Between steps, three quarters of the keys come or go. At `crowded_step` the tables change hash. */
 static void walk_while_it_changes(size_t value_size, size_t crowded_step)
 {
     static subject test;

@@ -26,9 +26,9 @@ void creel_counter_add_stripes_locked(creel_counter *counter, size_t count)
 
 /* Stripes follow the CPUs that are seen to be in use as well as those that were allowed at the start, because
  * a runtime such as OpenMP pins every thread to one. */
-static void note_contention(creel_counter *counter)
+void creel_counter_note_cpu(creel_counter *counter, int number)
 {
-    const uint64_t cpu = UINT64_C(1) << (unsigned)creel_spin_cpu() % 64;
+    const uint64_t cpu = UINT64_C(1) << (unsigned)number % 64;
     if (creel_index_glance(&counter->cpus_seen) & cpu)
         return;
     creel_mutex_lock_with(&counter->first.mutex, CREEL_POLL);
@@ -48,7 +48,7 @@ static CREEL_INLINE creel_stripe *own_stripe(creel_counter *counter)
 /* A thread that meets another moves on, so threads that run together come to have different stripes. */
 static CREEL_COLD creel_stripe *lock_another_stripe(creel_counter *counter)
 {
-    note_contention(counter);
+    creel_counter_note_cpu(counter, creel_spin_cpu());
     creel_self.stripe++;
     creel_stripe *stripe = own_stripe(counter);
     creel_mutex_lock_with(&stripe->mutex, CREEL_POLL);

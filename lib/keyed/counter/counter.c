@@ -213,7 +213,7 @@ static creel_snapshot *copy_counts_locked(creel_counter *counter, size_t limit)
         creel_shards_new_snapshot(shards, &creel_type_int64, release_counter, hold_and_flush, counter);
     const size_t count = creel_shards_count(shards);
     for (size_t i = 0; built && i < count; i++)
-        creel_map_fill_snapshot(&shards->array[i].map, &shards->layout, NULL, built);
+        creel_fill_snapshot(&shards->array[i].map, &shards->layout, NULL, built);
     return built;
 }
 

@@ -24,5 +24,7 @@ struct creel_counter {
 
 /* Brings the number of stripes up to `count`, a power of two, as far as there is memory. */
 void creel_counter_add_stripes_locked(creel_counter *counter, size_t count);
+/* With nothing locked: an add on this CPU has found its stripe held. */
+void creel_counter_note_cpu(creel_counter *counter, int number);
 
 #endif

@@ -1,6 +1,6 @@
 #include "keyed/counter/stripe.h"
 
-enum { MIN_STRIPE_SLOTS = 32, MAX_STRIPE_SLOTS = 32768 };
+enum { MIN_STRIPE_SLOTS = 32, MAX_STRIPE_SLOTS = 32768, FAILED_GROWTH_DELAY = 65536 };
 
 /* All the stripes together hold back less than 2^38 for a key, so counts within this cannot overflow. */
 #define SAFE_COUNT (INT64_C(1) << 62)
@@ -30,7 +30,8 @@ void creel_stripe_flush(creel_stripe *stripe, creel_shards *shards)
         creel_stripe_flush_slot(stripe, shards, &stripe->slots[i]);
     creel_free(stripe->slots);
     stripe->slots = NULL;
-    stripe->slot_count = stripe->misses = 0;
+    stripe->slot_count = 0;
+    stripe->misses = 0;
 }
 
 /* Twice the slots, if there is memory. Each set becomes two, so its keys still fit. */
@@ -40,7 +41,7 @@ static CREEL_COLD void grow_stripe(creel_stripe *stripe)
     const uint32_t old_count = stripe->slot_count;
     const uint32_t count = old ? 2 * old_count : MIN_STRIPE_SLOTS;
     creel_stripe_slot *slots = creel_alloc_aligned(count * sizeof *slots);
-    stripe->misses = 0;
+    stripe->misses = slots ? 0 : -FAILED_GROWTH_DELAY;
     if (!slots)
         return;
     stripe->slots = slots;
@@ -59,7 +60,7 @@ static creel_stripe_slot *offer_slot(creel_stripe *stripe, creel_words words, si
                                      size_t key_estimate)
 {
     if (stripe->slot_count < creel_min(MAX_STRIPE_SLOTS, key_estimate) &&
-        ++stripe->misses > stripe->slot_count + MIN_STRIPE_SLOTS)
+        ++stripe->misses > (int32_t)stripe->slot_count + MIN_STRIPE_SLOTS)
         grow_stripe(stripe);
     if (!stripe->slots)
         return NULL;

@@ -25,7 +25,7 @@ typedef struct creel_stripe {
     _Alignas(CREEL_CACHE_LINE) creel_mutex mutex; /* guards all below */
     creel_stripe_slot *slots;                     /* NULL until keys repeat */
     uint32_t slot_count;
-    uint32_t misses; /* by repeated keys, since `slots` last changed size */
+    int32_t misses;  /* by repeated keys, since `slots` last changed size */
     creel_words sum; /* of the changes that its holders have made to the main table */
 } creel_stripe;
 

@@ -47,15 +47,14 @@ static void drop_nodes(const creel_dict *dict, creel_node_list *nodes)
     }
 }
 
-/* Empties the dict. The values move to `snapshot` if there is one; otherwise it returns those to be dropped.
- */
+/* The values move to `snapshot` if there is one. Otherwise it returns those that need dropping. */
 static CREEL_NOINLINE creel_node_list empty_and_unlock(creel_dict *dict, creel_snapshot *snapshot)
 {
     creel_contents contents;
     creel_shards_take(&dict->shards, &contents);
     unlock_whole_dict(dict);
     for (size_t i = 0; snapshot && i < contents.count; i++)
-        creel_map_fill_snapshot(&contents.maps[i], &dict->shards.layout, NULL, snapshot);
+        creel_fill_snapshot(&contents.maps[i], &dict->shards.layout, NULL, snapshot);
     creel_node_list nodes = {0};
     creel_contents_free(&contents, &dict->shards.layout, dict->type.drop && !snapshot ? &nodes : NULL);
     return nodes;
@@ -97,7 +96,7 @@ creel_status creel_dict_snapshot(creel_dict *dict, creel_snapshot **snapshot)
     for (size_t i = 0; i < count; i++) {
         creel_shard *shard = &shards->array[i];
         if (status == CREEL_OK)
-            status = creel_map_fill_snapshot(&shard->map, &shards->layout, dict, built);
+            status = creel_fill_snapshot(&shard->map, &shards->layout, dict, built);
         creel_mutex_unlock(&shard->mutex);
     }
     return creel_snapshot_finish(built, status, snapshot);
@@ -162,7 +161,7 @@ static void walk_dict(struct dict_walk *walk)
         creel_map_walk place = {0};
         for (bool is_locked = i == 0; place.kind < CREEL_MAP_KINDS; is_locked = false) {
             if (!is_locked)
-                creel_mutex_lock_with(&shard->mutex, CREEL_POLL);
+                creel_shard_lock(shard);
             if (!step_and_unlock(walk, shard, &place, count == 1))
                 return;
         }
