@@ -1,0 +1,28 @@
+# tests/amqp/unit needs no broker. The others run under `make check-amqp`, which starts one.
+if HAVE_AMQP
+UNIT_TESTS += tests/amqp/unit
+endif
+BROKER_TESTS = tests/amqp/calls$(EXEEXT) tests/amqp/outages$(EXEEXT)
+EXTRA_PROGRAMS += tests/amqp/calls tests/amqp/outages
+CLEANFILES += $(BROKER_TESTS)
+EXTRA_DIST += tests/amqp/programs.sh tests/amqp/run.sh
+
+AMQP_FIXTURE = tests/amqp/fixture.c tests/amqp/fixture.h tests/mailbox/messages.h
+AMQP_TEST_CPPFLAGS = $(TEST_CPPFLAGS) $(AMQP_CFLAGS)
+AMQP_TEST_LDADD = lib/amqp/libcore.la $(TEST_LDADD) $(AMQP_LIBS)
+
+tests_amqp_unit_SOURCES = $(AMQP_FIXTURE) tests/amqp/opening.c
+tests_amqp_unit_CPPFLAGS = $(AMQP_TEST_CPPFLAGS)
+tests_amqp_unit_LDADD = $(AMQP_TEST_LDADD)
+tests_amqp_unit_LDFLAGS = $(TEST_LDFLAGS)
+
+tests_amqp_calls_SOURCES = $(AMQP_FIXTURE) tests/amqp/calls.c tests/amqp/sweep.c tests/mailbox/contract.c
+tests_amqp_calls_CPPFLAGS = $(AMQP_TEST_CPPFLAGS)
+tests_amqp_calls_LDADD = $(AMQP_TEST_LDADD)
+tests_amqp_calls_LDFLAGS = $(TEST_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc \
+	-Wl,--wrap=pipe2,--wrap=socket,--wrap=pthread_create,--wrap=amqp_new_connection,--wrap=amqp_tune_connection
+
+tests_amqp_outages_SOURCES = $(AMQP_FIXTURE) tests/amqp/outages.c
+tests_amqp_outages_CPPFLAGS = $(AMQP_TEST_CPPFLAGS)
+tests_amqp_outages_LDADD = $(AMQP_TEST_LDADD)
+tests_amqp_outages_LDFLAGS = $(TEST_LDFLAGS)
