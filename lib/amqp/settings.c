@@ -26,6 +26,27 @@ static bool read_amqp_options(creel_amqp_options *options, creel_amqp_problem *p
     return true;
 }
 
+static bool is_utf8_name(const char *name)
+{
+    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
+    for (const unsigned char *byte = (const unsigned char *)name; *byte;) {
+        const unsigned first = *byte++;
+        if (first < 0x80)
+            continue;
+        const unsigned more = 1u + (first >= 0xe0) + (first >= 0xf0);
+        uint32_t code = first & (0x3fu >> more);
+        for (unsigned i = 0; i < more; i++) {
+            if ((*byte & 0xc0) != 0x80)
+                return false;
+            code = code << 6 | (*byte++ & 0x3fu);
+        }
+        const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+        if (first < 0xc0 || first >= 0xf8 || code < least[more] || code > 0x10ffff || is_surrogate)
+            return false;
+    }
+    return true;
+}
+
 static bool read_queue_name(creel_amqp_settings *settings, const char *queue, creel_amqp_problem *problem)
 {
     const bool needs_dead_queue = !settings->options.must_exist;
@@ -37,6 +58,9 @@ static bool read_queue_name(creel_amqp_settings *settings, const char *queue, cr
      * not from a message's address. */
     if (queue[0] == '\0' || strpbrk(queue, "\r\n"))
         return creel_amqp_refuse(problem, CREEL_INVALID, 0, "the queue's name is empty or has a line end");
+    /* The broker would not refuse this, but drop the connection as if it had a passing fault. */
+    if (!is_utf8_name(queue))
+        return creel_amqp_refuse(problem, CREEL_INVALID, 0, "the queue's name is not UTF-8");
     snprintf(settings->queue, sizeof settings->queue, "%s", queue);
     if (needs_dead_queue)
         snprintf(settings->dead_queue, sizeof settings->dead_queue, "%s" DEAD_QUEUE_SUFFIX, queue);

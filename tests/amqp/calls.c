@@ -225,7 +225,10 @@ TEST(a_refused_login_or_queue_fails_at_once_and_says_why)
     require_refused(urls, (creel_amqp_options){.max_deliveries = 7}, CREEL_EXISTS, 0, "x-delivery-limit");
     require_refused(urls, (creel_amqp_options){.capacity = 7}, CREEL_EXISTS, 0, "x-max-length-bytes");
     creel_mailbox_destroy(open_queue((creel_amqp_options){.capacity = 7, .must_exist = true}));
-    REQUIRE_STATUS(creel_amqp_open(&mailbox, urls, "not UTF-8: \xff", NULL, SOON), CREEL_INVALID);
+    REQUIRE_OK(creel_amqp_open(&mailbox, urls, text_of("%s caf\xc3\xa9", test_queue()), NULL, SOON));
+    put_text(mailbox, "job");
+    finish_text(mailbox, "job");
+    creel_mailbox_destroy(mailbox);
 }
 
 static creel_status get_for_ever(void *mailbox)

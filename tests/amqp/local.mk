@@ -26,3 +26,28 @@ tests_amqp_outages_SOURCES = $(AMQP_FIXTURE) tests/amqp/outages.c
 tests_amqp_outages_CPPFLAGS = $(AMQP_TEST_CPPFLAGS)
 tests_amqp_outages_LDADD = $(AMQP_TEST_LDADD)
 tests_amqp_outages_LDFLAGS = $(TEST_LDFLAGS)
+
+# Each sanitizer has a build of its own, with only these tests in it. The builds share one broker.
+AMQP_VARIANTS = amqp-asan amqp-tsan
+amqp-asan: SANITIZERS = address,undefined
+amqp-tsan: SANITIZERS = thread
+$(AMQP_VARIANTS): require-amqp
+	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CXX=no CFLAGS='-O1 -g -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all'
+	$(AM_V_at)$(MAKE) $(IN_VARIANT) $(BROKER_TESTS)
+
+require-amqp: require-check
+if !HAVE_AMQP
+	@echo "This build has no libcreel-amqp. Install librabbitmq-dev and libssl-dev, and run configure again." >&2
+	@exit 1
+endif
+
+check-amqp: require-amqp all $(BROKER_TESTS) bench/amqp/compare$(EXEEXT) $(AMQP_VARIANTS)
+	$(AM_V_at)sh $(srcdir)/build-aux/install-broker.sh
+	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) sh $(srcdir)/build-aux/broker.sh run 1 \
+		sh $(srcdir)/tests/amqp/run.sh . $(AMQP_VARIANTS:%=variants/%)
+
+check-amqp-cluster: require-amqp tests/amqp/outages$(EXEEXT)
+	$(AM_V_at)sh $(srcdir)/build-aux/install-broker.sh
+	$(AM_V_at)CK_RUN_CASE=no_confirmed_message_is_lost_to_kill_9 sh $(srcdir)/build-aux/broker.sh run 3 tests/amqp/outages
+
+.PHONY: require-amqp check-amqp check-amqp-cluster $(AMQP_VARIANTS)

@@ -55,8 +55,12 @@ TEST(bad_names_and_options_are_refused)
     REQUIRE_STATUS(creel_amqp_open(NULL, url, "q", NULL, SOON), CREEL_INVALID);
     REQUIRE_STATUS(creel_amqp_open(&mailbox, NULL, "q", NULL, SOON), CREEL_INVALID);
     REQUIRE_STATUS(creel_amqp_open(&mailbox, url, NULL, NULL, SOON), CREEL_INVALID);
-    REQUIRE_STATUS(creel_amqp_open(&mailbox, url, "", NULL, SOON), CREEL_INVALID);
-    REQUIRE_STATUS(creel_amqp_open(&mailbox, url, "q\r", NULL, SOON), CREEL_INVALID);
+    const char *const names[] = {"",         "q\r",          "caf\xe9",         "\x80\x80",
+                                 "\xc0\xaf", "\xed\xa0\x80", "\xf4\x90\x80\x80"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        REQUIRE_STATUS(creel_amqp_open(&mailbox, url, names[i], NULL, CREEL_NOWAIT), CREEL_INVALID);
+    REQUIRE_STATUS(creel_amqp_open(&mailbox, url, "\xe2\x82\xac\xf0\x9f\x90\x87", NULL, CREEL_NOWAIT),
+                   CREEL_TIMEOUT);
     REQUIRE_STATUS(creel_amqp_open(&mailbox, url, text_of("%0251d", 0), NULL, SOON), CREEL_TOO_BIG);
     REQUIRE_STATUS(creel_amqp_open(&mailbox, url, text_of("%0250d", 0), NULL, CREEL_NOWAIT), CREEL_TIMEOUT);
 
