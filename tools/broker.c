@@ -7,7 +7,6 @@
 #ifdef HAVE_AMQP
 
 #include <creel/amqp.h>
-#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -36,9 +35,6 @@ static exit_status read_urls(const char *path, char urls[LONGEST_URLS + 1])
     urls[size] = '\0';
     if (strncmp(urls, BYTE_ORDER_MARK, 3) == 0)
         memset(urls, ' ', 3);
-    for (size_t i = 0; i < size; i++)
-        if (isspace((unsigned char)urls[i]))
-            urls[i] = ' ';
     return EXIT_OK;
 }
 
@@ -67,7 +63,7 @@ exit_status open_on_broker(const settings *given, creel_mailbox **mailbox)
                                         .cert_file = given->cert_file,
                                         .key_file = given->key_file,
                                         .report = report_problem};
-    const bool has_limit = !given->timeout.absolute && given->timeout.ns > 0;
+    const bool has_limit = !given->timeout.absolute;
     return explain(given->name, creel_amqp_open(mailbox, urls, given->name, &options,
                                                 has_limit ? given->timeout : creel_ms(DEFAULT_CONNECT_MS)));
 }

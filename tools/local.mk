@@ -7,3 +7,4 @@ tools_creel_mailbox_LDADD = lib/libcreel.la
 if HAVE_AMQP
 tools_creel_mailbox_LDADD += lib/libcreel-amqp.la
 endif
+dist_man1_MANS = man/creel-mailbox.1

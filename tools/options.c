@@ -255,6 +255,9 @@ settings parse_arguments(int argc, char **argv, const command *commands)
     given.uses_broker = seen[BROKER] || seen[URL] || seen[URL_FILE];
     check_options(&given, seen);
 
+    /* Nothing reaches a broker, or comes from one, in no time. */
+    if (given.uses_broker && given.timeout.ns < CREEL_SECOND)
+        given.timeout = creel_ns(CREEL_SECOND);
     given.file.mode = CREEL_OPEN_ONLY;
     if (bit == CREATE)
         given.file.mode = seen[EXIST_OK] ? CREEL_OPEN_OR_CREATE : CREEL_CREATE_ONLY;

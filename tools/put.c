@@ -3,6 +3,7 @@
 #include "tool.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 enum {
     BATCH = 256,
     READ_SIZE = 65536,
+    MAX_MESSAGE_OFFSET = 40,
     BROKER_MAX_MESSAGE = 512 << 20, /* no RabbitMQ takes more */
     LINE_EXTRAS = 4                 /* a byte order mark and a carriage return, which are not put */
 };
@@ -159,16 +161,29 @@ static exit_status put_operands(struct putter *putter)
     return status == EXIT_OK ? put_batch(putter) : status;
 }
 
+/* It is read from the header that creel-mailbox(5) describes, because asking for the stats would wait, with
+ * no timeout, for a process that is stopped. It only bounds the input: the library checks each message
+ * anyway. */
+static size_t max_message_of(const char *path)
+{
+    unsigned char bytes[8];
+    const int fd = open(path, O_RDONLY | O_NONBLOCK);
+    const bool is_known = fd >= 0 && pread(fd, bytes, sizeof bytes, MAX_MESSAGE_OFFSET) == sizeof bytes;
+    if (fd >= 0)
+        close(fd);
+    uint64_t size = 0;
+    for (size_t i = 0; is_known && i < sizeof bytes; i++)
+        size |= (uint64_t)bytes[i] << 8 * i;
+    return is_known && size <= PTRDIFF_MAX ? (size_t)size : PTRDIFF_MAX;
+}
+
 exit_status run_put(creel_mailbox *mailbox, const settings *given)
 {
-    creel_mailbox_stats stats = {.max_message = BROKER_MAX_MESSAGE};
-    const creel_status status = given->uses_broker ? CREEL_OK : creel_mailbox_get_stats(mailbox, &stats);
-    if (status != CREEL_OK)
-        return explain(given->name, status);
     const bool has_operands = given->operands[0] != NULL;
     struct putter putter = {.mailbox = mailbox,
                             .given = given,
                             .unit = given->framing == FRAME_LINES && !has_operands ? "line" : "message",
-                            .max_message = (size_t)stats.max_message};
+                            .max_message =
+                                given->uses_broker ? BROKER_MAX_MESSAGE : max_message_of(given->name)};
     return has_operands ? put_operands(&putter) : put_input(&putter);
 }

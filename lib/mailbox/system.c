@@ -1,10 +1,7 @@
-#ifndef _FILE_OFFSET_BITS
-#define _FILE_OFFSET_BITS 64 /* NOLINT(bugprone-reserved-identifier): the C library asks for this name */
-#endif
-
 #include "mailbox/system.h"
 
 #include "base/random.h"
+#include "base/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,12 +15,11 @@
 
 _Static_assert(sizeof(off_t) == 8, "a handle's number is a file offset of 62 bits");
 
-#if defined __linux__ && defined F_OFD_SETLK
+#if CREEL_HAS_OFD_LOCKS
 
 bool creel_system_has_mailboxes(void)
 {
-    creel_file_word word;
-    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && __atomic_always_lock_free(sizeof word, 0);
+    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && __atomic_always_lock_free(sizeof(uint64_t), 0);
 }
 
 int creel_system_lock_byte(int fd, uint64_t offset, creel_byte_lock lock)

@@ -1,0 +1,215 @@
+#include "mailbox/samples.h"
+
+#include "mailbox/file.h"
+#include "mailbox/messages.h"
+
+size_t sample_size(uint64_t id)
+{
+    return (size_t)(id * 107 % (SAMPLE_MAX_MESSAGE + 1));
+}
+
+void sample_put(creel_mailbox *mailbox, uint64_t id)
+{
+    unsigned char bytes[SAMPLE_MAX_MESSAGE];
+    fill_pattern(bytes, sample_size(id), id);
+    REQUIRE_OK(creel_mailbox_put(mailbox, bytes, sample_size(id), CREEL_NOWAIT));
+}
+
+static bool is_whole(const unsigned char *bytes, const creel_receipt *receipt)
+{
+    return receipt->size == sample_size(receipt->id) &&
+           has_pattern(bytes, (size_t)receipt->size, receipt->id);
+}
+
+creel_receipt sample_get(creel_mailbox *mailbox, uint64_t id)
+{
+    unsigned char bytes[SAMPLE_MAX_MESSAGE];
+    creel_receipt receipt;
+    REQUIRE_OK(creel_mailbox_get(mailbox, bytes, sizeof bytes, &receipt, CREEL_NOWAIT));
+    REQUIRE(receipt.id == id && is_whole(bytes, &receipt));
+    return receipt;
+}
+
+/* Leaves 17 to 20 taken. The ring has wrapped, and dones out of order have shuffled the blocks. */
+static creel_mailbox *open_with_four_taken(const char *path, creel_receipt receipts[4])
+{
+    creel_mailbox *mailbox = open_fresh(path, (creel_mailbox_options){.capacity = 20 * CREEL_FILE_BLOCK,
+                                                                      .max_taken = 6,
+                                                                      .max_message = SAMPLE_MAX_MESSAGE});
+    for (uint64_t first = 1; first <= 17; first += 4) {
+        for (uint64_t i = 0; i < 4; i++) {
+            sample_put(mailbox, first + i);
+            receipts[i] = sample_get(mailbox, first + i);
+        }
+        for (size_t i = 0; first < 17 && i < 4; i++)
+            REQUIRE_OK(creel_mailbox_done(mailbox, &receipts[i * 3 % 4]));
+    }
+    for (uint64_t id = 21; id <= SAMPLE_LAST_ID; id++)
+        sample_put(mailbox, id);
+    REQUIRE_OK(creel_mailbox_give_back(mailbox, &receipts[1]));
+    return mailbox;
+}
+
+creel_mailbox *sample_open_busy(const char *path, creel_receipt *oldest)
+{
+    creel_receipt receipts[4];
+    creel_mailbox *mailbox = open_with_four_taken(path, receipts);
+    REQUIRE_OK(creel_mailbox_done(mailbox, &receipts[3]));
+    *oldest = receipts[0];
+    return mailbox;
+}
+
+void sample_make(file_image *image, sample_kind kind)
+{
+    const scratch_name file = scratch_file("sample");
+    creel_receipt receipts[4];
+    creel_mailbox *mailbox = open_with_four_taken(file.path, receipts);
+    const uint64_t number = creel_file_of(mailbox)->number;
+    const creel_file_ledger before = creel_file_of(mailbox)->layout.control->ledger;
+    REQUIRE_OK(creel_mailbox_done(mailbox, &receipts[3]));
+    if (kind == SAMPLE_SEALED)
+        REQUIRE_OK(creel_mailbox_seal(mailbox));
+    image_read(image, file.path);
+    creel_mailbox_destroy(mailbox);
+
+    const creel_file_layout layout = image_layout(image);
+    creel_file_control *control = layout.control;
+    if (kind == SAMPLE_MID_PUT) {
+        control->put_lock = number;
+        control->put -= creel_file_blocks_for(sample_size(SAMPLE_LAST_ID));
+        control->settled--;
+    } else if (kind == SAMPLE_MID_DONE) {
+        control->get_lock = layout.leases[control->redo.lease].owner = number;
+        control->armed = CREEL_FILE_TRUE;
+        control->ledger = before;
+        control->free = before.free;
+    }
+}
+
+/* Returns a bit for each message that it met. */
+static uint64_t drain(creel_mailbox *mailbox, sample_outcome *outcome)
+{
+    for (uint64_t met = 0;;) {
+        unsigned char bytes[SAMPLE_MAX_MESSAGE];
+        creel_receipt receipt;
+        const creel_status status = creel_mailbox_get(mailbox, bytes, sizeof bytes, &receipt, CREEL_NOWAIT);
+        if (status == CREEL_EMPTY || status == CREEL_CLOSED)
+            return met;
+        REQUIRE(status == CREEL_OK ? is_whole(bytes, &receipt) : status == CREEL_DAMAGED);
+        REQUIRE(receipt.deliveries > 0 && receipt.id < 64 && !(met >> receipt.id & 1));
+        met |= UINT64_C(1) << receipt.id;
+        if (status == CREEL_DAMAGED)
+            *outcome = OUTCOME_REPORTED;
+        REQUIRE_OK(creel_mailbox_done(mailbox, &receipt));
+    }
+}
+
+sample_outcome sample_judge(const file_image *image, sample_kind kind)
+{
+    const scratch_name file = scratch_file("damaged");
+    image_write(image, file.path);
+    creel_mailbox *mailbox;
+    const creel_status status = creel_mailbox_open(&mailbox, file.path, NULL);
+    if (status != CREEL_OK) {
+        file_image after;
+        image_read(&after, file.path);
+        REQUIRE(status == CREEL_DAMAGED && image_equals(image, &after));
+        return OUTCOME_REFUSED;
+    }
+    const bool is_sound = creel_mailbox_check(mailbox, CREEL_NOWAIT) == CREEL_OK;
+    sample_outcome outcome = OUTCOME_HARMLESS;
+    /* A put that never returned promised nothing, and damage may make it look as if it never committed. */
+    const uint64_t last = stats_of(mailbox).put;
+    REQUIRE(last == SAMPLE_LAST_ID || (kind == SAMPLE_MID_PUT && last == SAMPLE_LAST_ID - 1));
+    REQUIRE_EQ(drain(mailbox, &outcome), SAMPLE_UNFINISHED & ((UINT64_C(2) << last) - 1));
+    REQUIRE(is_sound == (outcome == OUTCOME_HARMLESS));
+
+    /* What is left must go on working. */
+    for (uint64_t id = last + 1; id < last + 5 && !stats_of(mailbox).sealed; id++) {
+        sample_put(mailbox, id);
+        sample_get(mailbox, id);
+    }
+    REQUIRE_OK(creel_mailbox_check(mailbox, CREEL_NOWAIT));
+    creel_mailbox_destroy(mailbox);
+    return outcome;
+}
+
+void sample_exercise_open(const file_image *sound, size_t offset, unsigned char flip)
+{
+    const scratch_name file = scratch_file("damaged");
+    image_write(sound, file.path);
+    creel_mailbox *mailbox = open_existing(file.path);
+    const creel_receipt held = sample_get(mailbox, 18);
+    ((unsigned char *)creel_file_of(mailbox)->layout.control)[offset] ^= flip;
+
+    creel_mailbox_give_back(mailbox, &held);
+    unsigned char bytes[SAMPLE_MAX_MESSAGE], seen[SAMPLE_MAX_MESSAGE];
+    fill_pattern(bytes, sizeof bytes, 0);
+    for (int i = 0; i < 10; i++) {
+        creel_receipt receipt;
+        if (creel_mailbox_get(mailbox, seen, sizeof seen, &receipt, CREEL_NOWAIT) == CREEL_OK) {
+            bool is_known = receipt.size == sizeof bytes && has_pattern(seen, sizeof seen, 0);
+            for (uint64_t id = 1; id <= SAMPLE_LAST_ID && !is_known; id++)
+                is_known = is_whole(seen, &(creel_receipt){.id = id, .size = receipt.size});
+            REQUIRE(is_known);
+        }
+        creel_mailbox_done(mailbox, &receipt);
+        creel_mailbox_put(mailbox, bytes, sizeof bytes, CREEL_NOWAIT);
+    }
+    creel_mailbox_get_stats(mailbox, &(creel_mailbox_stats){0});
+    creel_mailbox_check(mailbox, CREEL_NOWAIT);
+    creel_mailbox_destroy(mailbox);
+}
+
+static size_t draw(uint64_t *state, size_t bound)
+{
+    *state = (*state ^ *state >> 31) * UINT64_C(0x9E3779B97F4A7C15) + 1;
+    return (size_t)(*state >> 32) % bound;
+}
+
+/* Most of the damage is to the words that describe the messages, where it is hardest to notice. */
+static size_t draw_offset(uint64_t *state, const creel_file_layout *layout)
+{
+    switch (draw(state, 4)) {
+    case 0:
+        return 128 * (1 + draw(state, 5)) + draw(state, 32);
+    case 1:
+        return offsetof(creel_file_control, get_lock) + draw(state, 152);
+    case 2:
+        return sizeof(creel_file_control) +
+               draw(state, (size_t)layout->blocks_at - sizeof(creel_file_control));
+    default:
+        return draw(state, (size_t)layout->size);
+    }
+}
+
+void sample_damage(file_image *image, uint64_t seed)
+{
+    const creel_file_layout layout = image_layout(image);
+    uint64_t state = seed * UINT64_C(0xD1342543DE82EF95);
+    for (size_t edits = 1 + draw(&state, 3); edits > 0; edits--) {
+        const size_t at = draw_offset(&state, &layout);
+        const size_t length = creel_min(1 + draw(&state, 200), image->size - at);
+        switch (draw(&state, 6)) {
+        case 0:
+            image->bytes[at] ^= (unsigned char)(1 << draw(&state, 8));
+            break;
+        case 1:
+            image->bytes[at] = (unsigned char)draw(&state, 256);
+            break;
+        case 2:
+            image->bytes[at / 4 * 4] += (unsigned char)(draw(&state, 7) - 3);
+            break;
+        case 3:
+            memmove(&image->bytes[at / 8 * 8], &image->bytes[draw_offset(&state, &layout) / 8 * 8], 8);
+            break;
+        case 4:
+            memset(&image->bytes[at], draw(&state, 2) ? 0 : 0xFF, length);
+            break;
+        default:
+            fill_pattern(&image->bytes[at], length, state);
+        }
+    }
+    if (draw(&state, 100) == 0)
+        image->size = draw(&state, image->size);
+}

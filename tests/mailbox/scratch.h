@@ -1,0 +1,34 @@
+/* Files for the mailbox's tests to work on. It needs no Check, so the long-running programs use it too. */
+#ifndef TESTS_MAILBOX_SCRATCH_H
+#define TESTS_MAILBOX_SCRATCH_H
+
+#include "mailbox/format.h"
+
+/* A folder that is made on first use, and removed with its files when the process that made it exits. */
+const char *scratch_folder(void);
+
+typedef struct scratch_name {
+    char path[512];
+} scratch_name;
+scratch_name scratch_file(const char *name);
+
+creel_mailbox *open_existing(const char *path);
+/* Replaces any file at `path`. */
+creel_mailbox *open_fresh(const char *path, creel_mailbox_options options);
+
+/* A small file's contents. */
+typedef struct file_image {
+    size_t size;
+    _Alignas(128) unsigned char bytes[8192];
+} file_image;
+
+void image_read(file_image *image, const char *path);
+/* Writes over the file in place, so that handles that have it open see the new contents. */
+void image_write(const file_image *image, const char *path);
+bool image_equals(const file_image *a, const file_image *b);
+/* Where the parts of a sound image are. */
+creel_file_layout image_layout(file_image *image);
+/* Makes the header's checksum right again. */
+void image_sign(file_image *image);
+
+#endif

@@ -1,0 +1,299 @@
+/* Recovery from a death at every instruction.
+ *
+ * A child makes one call, a single instruction at a time. Whenever the file has changed, a copy of it is what
+ * killing the child there would have left. Each copy must recover to the state before the call or the state
+ * after it, and never go back from one to the other. Then recovery from that copy is stepped in the same way,
+ * and each copy taken during it must give the same state. */
+#include "mailbox/file.h"
+#include "mailbox/messages.h"
+#include "mailbox/samples.h"
+#include "mailbox/standalone.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SKIPPED = 77, MOST_COPIES = 2000, MOST_STEPS = 1000000, MOST_IDS = 32 };
+
+/* What survivors find. Returned messages may come in any order, so they are listed by id. */
+struct state {
+    uint64_t put, done, sealed;
+    uint64_t deliveries[MOST_IDS];
+};
+
+static scratch_name stepped, copied;
+static size_t steps, copies_of_calls, copies_of_recovery;
+
+/* A lone opener audits the file first, and a handle that was already open does not. */
+static struct state recover(const file_image *image, const file_image *opened_as)
+{
+    image_write(opened_as, copied.path);
+    creel_mailbox *mailbox = open_existing(copied.path);
+    image_write(image, copied.path);
+    REQUIRE_OK(creel_mailbox_check(mailbox, CREEL_NOWAIT));
+
+    struct state state = {0};
+    unsigned char bytes[SAMPLE_MAX_MESSAGE];
+    creel_receipt receipt;
+    uint64_t met = 0;
+    creel_status status;
+    while ((status = creel_mailbox_get(mailbox, bytes, sizeof bytes, &receipt, CREEL_NOWAIT)) == CREEL_OK) {
+        REQUIRE(receipt.id < MOST_IDS && state.deliveries[receipt.id] == 0);
+        REQUIRE(receipt.size == sample_size(receipt.id) &&
+                has_pattern(bytes, (size_t)receipt.size, receipt.id));
+        state.deliveries[receipt.id] = receipt.deliveries;
+        REQUIRE_OK(creel_mailbox_done(mailbox, &receipt));
+        met++;
+    }
+    const creel_mailbox_stats stats = stats_of(mailbox);
+    REQUIRE(status == (stats.sealed ? CREEL_CLOSED : CREEL_EMPTY) && stats.done == stats.put &&
+            stats.used == 0);
+    state.put = stats.put;
+    state.done = stats.done - met;
+    state.sealed = stats.sealed;
+    if (!stats.sealed) {
+        sample_put(mailbox, stats.put + 1);
+        sample_get(mailbox, stats.put + 1);
+    }
+    REQUIRE_OK(creel_mailbox_check(mailbox, CREEL_NOWAIT));
+    creel_mailbox_destroy(mailbox);
+    return state;
+}
+
+static bool states_equal(const struct state *a, const struct state *b)
+{
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+/* A child runs at full speed up to the first of these, and is stepped from there to the second. */
+static void mark(void)
+{
+    kill(getpid(), SIGSTOP);
+}
+
+static int await_stop(pid_t child)
+{
+    int status;
+    REQUIRE_EQ(waitpid(child, &status, 0), child);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == SKIPPED) {
+        puts("SKIP: mailbox steps: ptrace is not allowed here");
+        exit(SKIPPED);
+    }
+    REQUIRE(WIFSTOPPED(status));
+    return WSTOPSIG(status);
+}
+
+/* Fills `copies` with the file as it was at the first mark, and after each change. Returns how many. */
+static size_t step_through(void (*run)(void), file_image *copies)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0)
+            _exit(SKIPPED);
+        creel_host.spins = false; /* a spin by the clock would take a different number of steps each time */
+        run();
+        mark();
+        _exit(1);
+    }
+    REQUIRE_EQ(await_stop(child), SIGSTOP);
+    image_read(&copies[0], stepped.path);
+    const size_t size = copies[0].size;
+    const int fd = open(stepped.path, O_RDONLY);
+    unsigned char *live = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    REQUIRE(live != MAP_FAILED);
+
+    size_t count = 1;
+    for (size_t step = 0;; step++, steps++) {
+        REQUIRE(step < MOST_STEPS && ptrace(PTRACE_SINGLESTEP, child, NULL, NULL) == 0);
+        const int signal = await_stop(child);
+        if (signal == SIGSTOP)
+            break;
+        REQUIRE_EQ(signal, SIGTRAP);
+        if (memcmp(live, copies[count - 1].bytes, size) != 0) {
+            REQUIRE(count < MOST_COPIES);
+            copies[count].size = size;
+            memcpy(copies[count++].bytes, live, size);
+        }
+    }
+    REQUIRE(kill(child, SIGKILL) == 0 && waitpid(child, NULL, 0) == child);
+    munmap(live, size);
+    close(fd);
+    return count;
+}
+
+static creel_mailbox *handle;
+static creel_receipt oldest;
+static unsigned char buffer[SAMPLE_MAX_MESSAGE];
+
+static void start_busy(void)
+{
+    handle = sample_open_busy(stepped.path, &oldest);
+}
+
+static void put_one(void)
+{
+    start_busy();
+    fill_pattern(buffer, sample_size(24), 24);
+    mark();
+    REQUIRE_OK(creel_mailbox_put(handle, buffer, sample_size(24), CREEL_NOWAIT));
+}
+
+static void put_batch(void)
+{
+    static unsigned char second[SAMPLE_MAX_MESSAGE];
+    start_busy();
+    fill_pattern(buffer, sample_size(24), 24);
+    fill_pattern(second, sample_size(25), 25);
+    const creel_key batch[] = {{buffer, sample_size(24)}, {second, sample_size(25)}};
+    mark();
+    REQUIRE_OK(creel_mailbox_put_many(handle, batch, 2, NULL, CREEL_NOWAIT));
+}
+
+static void get_after_mark(void)
+{
+    mark();
+    REQUIRE_OK(creel_mailbox_get(handle, buffer, sizeof buffer, &oldest, CREEL_NOWAIT));
+}
+
+static void get_returned(void)
+{
+    start_busy();
+    get_after_mark();
+}
+
+static void get_queued(void)
+{
+    start_busy();
+    sample_get(handle, 18);
+    get_after_mark();
+}
+
+static void finish(void)
+{
+    start_busy();
+    mark();
+    REQUIRE_OK(creel_mailbox_done(handle, &oldest));
+}
+
+static void finish_last(void)
+{
+    handle =
+        open_fresh(stepped.path,
+                   (creel_mailbox_options){.capacity = 1, .max_taken = 1, .max_message = SAMPLE_MAX_MESSAGE});
+    sample_put(handle, 1);
+    oldest = sample_get(handle, 1);
+    mark();
+    REQUIRE_OK(creel_mailbox_done(handle, &oldest));
+}
+
+static void give_back(void)
+{
+    start_busy();
+    mark();
+    REQUIRE_OK(creel_mailbox_give_back(handle, &oldest));
+}
+
+static void give_back_first(void)
+{
+    start_busy();
+    sample_get(handle, 18);
+    mark();
+    REQUIRE_OK(creel_mailbox_give_back(handle, &oldest));
+}
+
+static void seal(void)
+{
+    start_busy();
+    mark();
+    REQUIRE_OK(creel_mailbox_seal(handle));
+}
+
+static void destroy(void)
+{
+    start_busy();
+    mark();
+    creel_mailbox_destroy(handle);
+}
+
+/* Reading the stats takes over both locks, finishes what was committed, and returns the dead's leases. */
+static void run_recovery(void)
+{
+    handle = open_existing(stepped.path);
+    mark();
+    stats_of(handle);
+}
+
+static const struct call {
+    const char *name;
+    void (*run)(void);
+    bool changes_state; /* a message that comes back looks the same as one whose owner has died */
+} calls[] = {{"put", put_one, true},
+             {"put_many", put_batch, true},
+             {"get of a returned message", get_returned, true},
+             {"get of a new message", get_queued, true},
+             {"done", finish, true},
+             {"the last done", finish_last, true},
+             {"give_back", give_back, false},
+             {"the first give_back", give_back_first, false},
+             {"seal", seal, true},
+             {"destroy", destroy, false}};
+
+static void try_recovery(const file_image *image, const struct state *expected)
+{
+    static file_image copies[MOST_COPIES];
+    image_write(image, stepped.path);
+    const size_t count = step_through(run_recovery, copies);
+    for (size_t i = 1; i < count; i++) {
+        const struct state state = recover(&copies[i], &copies[i]);
+        REQUIRE(states_equal(&state, expected));
+    }
+    copies_of_recovery += count - 1;
+}
+
+/* Whether recovery has more to do than it had from the copy before. */
+static bool is_at_a_commit(file_image *before, file_image *after)
+{
+    const creel_file_control *a = image_layout(before).control, *b = image_layout(after).control;
+    return a->armed != b->armed || a->count != b->count;
+}
+
+static void try_call(const struct call *call, bool is_thorough)
+{
+    static file_image copies[MOST_COPIES];
+    snprintf(trial, sizeof trial, "%s", call->name);
+    const size_t count = step_through(call->run, copies);
+    const struct state before = recover(&copies[0], &copies[0]),
+                       after = recover(&copies[count - 1], &copies[0]);
+    REQUIRE(count > 3 && states_equal(&before, &after) != call->changes_state);
+
+    bool has_committed = false;
+    for (size_t i = 1; i < count; i++) {
+        snprintf(trial, sizeof trial, "%s, after store %zu of %zu", call->name, i, count - 1);
+        const struct state state = recover(&copies[i], &copies[i]),
+                           unaudited = recover(&copies[i], &copies[0]);
+        has_committed = has_committed || !states_equal(&state, &before);
+        REQUIRE(states_equal(&state, has_committed ? &after : &before) && states_equal(&state, &unaudited));
+        if (is_thorough || is_at_a_commit(&copies[i - 1], &copies[i]))
+            try_recovery(&copies[i], &state);
+    }
+    copies_of_calls += count - 1;
+}
+
+/* With the argument 1 it steps the recovery from every copy, and otherwise only from those at a commit. */
+int main(int argc, char **argv)
+{
+#if !defined __x86_64__ && !defined __i386__
+    puts("SKIP: mailbox steps: a load-linked and store-conditional pair cannot be stepped through");
+    return SKIPPED;
+#endif
+    stepped = scratch_file("stepped");
+    copied = scratch_file("copied");
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        try_call(&calls[i], count_argument(argc, argv, 0) != 0);
+    printf("%zu instructions: right from all %zu copies taken in calls, and all %zu taken in recovery\n",
+           steps, copies_of_calls, copies_of_recovery);
+    return 0;
+}
