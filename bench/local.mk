@@ -148,3 +148,4 @@ bench-smoke: bench-programs
 	$(AM_V_at)yardstick=; test ! -f lib/.libs/libcreel.so || yardstick=--yardstick=lib/.libs/libcreel.so; \
 	bench/creel-bench --smoke --speed --stalls --bytes $$yardstick --csv=bench/smoke.csv >/dev/null
 	$(AM_V_at)python3 $(srcdir)/bench/render.py --into bench bench/smoke.csv >/dev/null
+include bench/mailbox/local.mk

@@ -26,9 +26,9 @@ says() {
 
 # has MAILBOX NAME=NUMBER...
 has() {
-    creel-mailbox stats "$1" >stats
+    creel-mailbox stats "$1" >counts
     shift
     for line; do
-        grep -qx "$line" stats || fail "expected $line, but the stats are: $(cat stats)"
+        grep -qx "$line" counts || fail "expected $line, but the stats are: $(cat counts)"
     done
 }

@@ -6,7 +6,7 @@
 
 fresh() {
     rm -f box box.dead
-    creel-mailbox create box --capacity 1K --max-message 20 "$@"
+    creel-mailbox create box --capacity 1K --max-message 20
 }
 
 # given FORMAT STATUS OPTION...: puts that input into a new mailbox.
