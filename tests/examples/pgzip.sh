@@ -26,7 +26,7 @@ finish() {
 
 cat "$srcdir"/man/*.3 "$srcdir"/lib/*/*.c "$srcdir"/tests/*/*.c >text
 for size in 0 1 $((block - 1)) $block $((block + 1)) $((5 * block)); do
-    head -c $size text >part
+    head -c "$size" text >part
     run 0 pgzip --threads 1 <part
     restores part <out
 done
@@ -49,9 +49,9 @@ restores repeats <out
 # Any large file will do; this is 40 MB of text.
 corpus=/usr/share/dictd/gcide.dict.dz
 if [ -r $corpus ] && [ -z "${EXAMPLE_RUNNER:-}" ]; then
-    gzip -dc $corpus >corpus
-    run 0 pgzip --threads 2 --level 1 <corpus
-    restores corpus <out
+    gzip -dc $corpus >gcide
+    run 0 pgzip --threads 2 --level 1 <gcide
+    restores gcide <out
 else
     echo "SKIP: pgzip on GCIDE: dict-gcide is not installed, or the examples have a runner"
 fi

@@ -286,7 +286,8 @@ static void submit_patiently(void *task)
     REQUIRE_OK(submit_traced(task, one_in(2), CREEL_FOREVER));
 }
 
-/* A submitter that is woken for the one place, and then gives up, must leave it to the other. */
+/* A submitter that is woken for the one place, and then gives up, must pass it on at once, and
+ * not leave the other to wait for its alarm. */
 SCENARIO(pool_submitter_that_gives_up)
 {
     begin(1, 1);
@@ -303,6 +304,8 @@ SCENARIO(pool_submitter_that_gives_up)
     else
         cancel(quitter);
     join(quitter);
+    await_quiet();
+    REQUIRE(has_finished(patient) || !clock_is_patient());
     join(patient);
     end();
 }
