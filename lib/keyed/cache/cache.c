@@ -81,7 +81,7 @@ static void empty_shard(creel_cache_change *change, creel_cache_shard *shard, cr
 }
 
 /* Moves every entry to the list `entries`, in time that does not depend on their number, and unlocks. */
-static CREEL_NOINLINE void empty_and_unlock(creel_cache_change *change, creel_link *entries)
+static CREEL_NOINLINE void empty_shards_and_unlock(creel_cache_change *change, creel_link *entries)
 {
     struct cleared_storage storage = {.table_count = 0};
     const unsigned shards = change->locked;
@@ -100,7 +100,7 @@ static bool remove_all_and_finish(creel_cache_change *change, creel_cause cause)
 {
     creel_link entries;
     creel_link_init(&entries);
-    empty_and_unlock(change, &entries);
+    empty_shards_and_unlock(change, &entries);
     const bool had_entries = change->deferred.leaving.first || !creel_link_is_empty(&entries);
     creel_change_finish(change);
     for (creel_link *link = entries.next, *next; link != &entries; link = next) {

@@ -278,6 +278,13 @@ static CREEL_COLD bool expire_on_arrival(creel_cache_change *change, creel_cache
     return true;
 }
 
+/* Steady eviction leaves many entries of a full table outside their home groups. An adaptive cache keeps its
+ * tables emptier, because each further group may have to come from another core. */
+static CREEL_INLINE bool reserve_slot(const creel_cache *cache, creel_table *table)
+{
+    return creel_cache_table_reserve(table, 1 + (cache->options.policy == CREEL_ADAPTIVE ? table->count / 4 : 0));
+}
+
 bool creel_change_store(creel_cache_change *change, creel_cache_entry *entry, creel_timeout ttl,
                         creel_cache_entry *old, creel_status *status)
 {
@@ -301,7 +308,7 @@ bool creel_change_store(creel_cache_change *change, creel_cache_entry *entry, cr
         if (deadline <= change->now)
             return expire_on_arrival(change, entry, old);
     }
-    if (!creel_cache_table_reserve(creel_cache_table_of(shard, entry->hash), 1))
+    if (!reserve_slot(cache, creel_cache_table_of(shard, entry->hash)))
         return refuse_entry(change, old, CREEL_NO_MEMORY, status);
 
     const bool is_only_shard = (shard->layout & CREEL_LAYOUT_MASK) == 0;
