@@ -11,7 +11,7 @@ needs_broker=false
 is_present() {
     case $1 in
     /*) [ -e "$1" ] ;;
-    *.h | *.hh) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | ${CC:-cc} -E - ;;
+    *.h | *.hh | *.hpp) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | ${CC:-cc} -E - ;;
     *) command -v "$1" ;;
     esac >/dev/null 2>&1
 }
@@ -74,6 +74,7 @@ for_peers() {
     want libcuckoo-dev libcuckoo/cuckoohash_map.hh
     want libreaderwriterqueue-dev readerwriterqueue/readerwritercircularbuffer.h
     want libatomic-queue-dev atomic_queue/atomic_queue.h
+    want libboost-dev boost/version.hpp
     want librocksdb-dev rocksdb/cache.h
 }
 
@@ -111,7 +112,11 @@ for_target() {
         needs_broker=true
         ;;
     install) for_amqp want ;;
-    check-platforms)
+    check-mailbox-fuzz)
+        need clang clang
+        need libclang-rt-dev "$(clang -print-resource-dir 2>/dev/null)/lib/linux/libclang_rt.fuzzer-$(uname -m).a"
+        ;;
+    check-platforms | check-mailbox-sharing)
         for_unit_tests
         need musl-tools musl-gcc
         need gcc-i686-linux-gnu i686-linux-gnu-gcc
