@@ -106,7 +106,8 @@ abi-baseline: $(lib_LTLIBRARIES)
 
 LINT = sh $(srcdir)/build-aux/lint.sh $(srcdir)
 
-lint: lint-style lint-tidy
+lint:
+	$(AM_V_at)$(MAKE) --no-print-directory -k lint-style lint-tidy
 
 lint-style:
 	$(AM_V_at)$(LINT) style
