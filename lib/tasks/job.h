@@ -61,9 +61,10 @@ struct creel_pool {
     creel_link jobs;
     uint64_t succeeded, failed, cancelled;
 
-    size_t capacity; /* SIZE_MAX if unbounded */
-    size_t threads;  /* how many workers there should be */
-    size_t serving;  /* how many there are, less those that are on their way out */
+    /* In a busy pool the rest is only read, so it starts a cache line that every core can keep. */
+    _Alignas(CREEL_CACHE_LINE) size_t capacity; /* SIZE_MAX if unbounded */
+    size_t threads;                             /* how many workers there should be */
+    size_t serving;                             /* how many there are, less those that are on their way out */
     bool is_closed, is_cancelled;
     bool is_ending;           /* destroy is stopping the workers */
     creel_contest idle;       /* workers, for tasks */

@@ -68,7 +68,7 @@ restores text <files/a.gz
 rm files/a.gz
 
 (
-    ulimit -f 16
+    ulimit -f 128
     run 1 pgzip files/a
 )
 expect_error 'files/a.gz: File too large'
