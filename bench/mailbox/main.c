@@ -153,6 +153,45 @@ static void measure_idle_waiter(void)
     creel_mailbox_destroy(waiter);
 }
 
+/* A consumer takes a message, and is killed at some point of another's wait for it. */
+static double time_redelivery(creel_mailbox *mailbox, int64_t life)
+{
+    creel_receipt receipt;
+    CHECK(creel_mailbox_put(mailbox, NULL, 0, CREEL_NOWAIT) == CREEL_OK);
+    shared->ready = 0;
+    fflush(stdout);
+    if (fork() == 0) {
+        CHECK(creel_mailbox_open(&mailbox, mailbox_path(), NULL) == CREEL_OK);
+        CHECK(creel_mailbox_get(mailbox, NULL, 0, &receipt, CREEL_NOWAIT) == CREEL_OK);
+        shared->ready = 1;
+        sleep_until(clock_now() + life);
+        shared->reports[0].end = clock_now();
+        raise(SIGKILL);
+    }
+    while (shared->ready == 0)
+        sched_yield();
+    CHECK(creel_mailbox_get(mailbox, NULL, 0, &receipt, CREEL_FOREVER) == CREEL_OK &&
+          receipt.deliveries == 2);
+    const int64_t delay = clock_now() - shared->reports[0].end;
+    CHECK(creel_mailbox_done(mailbox, &receipt) == CREEL_OK && wait(NULL) > 0);
+    return (double)delay / 1e6;
+}
+
+static void measure_redelivery(void)
+{
+    enum { DEATHS = 50 };
+    const size_t deaths = is_smoke ? 1 : DEATHS;
+    double delays[DEATHS];
+    creel_mailbox *mailbox;
+    CHECK(creel_mailbox_open(&mailbox, mailbox_path(), NULL) == CREEL_OK);
+    for (size_t i = 0; i < deaths; i++)
+        delays[i] = time_redelivery(mailbox, (int64_t)(i + 1) * MILLISECOND);
+    printf("A dead consumer's message comes back after a median of %.0f ms, and at most %.0f ms.\n",
+           quantile(delays, deaths, 0.5), quantile(delays, deaths, 1));
+    creel_mailbox_destroy(mailbox);
+    unlink(mailbox_path());
+}
+
 /* The milliseconds that it takes to open a full file alone, and to drain it. */
 static void open_and_drain(size_t capacity, double *opening, double *draining)
 {
@@ -208,6 +247,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         compare(rows[i]);
     measure_idle_waiter();
+    measure_redelivery();
     measure_growth();
     return 0;
 }

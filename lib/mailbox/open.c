@@ -119,6 +119,10 @@ static creel_status map_file(creel_file *file)
     file->layout = creel_file_layout_of(&header);
     error = creel_system_map(file->mapped_fd, &file->layout);
     creel_mailbox_allow_forks(&file->base);
+    /* Valgrind records every futex call as a plain store to its word, though the kernel only reads it. The
+     * three signals are only ever accessed atomically and guard no memory, so this can hide no race. */
+    if (error == 0)
+        creel_detector_retire((const void *)&file->layout.control->items, 3 * sizeof(creel_file_signal));
     return status_of_file_error(error);
 }
 

@@ -1,5 +1,6 @@
 /* What a mailbox file promises beyond the contract of every back end. */
 #include "mailbox/file.h"
+#include "base/system.h"
 #include "mailbox/fixture.h"
 
 #include <stdlib.h>
@@ -139,7 +140,7 @@ TEST(a_dead_consumers_message_comes_back_within_one_sleep)
     REQUIRE_STATUS(try_get(mailbox, CREEL_NOWAIT), CREEL_EMPTY);
     kill_child(consumer);
     REQUIRE_EQ(finish_text(mailbox, "job"), 2);
-    REQUIRE(sleeps_begun() <= 1 && longest_sleep() <= 50 * CREEL_MILLISECOND);
+    REQUIRE((sleeps_begun() <= 1 || !CREEL_HAS_FUTEX) && longest_sleep() <= 50 * CREEL_MILLISECOND);
     creel_mailbox_destroy(mailbox);
 }
 

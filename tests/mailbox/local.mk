@@ -14,6 +14,7 @@ tests_mailbox_unit_LDADD = tests/mailbox/libsamples.la $(TEST_LDADD)
 tests_mailbox_unit_LDFLAGS = $(TEST_LDFLAGS) -Wl,--wrap=creel_futex_wait,--wrap=creel_futex_wake \
 	-Wl,--wrap=creel_nap,--wrap=geteuid,--wrap=linkat,--wrap=posix_fallocate64
 
+EXPLORER_SOURCES += tests/mailbox/scenarios.c
 SOAK_SOURCES += tests/mailbox/soak.c
 
 MAILBOX_TRIALS = tests/mailbox/damage tests/mailbox/kills tests/mailbox/steps
