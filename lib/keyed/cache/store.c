@@ -8,6 +8,7 @@
 
 /* How often a put goes to a shard that is due before it locks them all. */
 enum { MOST_STORE_RESTARTS = 2 };
+enum { LRU_TABLE_DOUBLES_AT = 512 * CREEL_GROUP_LOAD };
 
 void creel_cache_weigh(const creel_cache *cache, creel_cache_entry *entry)
 {
@@ -279,10 +280,17 @@ static CREEL_COLD bool expire_on_arrival(creel_cache_change *change, creel_cache
 }
 
 /* Steady eviction leaves many entries of a full table outside their home groups. An adaptive cache keeps its
- * tables emptier, because each further group may have to come from another core. */
-static CREEL_INLINE bool reserve_slot(const creel_cache *cache, creel_table *table)
+ * tables emptier, because each further group may have to come from another core. An LRU cache's only table
+ * doubles once it has outgrown the nearest level of the CPU's cache. */
+static CREEL_INLINE bool reserve_slot(const creel_cache *cache, const creel_cache_shard *shard,
+                                      creel_table *table)
 {
-    return creel_cache_table_reserve(table, 1 + (cache->options.policy == CREEL_ADAPTIVE ? table->count / 4 : 0));
+    size_t extra = 1;
+    if (cache->options.policy == CREEL_ADAPTIVE)
+        extra += table->count / 4;
+    else if (table->count == table->limit && table->count >= LRU_TABLE_DOUBLES_AT && shard->table_mask == 0)
+        extra = table->count;
+    return creel_cache_table_reserve(table, extra);
 }
 
 bool creel_change_store(creel_cache_change *change, creel_cache_entry *entry, creel_timeout ttl,
@@ -308,7 +316,7 @@ bool creel_change_store(creel_cache_change *change, creel_cache_entry *entry, cr
         if (deadline <= change->now)
             return expire_on_arrival(change, entry, old);
     }
-    if (!reserve_slot(cache, creel_cache_table_of(shard, entry->hash)))
+    if (!reserve_slot(cache, shard, creel_cache_table_of(shard, entry->hash)))
         return refuse_entry(change, old, CREEL_NO_MEMORY, status);
 
     const bool is_only_shard = (shard->layout & CREEL_LAYOUT_MASK) == 0;
