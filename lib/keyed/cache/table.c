@@ -32,6 +32,7 @@ void creel_cache_table_empty(creel_table *table)
     if (table->groups)
         memset(table->groups, 0, table->group_count * sizeof *table->groups);
     table->count = 0;
+    table->state = CREEL_TABLE_REHASHED;
 }
 
 size_t creel_cache_table_gather(creel_scan *scan, creel_cache_entry **entries)

@@ -113,7 +113,7 @@ static CREEL_INLINE void creel_cache_table_trim(creel_table *table)
 
 /* Makes the table as small as its entries allow, if there is memory for that. */
 void creel_cache_table_fit(creel_table *table);
-/* Forgets its entries, and keeps its room. */
+/* Forgets its entries, to take them again under SipHash. It keeps its room. */
 void creel_cache_table_empty(creel_table *table);
 
 /* Takes up to CREEL_CACHE_BATCH entries from a scan and starts to fetch them, so that their cache misses
