@@ -46,8 +46,8 @@ struct creel_queue {
     size_t weight;   /* of all the items, if there is a `weigh` */
     bool closed;
     bool has_fd;
-    bool
-        is_reserving[2]; /* by role: a waiter is favoured. A copy, outside the other side's busy cache line */
+    /* FIFO, by role: a waiter is favoured. A copy, to be read outside the other side's busy cache line. */
+    bool is_reserving[2];
     creel_heap heap;
     uint64_t discarded;
     creel_readyfd can_get, can_put;
@@ -67,14 +67,15 @@ typedef struct creel_transfer {
     void *items;                      /* only read, in a put */
     size_t count;                     /* items wanted */
     int64_t rank;                     /* a put's priority or due time */
-    bool is_patient;                  /* it is willing to wait, so it respects a favoured waiter */
     const creel_contender *contender; /* NULL until it has waited */
+    uint64_t stop_mark;               /* see creel_stop_is_due. A batch passes it from step to step */
+    bool is_patient;                  /* it is willing to wait, so it respects a favoured waiter */
 
     /* What the last attempt found. */
-    size_t moved;
-    size_t weight;   /* of the item that did not fit, if the queue has a `weigh` */
-    uint64_t seen;   /* the other side's count, when the queue was full or empty */
     bool may_gather; /* there is room for many such calls, so a short pause will not hold up the other side */
+    size_t moved;
+    size_t weight; /* of the item that did not fit, if the queue has a `weigh` */
+    uint64_t seen; /* the other side's count, when the queue was full or empty */
 } creel_transfer;
 
 /* With either side held. */

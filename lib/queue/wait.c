@@ -1,5 +1,6 @@
 /* A waiting call spins briefly, and then repeats three steps: it enqueues itself in each queue, sleeps until
- * an attempt is worth making, and dequeues itself to make it. */
+ * an attempt is worth making, and dequeues itself to make it. It stays enqueued through sleeps that end only
+ * for a nudge or an alarm, and keeps its place in each contest until it returns. */
 #include "queue/wait.h"
 
 #include "queue/attempt.h"
@@ -17,7 +18,9 @@ enum {
 /* A call's standing in one queue. */
 struct standing {
     creel_contender contender;
-    uint64_t served; /* the count of the call's own side when it first waited */
+    /* How many puts or gets its side had served when it first waited. If that has risen and it has still
+     * failed after being offered work, it was overtaken. */
+    uint64_t served;
     bool is_enqueued;
     bool was_offered; /* its last attempt was made because this queue had work */
 };
@@ -28,9 +31,11 @@ struct queue_wait {
     size_t count;
     creel_role role;
     creel_sleeper sleeper;
-    uint64_t stop_mark;
+    uint64_t *stop_mark;
 };
 
+/* What one queue holds for a waiter. A finished one is closed and empty, which ends only a get_any's interest
+ * in that queue. */
 enum outlook { MUST_WAIT, CAN_TRY, IS_FINISHED };
 
 static creel_status attempt_each(creel_queue *const *queues, size_t count, creel_role role,
@@ -67,7 +72,8 @@ static enum outlook look_held(creel_queue *queue, creel_role role, const creel_c
     return work == CREEL_ENDLESS_WORK || share >= contender->need || is_too_heavy ? CAN_TRY : MUST_WAIT;
 }
 
-/* A getter that goes to sleep in a delayed queue takes whichever of the two alarms is unattended. */
+/* A getter that goes to sleep in a delayed queue becomes the timekeeper if that is needed, or else the
+ * standby if that is. An item that has just fallen due needs neither, as settling offers it. */
 static void keep_time_held(creel_queue *queue, creel_contender *contender)
 {
     const int64_t due = creel_queue_first_due(queue);
@@ -115,7 +121,7 @@ static enum outlook reconsider_held(creel_queue *queue, creel_role role, creel_c
     return outlook;
 }
 
-/* May bring `*wake_at` forward. */
+/* Enqueues the call in one queue, or reconsiders it there, and brings `*wake_at` forward to its alarms. */
 static enum outlook prepare_to_sleep_in(struct queue_wait *wait, size_t index, int64_t *wake_at)
 {
     creel_queue *queue = wait->queues[index];
@@ -135,7 +141,8 @@ static enum outlook prepare_to_sleep_in(struct queue_wait *wait, size_t index, i
         if (queue->timekeeper == contender)
             *wake_at = creel_earlier(*wake_at, queue->timekeeper_due);
     }
-    /* A waiter may go to sleep beside work that is another's, who then has to be woken. */
+    /* It may be leaving work that it cannot do: an item not yet due, one reserved for another, or too little
+     * room for its weight. Settling wakes whoever can do that, and publishes a change of favour. */
     const bool leaves_work = outlook == MUST_WAIT && (is_timed || favoured || queue->weigh);
     if (leaves_work || contest->favoured != favoured)
         creel_queue_settle(queue);
@@ -157,7 +164,8 @@ static bool prepare_to_sleep(struct queue_wait *wait, int64_t *wake_at)
     return must_wait;
 }
 
-/* Each queue's work is offered to others, but for the share that this call is about to try for. */
+/* Each queue's work is offered to others, but for the share that this call is about to try for. A favoured
+ * waiter's share is reserved already. */
 static void dequeue_from_all(struct queue_wait *wait)
 {
     for (size_t i = 0; i < wait->count; i++) {
@@ -211,7 +219,7 @@ static bool sleep_until_worth_trying(struct queue_wait *wait, int64_t deadline)
     creel_sleeper_init(&wait->sleeper);
     for (int64_t wake_at = deadline; prepare_to_sleep(wait, &wake_at); wake_at = deadline) {
         is_stopped =
-            creel_sleeper_sleep(&wait->sleeper, wake_at, &wait->stop_mark, queue_wait_cancelled, wait);
+            creel_sleeper_sleep(&wait->sleeper, wake_at, wait->stop_mark, queue_wait_cancelled, wait);
         if (is_stopped || creel_has_passed(deadline))
             break;
     }
@@ -229,7 +237,8 @@ static CREEL_NOINLINE creel_status sleep_and_retry(creel_queue *const *queues, s
                                                    creel_transfer *transfer, size_t *which, int64_t deadline)
 {
     struct standing few[creel_min(count, QUEUES_ON_STACK)];
-    struct queue_wait wait = {.queues = queues, .count = count, .role = role};
+    struct queue_wait wait = {
+        .queues = queues, .count = count, .role = role, .stop_mark = &transfer->stop_mark};
     wait.standings = count > QUEUES_ON_STACK ? creel_alloc(creel_size_multiply(count, sizeof *few)) : few;
     if (!wait.standings)
         return CREEL_NO_MEMORY;
