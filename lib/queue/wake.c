@@ -47,8 +47,8 @@ void creel_queue_offer_locked(creel_queue *queue, creel_role role, size_t spoken
         else
             creel_contest_cover(contest, creel_queue_first_due(queue), queue->timekeeper, NULL);
     }
-    if (work != CREEL_ENDLESS_WORK)
-        work -= creel_min(work, spoken_for);
+    if (work != CREEL_ENDLESS_WORK && spoken_for <= work)
+        work -= spoken_for;
     creel_contest_offer(contest, work, wakeups);
 }
 

@@ -8,7 +8,8 @@
 size_t creel_queue_work_locked(creel_queue *queue, creel_role role);
 /* For a delayed queue whose first item is not yet due: whether no getter will wake in time for it. */
 bool creel_queue_needs_timekeeper(const creel_queue *queue);
-/* Claims waiters for all the work but `spoken_for`, which the caller is about to do itself. */
+/* Claims waiters for all the work but `spoken_for`, which the caller is about to do itself if there is that
+ * much. */
 void creel_queue_offer_locked(creel_queue *queue, creel_role role, size_t spoken_for, creel_wakeups *wakeups);
 /* Offers all the work, unlocks `mutex` and wakes. */
 void creel_queue_offer_and_unlock(creel_queue *queue, creel_role role, creel_mutex *mutex);

@@ -2,7 +2,8 @@
 
 #define FAVOUR_AFTER_NS CREEL_MILLISECOND
 
-/* The first alarm after a wake-up may come at once, so two are needed to see a whole quiet period. */
+/* The standby keeps its role until this many alarms have passed with nobody woken, so that a busy object does
+ * not nudge a new one for each wake-up. The first may ring at once, so only two span a whole quiet period. */
 enum { ALARMS_AFTER_WAKE_UP = 2 };
 
 void creel_contest_init(creel_contest *contest, int64_t patience_ns)
@@ -56,7 +57,8 @@ static bool awaits_favoured(const creel_contest *contest)
     return contest->favoured && !contest->favoured->is_listed;
 }
 
-/* The last in line is chosen because it will be the last to be claimed, which ends its role. */
+/* The present standby will do if its alarm is soon enough. Otherwise the last in line is chosen, because it
+ * will be the last to be claimed, which ends its role. */
 void creel_contest_cover(creel_contest *contest, int64_t due, const creel_contender *keeper,
                          creel_contender *volunteer)
 {

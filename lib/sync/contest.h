@@ -4,8 +4,9 @@
  * keeps a busy object from sleeping at every call. Two rules limit the harm that this can do.
  *
  * Stalls. A woken thread may be held up for long, in a signal handler or a debugger. So while work depends on
- * woken threads, one listed waiter, the standby, has an alarm set. When it rings, the standby stops counting
- * on those threads and looks for work itself. The role lapses once nobody has been woken for a while.
+ * woken threads, one listed waiter, the standby, has an alarm set. When it rings, the contest stops counting
+ * on those threads, and the standby looks for work itself. The role lapses once nobody has been woken for a
+ * while. Nothing covers for a standby that stalls at the same time.
  *
  * Starvation. A waiter that has waited for a millisecond and is then overtaken becomes the favoured one. The
  * work that it needs is reserved: callers that are willing to wait leave that much. The standby's alarm also
@@ -34,7 +35,7 @@ typedef struct creel_contest {
     int64_t alarm;                       /* the standby's */
     int64_t favour_ends;                 /* when the favoured one, if it has been woken, counts as stalled */
     int64_t patience_ns;                 /* constant: how long a woken thread has to come for its work */
-    unsigned epoch;                      /* how many alarms have rung */
+    unsigned epoch;                      /* how many alarms have rung. Each one sets `awake` back to 0 */
     unsigned alarms_left;                /* before the standby's role lapses */
 } creel_contest;
 
@@ -44,11 +45,11 @@ typedef struct creel_contest {
 void creel_contest_init(creel_contest *contest, int64_t patience_ns);
 void creel_contest_destroy(creel_contest *contest);
 
-/* For a call that has just made work. While two threads are on their way, at least one of them will arrive
- * and offer the rest, so a busy object can skip the offer. */
+/* For a call that has just made work. A busy object can skip the offer while two woken threads are on their
+ * way: whichever arrives first offers the rest, and the standby does so if both are stalled. */
 static CREEL_INLINE bool creel_contest_needs_offer(const creel_contest *contest)
 {
-    return CREEL_UNLIKELY(contest->waiters.count > 0) && contest->awake < 2;
+    return CREEL_UNLIKELY(contest->waiters.count > 0) && (contest->awake < 2 || !contest->standby);
 }
 
 /* Claims waiters, in order, for as much of `work` as woken threads will not do. `work` is all that there is,
@@ -103,11 +104,11 @@ static inline int64_t creel_contest_alarm(const creel_contest *contest, const cr
     return contest->standby == contender ? contest->alarm : CREEL_NEVER;
 }
 
-/* After a sleep that no claim ended. True if the contender's alarm has rung, so that it must look for work.
- */
+/* After a sleep that no claim ended. True if its alarm has rung, so that the contender must look for work. */
 bool creel_contest_check_alarm(creel_contest *contest, const creel_contender *contender);
 /* For work that `keeper` will do at `due`, by its own alarm: makes sure that another waiter, if there is one,
- * stands by for it. `volunteer` is a listed contender that is still awake, or NULL. */
+ * stands by for it. With no keeper, the work is that of the woken threads. `volunteer` is NULL, or a listed
+ * contender that has yet to sleep, and so needs no nudge to set its alarm. */
 void creel_contest_cover(creel_contest *contest, int64_t due, const creel_contender *keeper,
                          creel_contender *volunteer);
 

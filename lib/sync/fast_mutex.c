@@ -34,8 +34,8 @@ static bool concerns(uint32_t word, uintptr_t address)
     return (word & HAS_OTHER_MUTEXES) || (word & ~(uint32_t)SLEEPER_FLAGS) == address_bits(address);
 }
 
-/* Returns the word's new value. The update is sequentially consistent so that the caller's next attempt at
- * the mutex cannot move ahead of it. */
+/* Adds the mutex and `flags` to its word, and returns the word's new value. The update is sequentially
+ * consistent so that the caller's next attempt at the mutex cannot move ahead of it. */
 static uint32_t announce(uintptr_t address, uint32_t flags)
 {
     _Atomic uint32_t *word = creel_sleeper_word(address);
@@ -87,6 +87,7 @@ void creel_fast_mutex_wake(uintptr_t address)
     const uint32_t old = atomic_exchange_explicit(word, 0, memory_order_relaxed);
     if (old == 0)
         return;
+    /* A single wake-up on a shared word might go to another mutex's sleeper, so all are woken. */
     const bool is_shared = (old & ~(uint32_t)(HAS_SLEEPER | HAS_STARVING)) != address_bits(address);
     if (creel_futex_wake(word, is_shared ? INT_MAX : 1, CREEL_THIS_PROCESS) && (old & HAS_STARVING))
         creel_nap(STEP_ASIDE_NS);

@@ -118,6 +118,7 @@ static void park(creel_sleeper *sleeper, int64_t deadline)
         creel_detector_acquire(sleeper->tag);
 }
 
+/* A mark is the count of sets plus one, so that 0 can mean that none has been taken. */
 static bool stop_is_due_locked(const creel_flag *stop, uint64_t *mark)
 {
     if (*mark == 0)
@@ -194,7 +195,7 @@ void creel_waitq_leave(creel_waiter *waiter)
     }
 }
 
-/* This cannot block for long: a waker posts as soon as it has unlocked, and needs no lock to do so. */
+/* A waker posts as soon as it has unlocked, and needs no lock to do so. So only its own stall delays this. */
 static void consume_posts(creel_sleeper *sleeper, size_t count)
 {
     if (sleeper->consumed >= count)

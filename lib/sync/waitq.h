@@ -41,7 +41,9 @@ typedef struct creel_sleeper {
     creel_parker parker;
     const void *tag; /* for race detectors */
     int cpu;
-    size_t claims, consumed;  /* posts owed and taken. Only the sleeping thread uses these */
+    /* The posts owed to it by the queues that it has left, and those that it has taken. Only its own thread
+     * uses these. */
+    size_t claims, consumed;
     creel_waiter stop_waiter; /* in the stop event's queue, if the thread has one */
 } creel_sleeper;
 

@@ -9,5 +9,5 @@ tests_queue_unit_LDFLAGS = $(TEST_LDFLAGS)
 
 HARNESS_SOURCES += tests/queue/fixture.c tests/queue/fixture.h
 MODEL_SOURCES += tests/queue/history.c
-EXPLORER_SOURCES += tests/queue/scenarios.c
+EXPLORER_SOURCES += tests/queue/scenarios.c tests/queue/stall_scenarios.c
 EXTRA_DIST += tests/queue/bugs.txt
