@@ -29,6 +29,12 @@ creel_flags() (
     "$PKG_CONFIG" "$@" creel
 )
 
+# require_works COMMAND...: it runs consumer/main.c.
+require_works() {
+    [ "$("$@")" = "creel $VERSION: 42" ] || fail "$* printed something else"
+    echo "ok: $*"
+}
+
 has_amqp() {
     [ -f "$builddir/lib/libcreel-amqp.la" ]
 }

@@ -5,11 +5,6 @@
 . "${srcdir:?}/tests/package/common.sh"
 stage=$1
 
-require_works() {
-    [ "$("$@")" = "creel $VERSION: 42" ] || fail "$* printed something else"
-    echo "ok: $*"
-}
-
 # shellcheck disable=SC2046 # pkg-config prints a list of flags
 by_pkg_config() {
     [ "$(creel_flags "$stage" --modversion)" = "$VERSION" ] || fail "creel.pc has another version"
@@ -32,16 +27,33 @@ amqp_by_pkg_config() {
     LD_LIBRARY_PATH="$stage$libdir" ./amqp || fail "the program for libcreel-amqp failed"
 }
 
+# configure_wanting VERSION [COMPONENTS]
 configure_wanting() {
-    cmake -S . -B build -Dcreel_DIR="$stage$libdir/cmake/creel" -DWANTED="$1" -DWITH_AMQP="$with_amqp" >cmake.log 2>&1
+    cmake -S . -B build -Dcreel_DIR="$stage$libdir/cmake/creel" -DWANTED="$1" -DCOMPONENTS="${2-}" >cmake.log 2>&1
+}
+
+# The program has to run on nothing but what CMake shipped with it.
+require_bundle_works() {
+    cmake --install build --prefix shipped >cmake.log
+    $CC main.c -o bundled -I"$stage$includedir" "$stage$libdir/libcreel.so" -pthread
+    require_works env LD_LIBRARY_PATH="$work/shipped/bundle" ./bundled
 }
 
 by_cmake() {
     major=${VERSION%%.*}
-    configure_wanting "$major" || fail "cmake: $(cat cmake.log)"
+    components=creel
+    [ ! -f "$stage$libdir/libcreel.a" ] || components="$components;static"
+    ! $with_amqp || components="$components;amqp"
+    configure_wanting "$major" "$components" || fail "cmake: $(cat cmake.log)"
     MAKEFLAGS='' cmake --build build
     require_works build/consumer
+    [ ! -f "$stage$libdir/libcreel.so" ] || require_bundle_works
+    if [ -f "$stage$libdir/libcreel.a" ]; then
+        ! needed_libraries build/static | grep libcreel || fail "creel::static links the shared library"
+        require_works build/static
+    fi
     ! $with_amqp || LD_LIBRARY_PATH="$stage$libdir" build/amqp || fail "the program for creel::amqp failed"
+    ! configure_wanting "$major" basket || fail "an unknown component was accepted"
     for wanted in "$major.999" "$((major + 1))" "$((major - 1)).1"; do
         if configure_wanting "$wanted"; then
             fail "version $VERSION was offered for $wanted"
