@@ -22,8 +22,8 @@ check-amalgamation: amalgamation unit-tests
 	$(AM_V_at)mkdir -p $(AMALGAMATED)
 	$(AM_V_at)grep -o '[-]wrap=creel_[a-z_]*' Makefile | cut -d = -f 2 | sort -u >$(AMALGAMATED)/wrapped
 	$(AM_V_at)sed 's|.*|& = defined_&;|' $(AMALGAMATED)/wrapped >$(AMALGAMATED)/aliases.ld
-	$(AM_V_at)sed 's|.*|/^[a-z][^;]*$$/s/\\([ *]\\)&(/\\1defined_&(/|' $(AMALGAMATED)/wrapped >$(AMALGAMATED)/rename.sed
-	$(AM_V_at)sed -f $(AMALGAMATED)/rename.sed amalgamation/creel.c >$(AMALGAMATED)/creel.c
+	$(AM_V_at)sed -z -E "s/\b($$(paste -s -d '|' $(AMALGAMATED)/wrapped))(\([^;{]*\)\n\{)/defined_\1\2/g" \
+		amalgamation/creel.c >$(AMALGAMATED)/creel.c
 	$(AM_V_at)$(CC) -std=c11 -O1 -Iamalgamation -c $(AMALGAMATED)/creel.c -o $(AMALGAMATED)/creel.o
 	$(AM_V_at)rm -f $(AMALGAMATED_TESTS)
 	$(AM_V_at)$(MAKE) --no-print-directory EXEEXT=-amalgamated $(AMALGAMATED_TESTS) \
