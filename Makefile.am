@@ -12,7 +12,7 @@ noinst_LTLIBRARIES =
 check_LTLIBRARIES =
 dist_man3_MANS =
 CLEANFILES =
-EXTRA_DIST = .ci/run .clang-format .clang-tidy LICENSE README README.md bootstrap docs
+EXTRA_DIST = .ci/run .clang-format .clang-tidy LICENSE NEWS README README.md bootstrap docs
 UNIT_TESTS =
 SCRIPT_TESTS =
 
