@@ -128,10 +128,11 @@ enter() {
 }
 
 # boot NODE: RABBITMQ_ALLOW_INPUT makes the script become the server, so that $! is the server's own id.
+# It gets a session of its own, because Check kills the process group of a test that has restarted it.
 boot() (
     enter "$1"
     cd "$folder"
-    RABBITMQ_ALLOW_INPUT=yes "$sbin/rabbitmq-server" -noinput </dev/null >>"$1/output" 2>&1 &
+    RABBITMQ_ALLOW_INPUT=yes setsid "$sbin/rabbitmq-server" -noinput </dev/null >>"$1/output" 2>&1 &
     echo $! >"$1/pid"
     if ! await_port "$(amqp_port "$1")" $! || ! await_port "$(tls_port "$1")" $!; then
         fail "node $1 did not start: $(tail -n 30 "$1/output")"
