@@ -3,7 +3,7 @@
 #        broker.sh start FOLDER NODES      leave it running; `. FOLDER/environment` sets what `run` would
 #        broker.sh stop FOLDER
 #        broker.sh kill|boot FOLDER NODE   kill -9 one node, or start it again. Nodes count from 1
-#        broker.sh ctl FOLDER NODE ARGUMENT...    rabbitmqctl
+#        broker.sh eval FOLDER NODE ERLANG evaluate expressions in the node, as `rabbitmqctl eval` would
 #
 # Everything listens on loopback only, and lives in FOLDER. More than one node makes a cluster. RABBITMQ_SBIN
 # names the folder of another server's scripts, and BROKER_MAX_MESSAGE its limit on a message, in bytes.
@@ -116,21 +116,16 @@ END
     done >>"$folder/$1/rabbitmq.conf"
 }
 
-# enter NODE: sets the environment of its server and of rabbitmqctl. Erlang's busy waiting is turned off, as it would
-# take the CPUs from the programs under test.
-enter() {
+# boot NODE: RABBITMQ_ALLOW_INPUT makes the script become the server, so that $! is the server's own id.
+# It gets a session of its own, because Check kills the process group of a test that has restarted it.
+boot() (
+    # Erlang's busy waiting is turned off, as it would take the CPUs from the programs under test.
     export HOME="$folder" ERL_EPMD_ADDRESS=127.0.0.1 ERL_EPMD_PORT="$base" ERL_CRASH_DUMP_SECONDS=0 LC_ALL=C.UTF-8 \
         ERL_FLAGS='-kernel inet_dist_use_interface {127,0,0,1} +S 2:2 +sbwt none +sbwtdcpu none +sbwtdio none' \
         RABBITMQ_NODENAME="creel$1@localhost" RABBITMQ_DIST_PORT=$((base + 6 + $1)) \
         RABBITMQ_CONF_ENV_FILE=/dev/null RABBITMQ_CONFIG_FILE="$folder/$1/rabbitmq.conf" \
         RABBITMQ_ADVANCED_CONFIG_FILE="$folder/$1/advanced.config" RABBITMQ_MNESIA_BASE="$folder/$1/data" \
         RABBITMQ_LOG_BASE="$folder/$1" RABBITMQ_ENABLED_PLUGINS_FILE="$folder/plugins"
-}
-
-# boot NODE: RABBITMQ_ALLOW_INPUT makes the script become the server, so that $! is the server's own id.
-# It gets a session of its own, because Check kills the process group of a test that has restarted it.
-boot() (
-    enter "$1"
     cd "$folder"
     RABBITMQ_ALLOW_INPUT=yes setsid "$sbin/rabbitmq-server" -noinput </dev/null >>"$1/output" 2>&1 &
     echo $! >"$1/pid"
@@ -192,10 +187,10 @@ start)
 stop) stop ;;
 kill) end_process "$folder/$3/pid" ;;
 boot) boot "$3" ;;
-ctl)
-    enter "$3"
-    shift 3
-    exec "$sbin/rabbitmqctl" --quiet "$@"
+eval)
+    # This takes milliseconds, where rabbitmqctl takes seconds to start.
+    result=$(echo "$4" | HOME=$folder erl_call -R -address "127.0.0.1:$((base + 6 + $3))" -e)
+    case $result in '{ok, '*) ;; *) fail "$result" ;; esac
     ;;
 *) fail "there is no action called $action" ;;
 esac

@@ -48,6 +48,7 @@ check-amqp: require-amqp all $(BROKER_TESTS) bench/amqp/compare$(EXEEXT) $(AMQP_
 
 check-amqp-cluster: require-amqp tests/amqp/outages$(EXEEXT)
 	$(AM_V_at)sh $(srcdir)/build-aux/install-broker.sh
-	$(AM_V_at)CK_RUN_CASE=no_confirmed_message_is_lost_to_kill_9 sh $(srcdir)/build-aux/broker.sh run 3 tests/amqp/outages
+	$(AM_V_at)CK_RUN_CASE=no_confirmed_message_is_lost_to_kill_9 CK_TIMEOUT_MULTIPLIER=4 \
+		sh $(srcdir)/build-aux/broker.sh run 3 tests/amqp/outages
 
 .PHONY: require-amqp check-amqp check-amqp-cluster $(AMQP_VARIANTS)

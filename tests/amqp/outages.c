@@ -155,7 +155,7 @@ TEST(under_a_memory_alarm_puts_wait_and_gets_go_on)
     for (int i = 0; i < JOBS; i++)
         put_text(mailbox, "job");
 
-    RUN_BROKER_SCRIPT("ctl", "1", "set_vm_memory_high_watermark", "0.0000001");
+    RUN_BROKER_SCRIPT("eval", "1", "vm_memory_monitor:set_vm_memory_high_watermark({absolute, 1}).");
     /* The broker blocks a connection only when it next sends. */
     while (count_reports("holds up puts, as it is low on memory") == 0)
         creel_mailbox_put(other, "job", 3, creel_ms(100));
@@ -178,7 +178,7 @@ TEST(under_a_memory_alarm_puts_wait_and_gets_go_on)
     for (int i = 0; i < JOBS / 2; i++)
         finish_text(mailbox, "job");
     test_park(&call, put_waiting, other);
-    RUN_BROKER_SCRIPT("ctl", "1", "set_vm_memory_high_watermark", "0.4");
+    RUN_BROKER_SCRIPT("eval", "1", "vm_memory_monitor:set_vm_memory_high_watermark(0.4).");
     REQUIRE_OK(test_finish(&call));
     REQUIRE_REPORT("takes puts again");
     creel_event_destroy(flood.stop);
@@ -192,7 +192,7 @@ TEST(a_user_who_may_not_write_can_still_get)
     put_text(mailbox, "job");
     creel_mailbox_destroy(mailbox);
     RUN_BROKER_SCRIPT(
-        "ctl", "1", "eval",
+        "eval", "1",
         text_of(
             "U = <<\"%s\">>, rabbit_auth_backend_internal:add_user(U, <<\"" SECRET "\">>, U),"
             "rabbit_auth_backend_internal:set_permissions(U, <<\"/\">>, <<\".*\">>, <<>>, <<\".*\">>, U).",
@@ -270,9 +270,10 @@ TEST(no_confirmed_message_is_lost_to_kill_9)
     load.producer = open_queue((creel_amqp_options){0});
     load.consumer = open_queue((creel_amqp_options){0});
     REQUIRE_OK(creel_event_create(&load.stop));
-    /* RabbitMQ 3.10 writes a new queue's existence to disk only every so often. */
+    /* RabbitMQ 3.10 writes a new queue's existence to disk only every so often. So wait, check who leads the
+     * queue, and flush the broker's log. */
     REQUIRE_STATUS(try_get(load.consumer, creel_ms(3000)), CREEL_EMPTY);
-    RUN_BROKER_SCRIPT("ctl", "1", "eval",
+    RUN_BROKER_SCRIPT("eval", "1",
                       text_of("{ok, _, {_, Leader}} = ra:members({'%%2F_%s', node()}), Leader = node(),"
                               "catch mnesia:sync_log(), ok.",
                               test_queue()));

@@ -5,6 +5,8 @@ set -eu
 : "${srcdir:?}"
 # These let a thread be cancelled under AddressSanitizer, as in tests/detectors/detector.sh.
 export ASAN_OPTIONS=use_sigaltstack=0:detect_stack_use_after_return=1 UBSAN_OPTIONS=print_stacktrace=1
+# On a busy machine, restarting the broker alone can take minutes.
+export CK_TIMEOUT_MULTIPLIER=4
 
 # The outages come first and one at a time, while the broker has few queues to recover.
 for build; do
