@@ -87,7 +87,8 @@ TEST(a_long_batch_keeps_its_order_and_dones_in_any_order_are_exact)
         REQUIRE_OK(creel_mailbox_get(mailbox, &number, sizeof number, &receipts[i], SOON));
         REQUIRE_EQ(number, i);
     }
-    /* Of each group, one message is given back, or in the second half kept. */
+    /* Of each group, one message is given back: in the first half as its turn comes, and in the second last.
+     */
     for (size_t step = 0; step < COUNT; step++) {
         const size_t i = step / GROUP * GROUP + step * 37 % GROUP;
         if (i % GROUP != 50)
@@ -95,16 +96,18 @@ TEST(a_long_batch_keeps_its_order_and_dones_in_any_order_are_exact)
         else if (i < COUNT / 2)
             REQUIRE_OK(creel_mailbox_give_back(mailbox, &receipts[i]));
     }
+    REQUIRE_STATUS(creel_mailbox_get(mailbox, NULL, 0, &receipts[0], SOON), CREEL_TOO_BIG);
+    for (size_t i = COUNT / 2 + 50; i < COUNT; i += GROUP)
+        REQUIRE_OK(creel_mailbox_give_back(mailbox, &receipts[i]));
+    for (size_t i = 0; i < COUNT / GROUP; i++) {
+        REQUIRE_OK(creel_mailbox_get(mailbox, &number, sizeof number, &receipts[0], SOON));
+        REQUIRE(number % GROUP == 50 && receipts[0].deliveries == 2);
+    }
     REQUIRE_EQ(count_reports("\n"), 0);
     creel_mailbox_destroy(mailbox);
 
     mailbox = open_queue(DEFAULTS);
-    for (size_t i = 0; i < COUNT / GROUP; i++) {
-        REQUIRE_OK(creel_mailbox_get(mailbox, &number, sizeof number, &receipts[0], SOON));
-        REQUIRE_EQ(number % GROUP, 50);
-        REQUIRE_OK(creel_mailbox_done(mailbox, &receipts[0]));
-    }
-    REQUIRE_STATUS(try_get(mailbox, creel_ms(200)), CREEL_EMPTY);
+    await_waiting(mailbox, COUNT / GROUP);
     creel_mailbox_destroy(mailbox);
 }
 
@@ -152,7 +155,7 @@ TEST_EACH(a_poison_message_moves_to_the_dead_queue, 2)
     /* It stays there however often it is looked at. */
     for (uint64_t delivery = 1; delivery <= 25; delivery++) {
         const creel_receipt receipt = get_text(dead, "poison");
-        REQUIRE_EQ(receipt.deliveries, delivery);
+        REQUIRE(receipt.deliveries >= delivery); /* RabbitMQ 4 marks it as delivered before */
         REQUIRE_OK(creel_mailbox_give_back(dead, &receipt));
     }
     REQUIRE_STATUS(try_get(mailbox, creel_ms(100)), CREEL_EMPTY);
