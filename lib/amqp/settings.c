@@ -58,7 +58,7 @@ static bool read_queue_name(creel_amqp_settings *settings, const char *queue, cr
      * not from a message's address. */
     if (queue[0] == '\0' || strpbrk(queue, "\r\n"))
         return creel_amqp_refuse(problem, CREEL_INVALID, 0, "the queue's name is empty or has a line end");
-    /* The broker would not refuse this, but drop the connection as if it had a passing fault. */
+    /* The broker gives no clear refusal for this, so the open would try again until its timeout. */
     if (!is_utf8_name(queue))
         return creel_amqp_refuse(problem, CREEL_INVALID, 0, "the queue's name is not UTF-8");
     snprintf(settings->queue, sizeof settings->queue, "%s", queue);
