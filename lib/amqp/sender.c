@@ -18,6 +18,8 @@ static const int64_t full_queue_pause = 50 * CREEL_MILLISECOND;
 /* A put that has found the queue full makes no offer this close to its deadline. The answer might come too
  * late, and turn a plain CREEL_FULL into CREEL_UNCONFIRMED. */
 static const int64_t last_offer_margin = 250 * CREEL_MILLISECOND;
+/* A channel that has had nothing but refusals for this long is replaced. */
+static const int64_t useless_channel_time = CREEL_SECOND;
 /* How long get_stats waits for a fresh length. */
 static const int64_t length_wait = 500 * CREEL_MILLISECOND;
 
@@ -42,13 +44,13 @@ static bool may_send_locked(const creel_amqp_sender *sender, size_t size)
      * would leave earlier ones in doubt, so a message that may be refused waits until they are answered. */
     const bool may_be_refused =
         !sender->channel_has_confirmed || (size > SURELY_SMALL_MESSAGE && size > sender->largest_confirmed);
-    return in_flight < CREEL_AMQP_WINDOW && !may_be_refused && sender->full_at_tag == 0;
+    return in_flight < CREEL_AMQP_WINDOW && !may_be_refused && !sender->is_full;
 }
 
 static bool has_time_to_send_locked(const creel_amqp_sender *sender, const creel_amqp_batch *batch,
                                     int64_t now)
 {
-    const bool may_be_turned_down = batch->found_queue_full && sender->full_at_tag != 0;
+    const bool may_be_turned_down = batch->found_queue_full && sender->is_full;
     return now + (may_be_turned_down ? last_offer_margin : 0) < batch->deadline;
 }
 
@@ -90,7 +92,7 @@ static int64_t send_for_sender(creel_amqp_link *link)
         sender->questions_asked++;
         creel_amqp_ask_about_queue(&link->connection, link->settings->queue);
     }
-    const int64_t paused_until = sender->full_at_tag != 0 ? sender->next_offer_at : 0;
+    const int64_t paused_until = sender->is_full ? sender->next_offer_at : 0;
     if (now >= paused_until)
         send_messages_locked(sender, now);
     creel_lock_release(link->lock);
@@ -116,8 +118,8 @@ static void note_confirm_locked(creel_amqp_sender *sender, uint64_t tag)
     const size_t size = in_flight_at(sender, tag)->size;
     if (size > sender->largest_confirmed)
         sender->largest_confirmed = size;
-    if (tag > sender->full_at_tag)
-        sender->full_at_tag = 0;
+    if (tag > sender->last_refused_tag)
+        sender->is_full = false;
     sender->channel_has_confirmed = true;
     sender->confirmed_count++;
     resolve_tag_locked(sender, tag, CREEL_AMQP_CONFIRMED);
@@ -128,7 +130,8 @@ static void note_full_queue_locked(creel_amqp_sender *sender, uint64_t tag)
     creel_amqp_batch *batch = in_flight_at(sender, tag)->batch;
     if (batch)
         batch->found_queue_full = true;
-    sender->full_at_tag = tag;
+    sender->is_full = true;
+    sender->last_refused_tag = tag;
     sender->next_offer_at = creel_now() + full_queue_pause;
     resolve_tag_locked(sender, tag, CREEL_AMQP_TURNED_DOWN);
 }
@@ -183,14 +186,15 @@ static void forget_channel_locked(creel_amqp_sender *sender, uint64_t first_disc
         resolve_tag_locked(sender, tag,
                            tag < first_discarded ? CREEL_AMQP_UNANSWERED : CREEL_AMQP_TURNED_DOWN);
     sender->oldest_tag = sender->next_tag = 1;
-    sender->full_at_tag = 0;
+    sender->last_refused_tag = 0;
     sender->channel_has_confirmed = false;
     sender->questions_asked = sender->questions_answered;
 }
 
-static bool ask_for_confirms(creel_amqp_connection *connection)
+static bool ask_for_confirms(creel_amqp_sender *sender)
 {
-    return creel_amqp_call(connection, AMQP_CONFIRM_SELECT_METHOD, &(amqp_confirm_select_t){0});
+    sender->channel_opened_at = creel_now();
+    return creel_amqp_call(&sender->link.connection, AMQP_CONFIRM_SELECT_METHOD, &(amqp_confirm_select_t){0});
 }
 
 /* The broker has closed the channel with "message size N is larger than [configured] max size LIMIT". Only
@@ -214,7 +218,24 @@ static void recover_from_large_message(creel_amqp_sender *sender)
     connection->problem = (creel_amqp_problem){0};
     creel_amqp_send(connection, AMQP_CHANNEL_CLOSE_OK_METHOD, &(amqp_channel_close_ok_t){0});
     if (creel_amqp_open_channel(connection))
-        ask_for_confirms(connection);
+        ask_for_confirms(sender);
+}
+
+/* A channel that is opened just after the queue's leader has died can go on looking for the queue on the dead
+ * node, and turn down every message. That cannot be told from a full queue, but a new channel mends it. */
+static void replace_useless_channel(creel_amqp_sender *sender)
+{
+    creel_amqp_connection *connection = &sender->link.connection;
+    const bool has_only_refusals = sender->last_refused_tag != 0 && !sender->channel_has_confirmed &&
+                                   sender->oldest_tag == sender->next_tag;
+    if (!has_only_refusals || connection->blocked_by[0] != '\0' ||
+        creel_now() - sender->channel_opened_at < useless_channel_time)
+        return;
+    creel_amqp_lock(sender->link.lock);
+    forget_channel_locked(sender, sender->next_tag);
+    creel_lock_release(sender->link.lock);
+    if (creel_amqp_close_channel(connection) && creel_amqp_open_channel(connection))
+        ask_for_confirms(sender);
 }
 
 static void note_blocking(creel_amqp_sender *sender)
@@ -239,6 +260,7 @@ static void receive_for_sender(creel_amqp_link *link)
             take_sender_method(sender_of(link), &frame.payload.method);
     if (link->connection.problem.refusal.status == CREEL_TOO_BIG)
         recover_from_large_message(sender_of(link));
+    replace_useless_channel(sender_of(link));
     note_blocking(sender_of(link));
 }
 
@@ -257,7 +279,7 @@ static bool begin_sending(creel_amqp_link *link)
     if (!reply)
         return false;
     take_length(sender, reply);
-    return ask_for_confirms(connection);
+    return ask_for_confirms(sender);
 }
 
 static void forget_sending_locked(creel_amqp_link *link)
@@ -269,7 +291,7 @@ static void forget_sending_locked(creel_amqp_link *link)
     forget_channel_locked(sender, sender->next_tag - was_denied);
     sender->size_limit = LARGEST_BROKER_MESSAGE; /* the next node may have another limit */
     sender->largest_confirmed = 0;
-    sender->is_blocked = false;
+    sender->is_blocked = sender->is_full = false;
 }
 
 static void refuse_puts_locked(creel_amqp_link *link)
@@ -341,7 +363,7 @@ static creel_status await_confirms_locked(broker_put *put)
     status = creel_cond_wait_for(batch->finished, creel_amqp_batch_is_finished, batch,
                                  creel_until(batch->deadline));
     pthread_cleanup_pop(false);
-    return status == CREEL_TIMEOUT && sender->full_at_tag != 0 && !sender->is_blocked ? CREEL_FULL : status;
+    return status == CREEL_TIMEOUT && sender->is_full && !sender->is_blocked ? CREEL_FULL : status;
 }
 
 creel_status creel_amqp_sender_put(creel_amqp_sender *sender, const creel_key *messages, size_t count,

@@ -26,7 +26,8 @@ typedef struct creel_amqp_sender {
     uint64_t confirmed_count;
     size_t size_limit; /* the broker's, once it has named it. Until then, the most that any broker allows */
     /* While the queue is full, one message at a time is offered, with pauses. */
-    uint64_t full_at_tag; /* the last message that the queue turned down, or 0 if it has taken a later one */
+    bool is_full;
+    uint64_t last_refused_tag;
     int64_t next_offer_at;
     /* The queue's length, which get_stats asks for. At most one question is unanswered at a time. */
     uint64_t length, questions_wanted, questions_asked, questions_answered;
@@ -35,6 +36,7 @@ typedef struct creel_amqp_sender {
     /* Only the thread uses these. */
     bool has_declared;
     bool channel_has_confirmed;
+    int64_t channel_opened_at;
     size_t largest_confirmed;
 } creel_amqp_sender;
 

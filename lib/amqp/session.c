@@ -83,6 +83,18 @@ bool creel_amqp_open_channel(creel_amqp_connection *connection)
     return creel_amqp_call(connection, AMQP_CHANNEL_OPEN_METHOD, &(amqp_channel_open_t){0});
 }
 
+static bool send_channel_close(creel_amqp_connection *connection)
+{
+    return creel_amqp_call(connection, AMQP_CHANNEL_CLOSE_METHOD,
+                           &(amqp_channel_close_t){.reply_code = AMQP_REPLY_SUCCESS});
+}
+
+bool creel_amqp_close_channel(creel_amqp_connection *connection)
+{
+    connection->deadline = creel_now() + channel_setup_time;
+    return send_channel_close(connection);
+}
+
 static bool declare_durable_queue(creel_amqp_connection *connection, const char *name, amqp_table_t arguments)
 {
     amqp_queue_declare_t declare = {
@@ -130,8 +142,7 @@ void creel_amqp_ask_about_queue(creel_amqp_connection *connection, const char *q
 /* The broker answers the channel's close only after it has dealt with all that was sent on the channel. */
 void creel_amqp_log_out(creel_amqp_connection *connection)
 {
-    creel_amqp_call(connection, AMQP_CHANNEL_CLOSE_METHOD,
-                    &(amqp_channel_close_t){.reply_code = AMQP_REPLY_SUCCESS});
+    send_channel_close(connection);
     creel_amqp_call(connection, AMQP_CONNECTION_CLOSE_METHOD,
                     &(amqp_connection_close_t){.reply_code = AMQP_REPLY_SUCCESS});
 }

@@ -9,6 +9,7 @@ bool creel_amqp_log_in(creel_amqp_connection *connection, const creel_amqp_url *
                        const char *name);
 /* Also allows the broker a generous time for this, and for the calls that set the channel up. */
 bool creel_amqp_open_channel(creel_amqp_connection *connection);
+bool creel_amqp_close_channel(creel_amqp_connection *connection);
 /* Makes the queue and its dead-letter queue, or checks that they have these settings. */
 bool creel_amqp_declare_queues(creel_amqp_connection *connection, const creel_amqp_settings *settings);
 /* Sends a declare that makes nothing. The reply has the queue's length, or closes the channel. */

@@ -122,6 +122,12 @@ TEST(a_full_queue_holds_up_a_put_until_there_is_room)
     /* On a busy machine the answer can come too late to tell. */
     for (size_t count = 0; creel_mailbox_put(mailbox, "filler", 6, creel_ms(400)) != CREEL_FULL; count++)
         REQUIRE(count < 100);
+    /* A channel that meets only refusals is replaced after a second, which a caller must not notice. */
+    creel_mailbox_destroy(mailbox);
+    mailbox = open_queue((creel_amqp_options){.capacity = 10});
+    while (creel_mailbox_put(mailbox, "filler", 6, creel_ms(1600)) != CREEL_FULL)
+        continue;
+    REQUIRE_EQ(count_reports("\n"), 0);
     test_call call;
     test_park(&call, put_last, mailbox);
     char text[8];
