@@ -132,9 +132,18 @@ void test_time_out_at_next_wake(void)
     REQUIRE(move_trap(TRAP_IDLE, TRAP_SET));
 }
 
-static void wait_in_trap(void)
+static _Thread_local test_call *own_call;
+
+static void count_parked(void)
 {
     bump(&parked, 1);
+    if (own_call)
+        bump(&own_call->parkings, 1);
+}
+
+static void wait_in_trap(void)
+{
+    count_parked();
     while (peek(&timeout_trap) == TRAP_SPRUNG)
         sched_yield();
     bump(&parked, -1);
@@ -142,7 +151,7 @@ static void wait_in_trap(void)
 
 static void *run_call(void *arg)
 {
-    test_call *call = arg;
+    test_call *call = own_call = arg;
     call->status = call->run(call->ctx);
     return NULL;
 }
@@ -155,9 +164,9 @@ void test_start(test_call *call, test_call_fn run, void *ctx)
 
 void test_park(test_call *call, test_call_fn run, void *ctx)
 {
-    const size_t before = peek(&parked);
     test_start(call, run, ctx);
-    test_await_parked(before + 1);
+    while (peek(&call->parkings) == 0)
+        sched_yield();
 }
 
 creel_status test_finish(test_call *call)
@@ -217,7 +226,7 @@ bool wrapped_wait(creel_parker *parker, int64_t deadline)
         return false;
     }
     volatile bool posted;
-    bump(&parked, 1);
+    count_parked();
     pthread_cleanup_push(count_cancelled, NULL);
     posted = real_wait(parker, deadline);
     pthread_cleanup_pop(0);

@@ -7,6 +7,7 @@
 
 #include <check.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 /* Declares a test in the suite named after its file. TEST_EACH runs once for each _i below `count`. */
 #define TEST(name) TEST_EACH(name, 1)
@@ -31,7 +32,8 @@ void *test_join(pthread_t thread);
 /* Runs `count` threads from a common start, and joins them. */
 void test_run_threads(size_t count, void (*run)(size_t index, void *ctx), void *ctx);
 
-/* Returns once exactly `count` threads are parked inside the library. */
+/* Returns once exactly `count` threads are parked inside the library. A contest's standby wakes now and then,
+ * so a count that is falling may be seen one early. */
 void test_await_parked(size_t count);
 /* How many times the library has posted to a sleeping thread. */
 size_t test_wakeups(void);
@@ -47,9 +49,10 @@ typedef struct test_call {
     test_call_fn run;
     void *ctx;
     creel_status status;
+    atomic_size_t parkings;
 } test_call;
 void test_start(test_call *call, test_call_fn run, void *ctx);
-/* Starts the call, and returns once it is parked beside any that were parked before. */
+/* Starts the call, and returns once its thread has parked. */
 void test_park(test_call *call, test_call_fn run, void *ctx);
 creel_status test_finish(test_call *call);
 /* Cancels a call that is waiting, and requires that it ends by that cancellation. */
