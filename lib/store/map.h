@@ -209,14 +209,16 @@ static CREEL_INLINE bool creel_map_insert(creel_map *map, const creel_map_layout
     void *node = NULL;
     if (key->kind == CREEL_NODE && !(node = creel_node_new(layout, key->bytes, entry->hash)))
         return false;
-    entry->place = creel_table_insert(table, creel_map_slot_size(layout, key->kind), entry->hash);
+    const creel_place place = creel_table_insert(table, creel_map_slot_size(layout, key->kind), entry->hash);
     if (key->kind == CREEL_FLAT) {
-        creel_store_low(entry->place.slot, key->words.low, 8);
-        creel_store_low((unsigned char *)entry->place.slot + 8, key->words.high, 8);
+        creel_store_low(place.slot, key->words.low, 8);
+        creel_store_low((unsigned char *)place.slot + 8, key->words.high, 8);
     } else {
-        *(void **)entry->place.slot = node;
+        *(void **)place.slot = node;
     }
-    entry->value = creel_map_value_at(entry->place.slot, key->kind);
+    entry->place.slot = place.slot;
+    entry->place.mark = place.mark;
+    entry->value = creel_map_value_at(place.slot, key->kind);
     map->key_room += creel_key_room(key->bytes.size);
     return true;
 }

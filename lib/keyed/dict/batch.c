@@ -65,6 +65,8 @@ static creel_status insert_missing_locked(const struct dict_batch *batch)
     /* Only now have the tables stopped moving. */
     for (size_t i = 0; i < batch->count; i++) {
         find_batch_key(batch, i, false, &entry);
+        if (!entry.value)
+            __builtin_unreachable(); /* every key is there now */
         batch->keys[i].value = entry.value;
         batch->current[i] = batch->keys[i].is_new ? NULL : entry.value;
     }

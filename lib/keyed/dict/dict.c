@@ -15,7 +15,9 @@ static CREEL_INLINE void lock_and_find(struct dict_access *access, creel_dict *d
     access->dict = dict;
     access->key = creel_map_key_of(&dict->shards.layout, key, kind);
     access->shard = creel_shards_lock_key(&dict->shards, &access->key);
-    creel_map_find(&access->shard->map, &dict->shards.layout, &access->key, &access->entry);
+    creel_map_entry entry;
+    creel_map_find(&access->shard->map, &dict->shards.layout, &access->key, &entry);
+    access->entry = entry;
 }
 
 static CREEL_INLINE creel_status unlock_key(const struct dict_access *access, creel_status status)
@@ -122,6 +124,8 @@ static CREEL_INLINE creel_status check_and_store(creel_dict *dict, creel_key key
         creel_check_keyed_call(dict, key, dict && creel_item_is_given(&dict->type, value));
     if (status != CREEL_OK)
         return status;
+    if (!value)
+        value = ""; /* a set's */
     return is_flat_key(dict, key) ? dict_store(dict, key, value, replaces, CREEL_FLAT)
                                   : dict_store_node(dict, key, value, replaces);
 }

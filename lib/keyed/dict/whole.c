@@ -48,7 +48,7 @@ static void drop_nodes(const creel_dict *dict, creel_node_list *nodes)
 }
 
 /* The values move to `snapshot` if there is one. Otherwise it returns those that need dropping. */
-static CREEL_NOINLINE creel_node_list empty_and_unlock(creel_dict *dict, creel_snapshot *snapshot)
+static CREEL_NOINLINE creel_node_list empty_dict_and_unlock(creel_dict *dict, creel_snapshot *snapshot)
 {
     creel_contents contents;
     creel_shards_take(&dict->shards, &contents);
@@ -66,7 +66,7 @@ creel_status creel_dict_clear(creel_dict *dict)
     if (status != CREEL_OK)
         return status;
     lock_whole_dict(dict);
-    creel_node_list nodes = empty_and_unlock(dict, NULL);
+    creel_node_list nodes = empty_dict_and_unlock(dict, NULL);
     drop_nodes(dict, &nodes);
     return CREEL_OK;
 }
@@ -111,7 +111,7 @@ creel_status creel_dict_drain(creel_dict *dict, creel_snapshot **snapshot)
     const creel_room room = creel_shards_measure(&dict->shards);
     creel_snapshot *built = creel_snapshot_new_keyed(&dict->type, room.count, room.key_room);
     if (built)
-        empty_and_unlock(dict, built);
+        empty_dict_and_unlock(dict, built);
     else
         unlock_whole_dict(dict);
     return creel_snapshot_finish(built, built ? CREEL_OK : CREEL_NO_MEMORY, snapshot);
