@@ -21,7 +21,9 @@ include man/local.mk
 include tools/local.mk
 include examples/local.mk
 include bench/local.mk
+include gdb/local.mk
 include tests/local.mk
+include tests/gdb/local.mk
 include build-aux/package.mk
 include build-aux/amalgamation.mk
 include lib/amqp/local.mk
