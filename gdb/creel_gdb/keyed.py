@@ -29,7 +29,7 @@ def unpack(words, size):
 
 def shards_of(shards):
     count = int(shards["last"]) + 1
-    require(count <= constant("CREEL_MAP_MAX_PARTS", "creel_shards_split"), "there are too many shards")
+    require(count <= length_of(type_named("creel_contents")["maps"]), "there are too many shards")
     return [shards["array"][index] for index in range(count)] if count > 1 else [shards["first"]]
 
 

@@ -78,8 +78,9 @@ def check_items():
     expect("subscription", "creel_subscription (2 pending, capacity 2, 1 missed) = {2, 3}")
     expect("kept", 'creel_future (value "yes")')
     expect("failed", "creel_future (failed with CREEL_FAILED)")
+    tickets = int(gdb.parse_and_eval("&tickets[0]"))
     expect("pool", 'creel_pool ("crew", 1 thread, 4 waiting, 1 running, 0 succeeded, 0 failed, 0 cancelled)'
-           " = {%s}" % ", ".join("# <first_task> with ctx 0x%d" % i for i in range(1, 5)))
+           " = {%s}" % ", ".join("# <first_task> with ctx %#x" % (tickets + i) for i in range(1, 5)))
     expect("mailbox", "creel_mailbox (in a file, descriptor #, capacity 65536 bytes, 1 held by this handle, "
            "2 waiting, 1 taken, 0 done)")
     numbers = {str(i): i for i in range(2000)}

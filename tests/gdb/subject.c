@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #define MUST(call) must(call, #call)
-#define KEY(text) ((creel_key){text, sizeof text - 1})
+#define KEY(text) ((creel_key){(text), sizeof(text) - 1})
 
 struct point {
     int x, y;
@@ -37,6 +37,7 @@ creel_mailbox *mailbox, *empty_mailbox;
 point_queue *points;
 point_dict *places;
 volatile int rounds;
+char tickets[5]; /* their addresses tell the waiting tasks apart */
 
 static void must(creel_status status, const char *call)
 {
@@ -166,7 +167,7 @@ static void make_coordination(creel_event *started)
     MUST(creel_event_wait(started, CREEL_FOREVER));
     for (size_t i = 1; i <= 4; i++) {
         creel_future *future;
-        const creel_task task = {.run = first_task, .ctx = (void *)i};
+        const creel_task task = {.run = first_task, .ctx = &tickets[i]};
         MUST(creel_pool_submit(pool, &task, i % 2 ? NULL : &future, CREEL_FOREVER));
     }
 
