@@ -53,12 +53,18 @@ static unsigned soonest_zone(creel_cache *cache)
     return (unsigned)creel_gauge_read(&cache->due_revision) & CREEL_LAYOUT_MASK;
 }
 
-size_t creel_change_expire_soonest(creel_cache_change *change, size_t most)
+/* A shard's `due` may be that of an entry which has left. Visiting the shard corrects it. */
+void creel_change_expire_soonest(creel_cache_change *change)
 {
-    creel_cache_shard *shard = creel_cache_lock_zone(change->cache, soonest_zone(change->cache));
-    const size_t count = creel_change_expire(change, shard, most);
-    creel_mutex_unlock(&shard->mutex);
-    return count;
+    creel_cache *cache = change->cache;
+    size_t count = 0;
+    for (unsigned visits = 0;
+         count == 0 && visits < CREEL_CACHE_ZONES && (int64_t)creel_gauge_read(&cache->due) <= change->now;
+         visits++) {
+        creel_cache_shard *shard = creel_cache_lock_zone(cache, soonest_zone(cache));
+        count = creel_change_expire(change, shard, CREEL_EXPIRIES_IN_PASSING);
+        creel_mutex_unlock(&shard->mutex);
+    }
 }
 
 /* With no lock held: releases a few expired entries, unless it would have to wait. A callback that looks up a

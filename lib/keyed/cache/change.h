@@ -125,8 +125,9 @@ static CREEL_INLINE creel_cache_entry *creel_change_find(creel_cache_change *cha
 
 /* Removes up to `most` expired entries from a shard that the change holds, and returns how many. */
 size_t creel_change_expire(creel_cache_change *change, creel_cache_shard *shard, size_t most);
-/* With no lock held: the same for the shard that is due soonest, as of `change->now`. */
-size_t creel_change_expire_soonest(creel_cache_change *change, size_t most);
+/* With no lock held: releases a few entries that expired by `change->now`, from the shard that is due first.
+ */
+void creel_change_expire_soonest(creel_cache_change *change);
 /* With no lock held: releases every entry that expired by `change->now`, in steps, and returns how many. */
 size_t creel_change_expire_all(creel_cache_change *change);
 

@@ -206,7 +206,7 @@ static CREEL_NOINLINE void restart_store(creel_cache_change *change, enum room_o
 {
     creel_change_unlock(change);
     if (outcome == ROOM_IS_DUE && change->restarts++ < MOST_STORE_RESTARTS) {
-        creel_change_expire_soonest(change, CREEL_EXPIRIES_IN_PASSING);
+        creel_change_expire_soonest(change);
         creel_change_lock(change);
     } else {
         creel_change_lock_with_gate(change);

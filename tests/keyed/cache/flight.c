@@ -225,7 +225,8 @@ TEST_BOTH(flight_takes_less_stack_for_each_nested_load_than_the_largest_item)
         chain[i].other = i + 1 < COUNT_OF(chain) ? &chain[i + 1] : NULL;
     }
     REQUIRE_EQ(test_outcome(fetch(chain, &item, CREEL_FOREVER), &item), 7);
-    REQUIRE(((uintptr_t)__builtin_frame_address(0) - deepest_frame) / COUNT_OF(chain) < CREEL_ITEM_MAX);
+    if (test_heap_is_visible()) /* which it is not under a sanitizer, whose frames are larger */
+        REQUIRE(((uintptr_t)__builtin_frame_address(0) - deepest_frame) / COUNT_OF(chain) < CREEL_ITEM_MAX);
     for (size_t i = 0; i < COUNT_OF(chain); i++)
         close_slot(&chain[i]);
 }

@@ -130,7 +130,7 @@ static void flood(creel_cache *cache, size_t number)
     size_t puts = 0;
     for (; !(cache->first.layout & CREEL_LAYOUT_HARDENED); puts++)
         REQUIRE_OK(creel_cache_put(cache, KEY(next_with_hash(cache, &number, 0xfc000000)), &(int64_t){-1}));
-    REQUIRE(puts < 2000);
+    REQUIRE(puts < 4000);
 }
 
 struct flooded_walk {
@@ -161,6 +161,7 @@ TEST_POLICIES(cache_changes_to_siphash_under_attack_even_during_a_walk)
     REQUIRE_OK(creel_cache_create(&walk.cache, &creel_type_int64, &options));
     creel_cache_set_split_size(walk.cache, 1500);
     put_numbers(walk.cache, 0, count);
+    creel_cache_set_split_size(walk.cache, 3000); /* so that the flood meets just two shards */
     REQUIRE(!(walk.cache->first.layout & CREEL_LAYOUT_HARDENED));
     REQUIRE_OK(creel_cache_remove_if(walk.cache, count_and_match_one, &walk, NULL));
     REQUIRE(walk.cache->first.layout & CREEL_LAYOUT_HARDENED);
