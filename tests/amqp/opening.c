@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <netinet/in.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -141,16 +142,14 @@ TEST_EACH(opening_a_silent_port_ends_by_timeout_stop_or_cancel, 3)
     REQUIRE_EQ(count_descriptors(), descriptors);
 }
 
-/* Answers one connection as a web server would, and reads until it is closed. */
+/* Answers as a web server would, until the port is shut down. A slow client may give up and come again. */
 static void *answer_as_http(void *port)
 {
     static const char answer[] = "HTTP/1.1 400 Bad Request\r\n\r\n";
     char request[4096];
-    const int peer = accept(((struct port *)port)->fd, NULL, NULL);
-    REQUIRE(read(peer, request, sizeof request) > 0 && write(peer, answer, sizeof answer) > 0);
-    while (read(peer, request, sizeof request) > 0)
-        continue;
-    close(peer);
+    for (int peer; (peer = accept(((struct port *)port)->fd, NULL, NULL)) >= 0; close(peer))
+        while (read(peer, request, sizeof request) > 0)
+            send(peer, answer, sizeof answer, MSG_NOSIGNAL);
     return NULL;
 }
 
@@ -158,10 +157,12 @@ TEST_EACH(a_port_with_another_protocol_fails_at_once, 2)
 {
     struct port port = reserve_port();
     REQUIRE_EQ(listen(port.fd, 4), 0);
+    REQUIRE_EQ(setenv("SSL_CERT_FILE", "/dev/null", true), 0); /* the system's CAs are slow to load */
     const pthread_t server = test_spawn(answer_as_http, &port);
     creel_mailbox *mailbox;
     REQUIRE_STATUS(try_open(&mailbox, url_of(port, _i), (creel_amqp_options){0}), CREEL_SYSTEM);
     REQUIRE_EQ(errno, EPROTO);
     REQUIRE_REPORT(_i ? "does not speak TLS" : "does not speak AMQP");
+    REQUIRE_EQ(shutdown(port.fd, SHUT_RDWR), 0);
     test_join(server);
 }
