@@ -228,10 +228,20 @@ static void check_options(const settings *given, const bool *seen)
         REFUSE("--null and --whole are for standard input, not for arguments");
 }
 
+/* The index of the first argument after "--", or `argc`. Parsing the options moves none of those. */
+static int after_dashes(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++)
+        if (strcmp(argv[i], "--") == 0)
+            return i + 1;
+    return argc;
+}
+
 settings parse_arguments(int argc, char **argv, const command *commands)
 {
     settings given = {.command = commands, .timeout = CREEL_FOREVER};
     bool seen[KEY_FILE + 1] = {0};
+    const int first_literal = after_dashes(argc, argv);
     parse_options(argc, argv, &given, seen);
     if (optind >= argc)
         REFUSE("no command was given");
@@ -248,7 +258,8 @@ settings parse_arguments(int argc, char **argv, const command *commands)
     given.operands = argv + optind + 2;
 
     const command_bit bit = given.command->bit;
-    if (bit == WORK && !given.operands[0])
+    /* Without the dashes, the command's options would have been taken for this program's. */
+    if (bit == WORK && (!given.operands[0] || optind + 2 < first_literal))
         REFUSE("work needs a command to run, after --");
     if (bit != WORK && bit != PUT && given.operands[0])
         REFUSE("%s takes one mailbox, and nothing after it", given.command->name);

@@ -157,6 +157,17 @@ static void finish_and_audit(creel_mailbox *mailbox, const pid_t *workers)
     REQUIRE_OK(creel_mailbox_check(mailbox, CREEL_NOWAIT));
 }
 
+static _Noreturn void create_for_ever(const creel_mailbox_options *options)
+{
+    for (;;) {
+        creel_mailbox *mailbox;
+        unlink(file.path);
+        books->calls[0]++;
+        REQUIRE_OK(creel_mailbox_open(&mailbox, file.path, options));
+        creel_mailbox_destroy(mailbox);
+    }
+}
+
 /* boostorg/interprocess 128, eclipse-iceoryx/iceoryx2 1584 */
 static void kill_creators(uint64_t count)
 {
@@ -167,12 +178,8 @@ static void kill_creators(uint64_t count)
         creel_mailbox *mailbox;
         const uint64_t before = books->calls[0];
         const pid_t creator = fork_dependent();
-        while (creator == 0) {
-            unlink(file.path);
-            books->calls[0]++;
-            REQUIRE_OK(creel_mailbox_open(&mailbox, file.path, &options));
-            creel_mailbox_destroy(mailbox);
-        }
+        if (creator == 0)
+            create_for_ever(&options);
         do
             creel_nap((int64_t)draw(500000));
         while (books->calls[0] == before);

@@ -25,7 +25,8 @@ holds() {
 }
 
 exits 0 creel-mailbox --help
-for words in '' 'frob box' get 'get box more' 'work box' 'get box -t soon' 'get box -n 0' 'get box --capacity 1' \
+for words in '' 'frob box' get 'get box more' 'work box' 'work box xargs -n 1' 'get box -t soon' \
+    'get box -n 0' 'get box --capacity 1' \
     'create box --capacity 1X' 'get box -w -a' 'get box --nonsense' 'create box --permissions 400'; do
     # shellcheck disable=SC2086 # a list of words
     exits 2 creel-mailbox $words
