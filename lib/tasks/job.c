@@ -4,8 +4,8 @@
 
 #include <errno.h>
 
-/* The calling thread's innermost frame of each kind. All its running frames are of one pool, whose worker
- * it is. */
+/* The calling thread's innermost frame of each kind. Only a worker runs tasks, so all of a thread's running
+ * frames are of one pool. Any thread may discard any pool's tasks. */
 static CREEL_THREAD_LOCAL struct {
     creel_frame *running, *discarding;
 } innermost;
@@ -15,12 +15,17 @@ static bool is_worker_of(const creel_pool *pool)
     return innermost.running && innermost.running->pool == pool;
 }
 
-bool creel_pool_is_inside(const creel_pool *pool)
+static bool is_discarding_for(const creel_pool *pool)
 {
     for (const creel_frame *frame = innermost.discarding; frame; frame = frame->outer)
         if (frame->pool == pool)
             return true;
-    return is_worker_of(pool);
+    return false;
+}
+
+bool creel_pool_is_inside(const creel_pool *pool)
+{
+    return is_discarding_for(pool) || is_worker_of(pool);
 }
 
 void creel_frame_enter_locked(creel_frame *frame, creel_pool *pool, creel_event *stop)
@@ -41,7 +46,7 @@ void creel_frame_leave_locked(creel_frame *frame)
     innermost.running = frame->outer;
 }
 
-/* The waiting task that came first, if it has a future; otherwise NULL. */
+/* The future of the waiting task that came first, or NULL if that task is in the ring. */
 static creel_future *due_future_locked(creel_pool *pool)
 {
     if (creel_link_is_empty(&pool->jobs))
@@ -78,7 +83,8 @@ static CREEL_INLINE void count_task_locked(creel_pool *pool, creel_status status
         pool->cancelled++;
     else
         pool->failed++;
-    if (creel_contest_needs_offer(&pool->submitters))
+    /* The offer cannot be left to woken submitters if the place is reserved: they would just sleep again. */
+    if (creel_contest_needs_offer(&pool->submitters) || CREEL_UNLIKELY(pool->submitters.favoured))
         creel_contest_offer(&pool->submitters, creel_pool_room_locked(pool), wakeups);
 }
 
@@ -143,8 +149,8 @@ static CREEL_NOINLINE void run_job(creel_future *future, creel_frame *frame)
     settle_job(future, outcome, result);
 }
 
-/* The event can be read without its mutex: only the last task could set it, or a cancel of that task, which
- * holds the pool's. */
+/* Keeps a cancel of one task from stopping the next. The event can be read without its mutex: it is set only
+ * by this worker's previous task, or by a cancel, which holds the pool's mutex. */
 static CREEL_INLINE void renew_stop_event_locked(creel_frame *frame)
 {
     if (CREEL_UNLIKELY(frame->stop->flag.is_set))
@@ -213,6 +219,13 @@ static void finish_task_and_unlock(creel_pool *pool)
  * for it. */
 void creel_jobs_cancel_and_unlock(creel_pool *pool, creel_wakeups *wakeups)
 {
+    /* The `drop` or `done` of each discarded task may cancel the pool again. It leaves the rest to the first
+     * cancel, or the stack would grow with the number of tasks. */
+    if (pool->is_cancelled && is_discarding_for(pool)) {
+        creel_unlock_and_wake(&pool->mutex, wakeups);
+        return;
+    }
+    pool->is_cancelled = true;
     CREEL_FOR_EACH_LINK (link, &pool->frames)
         creel_event_set(CREEL_CONTAINER_OF(link, creel_frame, link)->stop);
     pool->unfinished++;
@@ -225,7 +238,8 @@ void creel_jobs_cancel_and_unlock(creel_pool *pool, creel_wakeups *wakeups)
     finish_task_and_unlock(pool);
 }
 
-/* A task's frame lasts until its future is settled, which the caller's lock holds off. */
+/* A task keeps its frame until its future is settled, and that needs the mutex which the caller holds. So the
+ * stop cannot reach a worker's next task. A task that is being discarded has no event to set. */
 bool creel_job_cancel_and_unlock(creel_future *future)
 {
     creel_job *job = creel_job_of(future);
@@ -266,8 +280,8 @@ static CREEL_NOINLINE void run_out_of_turn_and_unlock(creel_pool *pool, creel_fu
 /* The stop event is tested under the pool's mutex, so a cancel of the waiter either comes before, and the
  * task is left alone, or after, and reaches the task through `dependent`.
  *
- * A cancelled pool's tasks are all discarded by one thread. It may be this one, in a `drop` or `done`, so it
- * cannot be waited for. */
+ * In a cancelled pool, the waiter discards the task itself. The thread that would otherwise do so may be this
+ * very one, which has called the waiting `drop` or `done` from creel_pool_cancel. */
 creel_status creel_job_help_locked(creel_future *future, bool waits_for_ever)
 {
     creel_job *job = creel_job_of(future);

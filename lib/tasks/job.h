@@ -4,9 +4,10 @@
  * One mutex guards a pool. A submit takes it once, and a worker takes it once to end a task and start the
  * next, or twice if the task has a future. The order of mutexes is a future's, a pool's, a stop event's.
  *
- * A task without a future waits in a ring, and needs no allocation. A task with one waits in a list that runs
- * through the futures, so that it can be cancelled, or started out of turn, in constant time. Each of those
- * records how many of the ring's tasks came before it, which merges the two into one order.
+ * A task without a future waits in a ring, and needs no allocation. A task with one is called a job, and
+ * waits in a list that runs through the futures, so that it can be cancelled, or started out of turn, in
+ * constant time. Each job records how many of the ring's tasks came before it, which merges the two into one
+ * order. To discard a task is to end it as cancelled, with its `drop` and `done` but without running it.
  *
  * A future outlives its pool, but a pool outlives its pending futures. So a thread that holds a future's
  * mutex, and finds it pending, may use the pool. */
@@ -56,8 +57,8 @@ struct creel_pool {
     size_t waiting, running;
     size_t unfinished; /* those two, and tasks whose `drop` or `done` has yet to return */
     uint64_t submitted;
-    creel_ring ring; /* of creel_work */
-    uint64_t ring_started;
+    creel_ring ring;       /* of creel_work */
+    uint64_t ring_started; /* how many tasks have left the ring */
     creel_link jobs;
     uint64_t succeeded, failed, cancelled;
 
@@ -104,8 +105,8 @@ void creel_frame_leave_locked(creel_frame *frame);
 /* Runs waiting tasks in turn, until there is none, the pool is cancelled or it has a worker to spare. Then it
  * unlocks, and returns what `submitted` was. It sends `wakeups` at its first unlock. */
 uint64_t creel_jobs_run_and_unlock(creel_frame *frame, creel_wakeups wakeups);
-/* Stops the running tasks of a pool that has been marked as cancelled, and discards the others. It sends
- * `wakeups` before it calls any of the user's code. */
+/* Marks a closed pool as cancelled, stops its running tasks and discards the others. It sends `wakeups`
+ * before it calls any of the user's code. */
 void creel_jobs_cancel_and_unlock(creel_pool *pool, creel_wakeups *wakeups);
 
 /* Both need the mutex of a task's pending future. */

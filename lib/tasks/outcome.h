@@ -1,8 +1,8 @@
 /* A future's state, and how it is settled. Nothing here knows about pools.
  *
  * A future is pending, and then is settled once: it holds a value, or a failure. A value may then be taken.
- * A million waiting tasks must take under 200 bytes each, so the future keeps only the parts of the type that
- * it uses, and one area holds in turn the task and its outcome. */
+ * A waiting task is to take under 200 bytes on x86-64, so the future keeps only the parts of the type that it
+ * uses, and one area holds in turn the task and its outcome. */
 #ifndef CREEL_LIB_TASKS_OUTCOME_H
 #define CREEL_LIB_TASKS_OUTCOME_H
 

@@ -67,12 +67,13 @@ static creel_status await_place_locked(struct submitter *submitter, creel_timeou
     const int64_t deadline = creel_deadline(timeout);
     while (!pool->is_closed) {
         const size_t room = creel_pool_room_locked(pool);
+        /* This may take the favour from a later submitter, and the place that was reserved for that one. */
+        if (contender->waiter.claimed && creel_contest_unreserved(&pool->submitters, room, contender) == 0)
+            creel_contest_overtaken(&pool->submitters, contender);
         if (creel_contest_unreserved(&pool->submitters, room, contender) > 0)
             return CREEL_OK;
         if (creel_has_passed(deadline))
             return room > 0 ? CREEL_OK : CREEL_FULL;
-        if (contender->waiter.claimed)
-            creel_contest_overtaken(&pool->submitters, contender);
         if (creel_contest_wait(&pool->submitters, &pool->mutex, contender, deadline, submitter_cancelled) ==
             CREEL_CANCELLED)
             return CREEL_CANCELLED;
@@ -131,7 +132,7 @@ creel_status creel_pool_submit(creel_pool *pool, const creel_task *task, creel_f
     return submit_task(pool, task, NULL, NULL, timeout);
 }
 
-/* Joiners are released, not asked to look again, so a submit that follows at once cannot hold them. */
+/* A woken joiner does not look at the pool again, so a submit that follows at once cannot hold it back. */
 creel_status creel_pool_join(creel_pool *pool, creel_timeout timeout)
 {
     if (!pool)
@@ -165,7 +166,7 @@ creel_status creel_pool_cancel(creel_pool *pool)
         return CREEL_INVALID;
     creel_wakeups wakeups = {0};
     creel_mutex_lock(&pool->mutex);
-    pool->is_closed = pool->is_cancelled = true;
+    pool->is_closed = true;
     creel_contest_offer(&pool->submitters, CREEL_ENDLESS_WORK, &wakeups);
     creel_jobs_cancel_and_unlock(pool, &wakeups);
     return CREEL_OK;

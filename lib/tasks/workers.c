@@ -52,8 +52,8 @@ static size_t startable_locked(const creel_pool *pool)
     return pool->is_cancelled ? 0 : pool->waiting;
 }
 
-/* Submits leave it to a woken worker to wake others for the tasks beyond its own. If it turns out to be spare
- * instead, no other worker is asleep. */
+/* A submit may wake nobody while woken workers are on their way, so each of those wakes others for the tasks
+ * beyond its own. A spare one need not: the resize that made it spare woke every worker. */
 static void await_task_locked(creel_pool *pool, creel_wakeups *wakeups)
 {
     creel_contender contender = {.need = 1};

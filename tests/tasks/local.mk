@@ -7,7 +7,7 @@ tests_tasks_unit_LDADD = $(TEST_LDADD)
 tests_tasks_unit_LDFLAGS = $(TEST_LDFLAGS)
 
 MODEL_SOURCES += tests/tasks/history.c
-EXPLORER_SOURCES += tests/tasks/scenarios.c
+EXPLORER_SOURCES += tests/tasks/reservations.c tests/tasks/scenarios.c
 SWEEP_SOURCES += tests/tasks/sweep.c
 SWEEP_WRAPS += -Wl,--wrap=creel_spawn
 SOAK_SOURCES += tests/tasks/soak.c

@@ -406,6 +406,17 @@ TEST(a_pool_refuses_bad_arguments)
     creel_pool_destroy(pool);
 }
 
+/* A future holds a pthread mutex, so the goal of 200 bytes is met only where that has at most 40, as on
+ * x86-64. Elsewhere the limit grows with it: aarch64's has 48, and a task there takes 208 bytes. */
+static size_t limit_with_a_future(void)
+{
+    enum { GOAL = 200, SMALL_MUTEX = 40, ALIGNMENT = 16 };
+    if (sizeof(pthread_mutex_t) <= SMALL_MUTEX)
+        return GOAL;
+    test_skip("a task with a future takes over 200 bytes, as this system's mutex is large");
+    return GOAL + (sizeof(pthread_mutex_t) - SMALL_MUTEX + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
 /* One past a power of two is the ring's worst case. Each block costs malloc a word as well. */
 TEST_EACH(a_waiting_task_takes_under_200_bytes, 2)
 {
@@ -421,7 +432,7 @@ TEST_EACH(a_waiting_task_takes_under_200_bytes, 2)
         REQUIRE_OK(creel_pool_submit(pool, &task, NULL, CREEL_NOWAIT));
     }
     REQUIRE(test_bytes_alive() - bytes + (test_blocks_alive() - blocks) * sizeof(size_t) <
-            (_i ? 200 : 50) * count);
+            (_i ? limit_with_a_future() : 50) * count);
     REQUIRE(test_allocations() - allocations <= (_i ? count : 20));
     open_gate(&blocker);
     REQUIRE_OK(creel_pool_join(pool, CREEL_FOREVER));

@@ -221,3 +221,39 @@ TEST(a_drop_may_wait_for_a_task_that_the_same_cancel_has_yet_to_reach)
     creel_pool_destroy(pool);
     free_blocker(&blocker);
 }
+
+static struct {
+    size_t calls, depth, deepest;
+} cancels;
+
+static void cancel_pool(creel_future *future, void *ctx)
+{
+    (void)future, (void)ctx;
+    cancels.calls++;
+    if (++cancels.depth > cancels.deepest)
+        cancels.deepest = cancels.depth;
+    REQUIRE_OK(creel_pool_cancel(pool));
+    cancels.depth--;
+}
+
+/* This is how a program gives up at the first failure, and to it each cancelled task is one more failure. */
+TEST_EACH(a_done_that_cancels_the_pool_does_not_recurse_for_each_task, 2)
+{
+    enum { TASKS = 100 };
+    memset(&cancels, 0, sizeof cancels);
+    pool = new_pool(1, 0);
+    probe blocker;
+    block_worker(pool, &blocker);
+    creel_future *last = NULL;
+    for (size_t i = 0; i < TASKS; i++) {
+        creel_future_release(last);
+        last = start_task(pool, do_nothing, NULL);
+        REQUIRE_OK(creel_future_on_done(last, cancel_pool, NULL));
+    }
+    REQUIRE(_i ? creel_future_cancel(last) : creel_pool_cancel(pool) == CREEL_OK);
+    REQUIRE_EQ(cancels.calls, TASKS);
+    REQUIRE_EQ(cancels.deepest, 1 + _i);
+    creel_future_release(last);
+    creel_pool_destroy(pool);
+    free_blocker(&blocker);
+}
