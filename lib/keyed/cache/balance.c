@@ -213,7 +213,7 @@ static unsigned fit_shards(creel_cache *cache, size_t entries, unsigned *locked)
 {
     const unsigned most = creel_host.detector ? MOST_DETECTED_CACHE_SHARDS : CREEL_CACHE_ZONES;
     unsigned count = *locked;
-    while (count < most && entries / count >= cache->split_at && lock_more_shards(cache, count)) {
+    while (count < most && entries >= cache->split_at * count && lock_more_shards(cache, count)) {
         *locked = 2 * count;
         if (!change_shard_count(cache, count, 2 * count))
             return count;

@@ -35,7 +35,7 @@ size_t creel_change_expire(creel_cache_change *change, creel_cache_shard *shard,
     if (!creel_change_has_reached(change, shard->due))
         return 0;
     size_t count = 0;
-    creel_cache_entry *entry;
+    creel_cache_entry *entry = NULL;
     int64_t next;
     while ((next = creel_cache_timers_next(&shard->timers, &change->cache->shape, &entry)) <= change->now &&
            count < most) {
