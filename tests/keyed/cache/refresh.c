@@ -326,3 +326,27 @@ TEST(cache_refreshes_by_the_monotonic_clock_by_default)
         creel_cache_destroy(cache);
     }
 }
+
+/* Each allocation of the reader fails in turn, with the refresh in its own thread or on the pool. */
+TEST_EACH(cache_serves_the_old_value_when_there_is_no_memory_to_start_a_refresh, 4)
+{
+    const bool is_pooled = _i >= 2;
+    for (size_t granted = 0; granted < (is_pooled ? 3 : 2); granted++) {
+        fixture test;
+        creel_pool *pool = is_pooled ? open_pooled(&test, POLICY, one_thread, reload_from_source) : NULL;
+        if (!is_pooled)
+            open_with_old_value(&test, POLICY);
+        test_refuse_allocations(granted, true);
+        REQUIRE_EQ(get_or_load(&test, "key", CREEL_NOWAIT), 5);
+        REQUIRE(test_allow_allocations());
+
+        set_time(&test, START_TIME + 15);
+        allow_loads(&test, 1);
+        REQUIRE_EQ(get_or_load(&test, "key", CREEL_NOWAIT), is_pooled ? 5 : 1);
+        if (is_pooled)
+            finish_reloads(&test, pool);
+        REQUIRE_EQ(peek(&test, "key"), is_pooled ? 2 : 1);
+        close_pooled(&test, pool);
+        REQUIRE_EQ(test_blocks_alive(), 0);
+    }
+}
