@@ -5,7 +5,7 @@
 require man
 
 stage() {
-    MAKEFLAGS='' "${MAKE:-make}" -s -C "$builddir" "$1" DESTDIR="$scratch/staged root" mandir=/man >/dev/null
+    MAKEFLAGS='' "${MAKE:-make}" -s -C "$builddir" "$1" DESTDIR="$scratch/staged root" mandir=/man bindir=/man >/dev/null
 }
 
 stage install-data

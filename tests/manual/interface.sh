@@ -38,7 +38,7 @@ done
 comm -23 declared enumerators >findable
 within findable indexed "is in no page's NAME"
 
-cat "$srcdir"/man/*.[1357] | grep -v '^\.Dt ' | names >mentioned
+cat "$srcdir"/man/*.[1357] | grep -Ev '^\.(Dt|Ev|It Ev) ' | names >mentioned
 within enumerators mentioned "is in no page"
 {
     cat declared
