@@ -90,7 +90,8 @@ static creel_status take_a_turn(void *ctx)
     return creel_lock_release(polled.lock);
 }
 
-/* A waiter that the machine holds up for long loses its turn, so it may take more than one poll. */
+/* The first poll gives the turn, unless the machine holds the waiter up for so long that it counts as
+ * stalled. */
 TEST(cond_wait_that_does_not_sleep_gives_a_waiter_its_turn)
 {
     creel_cond *cond;
@@ -99,6 +100,9 @@ TEST(cond_wait_that_does_not_sleep_gives_a_waiter_its_turn)
     REQUIRE_OK(creel_lock_acquire(polled.lock, CREEL_FOREVER));
     test_call waiter;
     test_park(&waiter, take_a_turn, NULL);
+    const int64_t start = creel_now();
+    REQUIRE_STATUS(creel_cond_wait(cond, CREEL_NOWAIT), CREEL_TIMEOUT);
+    REQUIRE(polled.has_had_turn || creel_now() - start >= 10 * CREEL_MILLISECOND);
     while (!polled.has_had_turn)
         REQUIRE_STATUS(creel_cond_wait(cond, CREEL_NOWAIT), CREEL_TIMEOUT);
     REQUIRE_OK(creel_lock_release(polled.lock));
