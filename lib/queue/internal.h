@@ -27,8 +27,11 @@ typedef struct creel_side {
     /* Getters wait on the producer side, and putters on the consumer side. Its favoured waiter changes only
      * while the whole queue is held. */
     creel_contest contest;
-    _Alignas(CREEL_CACHE_LINE) creel_index published;
+    /* The other side reads this, so it shares a line only with the contest's seldom written tail. */
+    _Alignas(CREEL_CACHE_LINE / 2) creel_index published;
 } creel_side;
+
+_Static_assert(offsetof(creel_side, published) >= CREEL_CACHE_LINE, "`published` is not in the mutex's line");
 
 struct creel_queue {
     /* Constant. */
