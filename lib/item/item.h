@@ -5,11 +5,6 @@
 #include "base/memory.h"
 #include "base/thread.h"
 
-/* Holds an item between taking it out under a lock and dropping it afterwards. */
-typedef struct creel_item_buffer {
-    _Alignas(max_align_t) unsigned char bytes[CREEL_ITEM_MAX];
-} creel_item_buffer;
-
 /* Brackets locked callbacks. */
 static inline const void *creel_guard_enter(const void *container)
 {

@@ -115,13 +115,6 @@ static CREEL_INLINE void creel_hint_write(creel_hint *hint, uint8_t value)
         atomic_store_explicit(hint, value, memory_order_relaxed);
 }
 
-/* Returns the value before. */
-static inline uint8_t creel_hint_increment(creel_hint *hint)
-{
-    CREEL_BEFORE_ATOMIC();
-    return atomic_fetch_add_explicit(hint, 1, memory_order_relaxed);
-}
-
 /* A gauge guards no other memory, but the order of accesses to different gauges matters, so each access is
  * sequentially consistent. Reading one is still a plain load on x86. */
 typedef _Atomic uint64_t creel_gauge;
