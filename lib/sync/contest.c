@@ -73,7 +73,7 @@ void creel_contest_cover(creel_contest *contest, int64_t due, const creel_conten
     const creel_link *head = &contest->waiters.waiters;
     for (creel_link *link = head->previous; link != head && !contest->standby; link = link->previous) {
         creel_contender *candidate = CREEL_CONTAINER_OF(link, creel_contender, waiter.link);
-        if (candidate != keeper) {
+        if (!keeper || candidate != keeper) {
             appoint_standby(contest, candidate, due);
             creel_waiter_nudge(&candidate->waiter);
         }
