@@ -71,14 +71,14 @@ typedef struct creel_file_control {
 
     _Alignas(128) creel_file_lock put_lock; /* guards the next three, and the vacant blocks and their links */
     uint64_t put;                           /* the cursor after the first `settled` messages */
-    uint64_t settled;                       /* lags behind `count` only in the middle of a put */
+    creel_file_mark settled;                /* lags behind `count` only in the middle of a put */
     uint64_t next_put;                      /* the cursor after `count` messages, while `settled` lags */
 
     _Alignas(128) creel_file_word count; /* of messages ever put. Storing it commits a put */
     creel_file_word sealed;
 
     _Alignas(128) creel_file_lock get_lock; /* guards the next three, the leases, and writes to the ring */
-    uint64_t armed;                         /* setting it commits `redo` */
+    creel_file_mark armed;                  /* setting it commits `redo` */
     creel_file_ledger ledger;
     creel_file_redo redo;
 

@@ -17,17 +17,13 @@ static CREEL_INLINE void apply_redo(const creel_file_layout *layout, const creel
      * reading those blocks, should another process be the one to free them. */
     if (!creel_is_handle_number(redo->owner))
         creel_file_word_publish(&control->free, redo->ledger.free);
-    creel_order_stores();
-    control->armed = 0;
-    creel_order_stores();
+    creel_file_mark_set(&control->armed, 0);
 }
 
 static CREEL_INLINE void commit_redo(const creel_file_layout *layout, const creel_file_redo *redo)
 {
     layout->control->redo = *redo;
-    creel_order_stores();
-    layout->control->armed = CREEL_FILE_TRUE;
-    creel_order_stores();
+    creel_file_mark_set(&layout->control->armed, CREEL_FILE_TRUE);
     apply_redo(layout, redo);
 }
 

@@ -17,9 +17,7 @@ static CREEL_INLINE void settle_put(creel_file_control *control, uint64_t count)
 {
     creel_order_stores();
     control->put = control->next_put;
-    creel_order_stores();
-    control->settled = count;
-    creel_order_stores();
+    creel_file_mark_set(&control->settled, count);
 }
 
 uint64_t creel_file_settle_put_locked(const creel_file *file)

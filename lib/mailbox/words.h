@@ -12,6 +12,17 @@ static CREEL_INLINE void creel_order_stores(void)
     atomic_signal_fence(memory_order_seq_cst);
 }
 
+/* A word that recovery decides by. Its lock orders it, so it is relaxed. It is atomic because a 32-bit
+ * machine would otherwise store it in two halves, and the process might die between them. */
+typedef _Atomic uint64_t creel_file_mark;
+
+static CREEL_INLINE void creel_file_mark_set(creel_file_mark *mark, uint64_t value)
+{
+    creel_order_stores();
+    atomic_store_explicit(mark, value, memory_order_relaxed);
+    creel_order_stores();
+}
+
 /* A lock holds 0, or the number of the handle that has it. Acquire and release hand over what it guards. */
 typedef _Atomic uint64_t creel_file_lock;
 

@@ -67,7 +67,10 @@ check-mailbox-fuzz:
 		-verbosity=0 -print_final_stats=1 -artifact_prefix=variants/ \
 		variants/mailbox-corpus $(srcdir)/tests/mailbox/data
 
+# A 32-bit build makes other stores, so it is stepped too.
 check-mailbox-sharing: all check-musl check-i686 check-aarch64
+	$(AM_V_at)$(MAKE) --no-print-directory -C variants/check-i686 tests/mailbox/steps
+	$(AM_V_at)variants/check-i686/tests/mailbox/steps || test $$? = 77
 	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) sh $(srcdir)/tests/mailbox/share.sh \
 		$(abs_builddir)/variants/check-musl/tools/creel-mailbox \
 		$(abs_builddir)/variants/check-i686/tools/creel-mailbox \
