@@ -13,6 +13,15 @@ void creel_map_layout_init(creel_map_layout *layout, size_t value_size, bool onl
     layout->key_offset = (value_size + CREEL_NODE_HEADER_BYTES + 7) / 8 * 8;
 }
 
+/* A struct with a flexible array member need not be a multiple of its alignment, but is never smaller. */
+void creel_map_layout_align(creel_map_layout *layout)
+{
+    size_t alignment = 1;
+    while (alignment < FLAT_VALUE_MAX && 2 * alignment <= layout->value_size)
+        alignment *= 2;
+    layout->flat_size = (layout->flat_size + alignment - 1) / alignment * alignment;
+}
+
 static void write_node_header(const creel_map_layout *layout, unsigned char *node, uint64_t hash, size_t size)
 {
     creel_store_low(node + layout->key_offset - CREEL_NODE_HEADER_BYTES, creel_node_header_for(hash, size),

@@ -2,7 +2,7 @@
  *
  * A *flat* entry is in its slot: its key as two words (creel_pack), and then its value. So a look-up reads
  * the marks and one slot, and an insertion seldom allocates. The lowest bit of its mark says whether the key
- * has the full 16 bytes. A flat value moves when its table does, and is aligned for any type of its size.
+ * has the full 16 bytes. A flat value moves when its table does.
  *
  * Every other entry is a *node*, a block that never moves and that its slot points to. It holds the value, a
  * header of 7 bytes with the key's size and position, the key at a multiple of 8 bytes, and a NUL.
@@ -50,6 +50,8 @@ typedef struct creel_map_entry {
 
 /* Leaves the secret to the caller. With `only_nodes`, any removed entry can wait on a creel_node_list. */
 void creel_map_layout_init(creel_map_layout *layout, size_t value_size, bool only_nodes);
+/* Pads the slots of a new layout, so that a flat value is aligned for any type that fits in it. */
+void creel_map_layout_align(creel_map_layout *layout);
 
 static CREEL_INLINE creel_map_kind creel_map_kind_of(const creel_map_layout *layout, size_t key_size)
 {

@@ -11,6 +11,7 @@ creel_status creel_dict_create(creel_dict **dict, const creel_type *type)
         return CREEL_NO_MEMORY;
     made->type = *type;
     creel_shards_init(&made->shards, type->size, type->drop != NULL);
+    creel_map_layout_align(&made->shards.layout);
     *dict = made;
     return CREEL_OK;
 }

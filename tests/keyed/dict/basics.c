@@ -206,11 +206,13 @@ TEST(dict_finds_keys_that_differ_only_in_high_bytes_or_after_a_long_prefix)
     creel_dict_destroy(dict);
 }
 
-/* A type's size is a multiple of its alignment. */
+/* A struct with a flexible array member may have any size from its alignment up. */
 static creel_action require_aligned(const void *current, void *next, void *ctx)
 {
-    const size_t size = *(const size_t *)ctx | alignof(max_align_t);
-    REQUIRE_EQ((uintptr_t)current % (size & -size), 0);
+    size_t alignment = alignof(max_align_t);
+    while (alignment > *(const size_t *)ctx)
+        alignment /= 2;
+    REQUIRE_EQ((uintptr_t)current % alignment, 0);
     REQUIRE_EQ((uintptr_t)next % alignof(max_align_t), 0);
     return CREEL_STORE;
 }
