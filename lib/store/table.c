@@ -59,6 +59,7 @@ creel_place creel_table_search(creel_table *table, size_t slot_size, uint64_t ha
     }
 }
 
+/* A count that has reached its limit may stand for more entries than it says, so it never comes down. */
 static void count_overflow(creel_group *group, uint8_t mark, int change)
 {
     if (creel_group_overflows(group, mark) < CREEL_OVERFLOW_LIMIT)
@@ -114,6 +115,7 @@ static bool allocate_table(creel_table *table, size_t slot_size, size_t count)
     return true;
 }
 
+/* Two copies of a fixed size, which may overlap, cover any flat entry without a call. */
 static CREEL_INLINE void copy_slot(void *to, const void *from, size_t slot_size)
 {
     if (slot_size >= 16 && slot_size <= 32) {
@@ -186,7 +188,7 @@ void creel_table_shrink(creel_table *table, size_t slot_size, creel_slot_hash_fn
         const creel_table emptied = creel_table_take(table);
         creel_table_free(&emptied);
     } else if (!rebuild_table(table, slot_size, (size_t)table->count * 3 / 2, TO_SHRINK, hash_of, ctx)) {
-        while (creel_table_is_sparse(table))
+        while (creel_table_is_sparse(table)) /* so that the next removal does not try again */
             table->failed_shrinks++;
     }
 }
@@ -209,7 +211,8 @@ void creel_table_free(const creel_table *table)
     creel_free(table->groups);
 }
 
-/* The stride divides the table in the golden ratio, and has no factor in common with any of its sizes. */
+/* The stride divides the table in about the golden ratio. It is one more than a multiple of 6, and every size
+ * is a product of 2s and 3s, so the scan reaches each group once. */
 creel_scan creel_table_scan(const creel_table *table, size_t slot_size)
 {
     return (creel_scan){.table = table,
@@ -250,6 +253,8 @@ static size_t reach_of(const creel_table *table, size_t home)
     return reach;
 }
 
+/* A step is for the entries whose homes are some consecutive groups, and so also scans as far past those as
+ * any of them may have gone. It ends at the first position whose home is the next group. */
 creel_scan creel_table_step(const creel_table *table, size_t slot_size, uint64_t begin)
 {
     const size_t group_count = table->group_count;

@@ -1,4 +1,15 @@
-/* Shards split and merge only while they are small, so each step moves at most some thousands of entries. */
+/* A balance runs with the gate and every shard locked. A put asks for one when its shard has grown past
+ * `most`, or has had to take room from the others; so do a clear, an evict and a smaller capacity. It
+ *   - doubles or halves an adaptive cache's shards until their mean count suits `split_at`. Doubling n shards
+ *     moves to shard i + n the keys of shard i whose zone has that bit, and halving moves them back;
+ *   - gives a large LRU cache a table for each zone;
+ *   - changes every table to SipHash, if one is under attack;
+ *   - sets each shard's `fewest` and `most`, and publishes the new layout.
+ *
+ * It evens out no counts itself, for a key's shard is fixed by its hash. Puts do that, because a shard that
+ * is down to its `fewest` evicts from fuller ones.
+ *
+ * Shards split and merge only while they are small, so each step moves at most some thousands of entries. */
 #include "keyed/cache/balance.h"
 
 /* ThreadSanitizer follows 64 locks held at once, and the caller may hold some of its own. */

@@ -40,7 +40,7 @@ typedef struct creel_cache_shard {
     creel_mutex mutex;
 
     int64_t due;          /* no entry here expires before this */
-    size_t fewest;        /* at this many entries, a put evicts from a fuller shard instead */
+    size_t fewest;        /* at this many entries or fewer, a put evicts from fuller shards */
     creel_link load_list; /* the records of the loads that are not disowned */
 
     creel_cache_order order;
