@@ -145,14 +145,19 @@ creel_status creel_change_begin_on_whole(creel_cache_change *change, creel_cache
     return status;
 }
 
+/* A balance may have to wait for the gate, and a load's waiters must not wait with it. So they are woken
+ * first. */
 static CREEL_COLD void unlock_widely(creel_cache_change *change)
 {
     creel_cache *cache = change->cache;
     if (change->locked == 0)
         creel_mutex_unlock(&change->shard->mutex);
     if (change->wants_balance) {
-        if (change->locked == 0)
+        if (change->locked == 0) {
+            creel_wakeups_send(&change->deferred.wakeups);
+            change->deferred.wakeups = (creel_wakeups){0};
             creel_change_lock_all(change);
+        }
         change->locked = (uint8_t)creel_cache_balance(cache, change->is_flooded);
     }
     creel_cache_unlock_shards(cache, change->locked);

@@ -334,7 +334,8 @@ bool creel_change_store(creel_cache_change *change, creel_cache_entry *entry, cr
 
     change->freed -= weight;
     creel_cache_enqueue(cache, &shard->order, entry, old, weight);
-    if (CREEL_UNLIKELY(!creel_cache_shard_attach(cache, shard, entry, may_queue)))
+    if (CREEL_UNLIKELY(!creel_cache_shard_attach(cache, shard, entry, may_queue)) &&
+        !creel_cache_table_spread(creel_cache_table_of(shard, entry->hash)))
         creel_change_note_flood(change);
     if (CREEL_UNLIKELY(shard->order.count > shard->most))
         change->wants_balance = true;

@@ -113,6 +113,8 @@ static CREEL_INLINE void creel_cache_table_trim(creel_table *table)
 
 /* Makes the table as small as its entries allow, if there is memory for that. */
 void creel_cache_table_fit(creel_table *table);
+/* Doubles a crowded table if it is large and over half full. True if it is then no longer crowded. */
+CREEL_COLD bool creel_cache_table_spread(creel_table *table);
 /* Forgets its entries, to take them again under SipHash. It keeps its room. */
 void creel_cache_table_empty(creel_table *table);
 

@@ -202,3 +202,50 @@ TEST_POLICIES(cache_snapshot_of_many_tables_is_whole_and_in_order)
     }
     creel_cache_destroy(cache);
 }
+
+static bool is_among_the_first(creel_key key, const void *value, void *count)
+{
+    (void)key, (void)value;
+    return (*(int64_t *)count)-- > 0;
+}
+
+/* What is left lies in one half of the table, and new keys then overfill that half. */
+TEST(cache_does_not_take_removals_in_a_walks_order_for_an_attack)
+{
+    enum { ENTRIES = 96000 };
+    creel_cache *cache;
+    REQUIRE_OK(creel_cache_create(&cache, &creel_type_int64, &(creel_cache_options){.capacity = ENTRIES}));
+    creel_cache_set_split_size(cache, SIZE_MAX / CREEL_CACHE_ZONES);
+    const size_t entries = test_scale(ENTRIES, 1000);
+    put_numbers(cache, 0, entries);
+    REQUIRE_OK(creel_cache_remove_if(cache, is_among_the_first, &(int64_t){(int64_t)entries / 2}, NULL));
+    put_numbers(cache, entries, entries + entries / 2);
+    REQUIRE(!(cache->first.layout & CREEL_LAYOUT_HARDENED));
+
+    /* A table that stays crowded is doubled at most once more. */
+    for (size_t i = 2 * entries; i < 2 * entries + 2; i++) {
+        if (cache->first.table.state == CREEL_TABLE_SOUND)
+            cache->first.table.state = CREEL_TABLE_CROWDED;
+        put_numbers(cache, i, i + 1);
+    }
+    REQUIRE(cache->first.layout & CREEL_LAYOUT_HARDENED);
+    require_numbers(cache, entries, entries + entries / 2);
+    creel_cache_destroy(cache);
+}
+
+/* The loader's store asks for a balance, which has to wait for the gate. */
+TEST_POLICIES(cache_wakes_a_loads_waiters_before_it_waits_to_balance)
+{
+    fixture test;
+    struct caller loader, waiter;
+    open_gated(&test, POLICY, (creel_cache_options){.capacity = 10});
+    creel_cache_set_split_size(test.cache, 1);
+    start_loader(&loader, &test);
+    park_waiters(&waiter, 1, &test);
+    creel_mutex_lock(&test.cache->gate);
+    allow_loads(&test, 1);
+    require_outcomes(&waiter, 1, 1);
+    creel_mutex_unlock(&test.cache->gate);
+    require_outcomes(&loader, 1, 1);
+    fixture_close(&test);
+}
