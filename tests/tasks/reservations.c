@@ -45,7 +45,7 @@ SCENARIO(pool_reserved_place_is_not_left_empty)
     REQUIRE_OK(creel_event_create(&gate));
     REQUIRE_OK(creel_pool_create(&pool, &(creel_pool_options){.threads = 1, .capacity = 1 + count}));
     submit_gated(NULL);
-    creel_future *places[SUBMITTERS];
+    creel_future *places[SUBMITTERS] = {0};
     actor *submitters[SUBMITTERS] = {0};
     for (size_t i = 0; i < count; i++)
         places[i] = take_place();
