@@ -113,7 +113,9 @@ static uint64_t parse_number(const struct rule *rule, const char *text, int base
     const int shift = unit ? 10 * (int)(unit - units + 1) : 0;
     if (!isdigit((unsigned char)*text) || end[unit != NULL] != '\0')
         REFUSE("--%s: '%s' is not %s", rule->name, text,
-               *units ? "a size, such as 4096, 64K or 1G" : "a whole number that it takes");
+               *units      ? "a size, such as 4096, 64K or 1G"
+               : base == 8 ? "an octal mode, such as 660"
+                           : "a positive whole number");
     if (errno != 0 || number == 0 || number > max >> shift)
         REFUSE("--%s: '%s' is out of range", rule->name, text);
     return number << shift;

@@ -65,7 +65,8 @@ exit_status explain(const char *name, creel_status status)
     case CREEL_EXISTS:
         return complain(EXIT_EXISTS, "%s: it exists already", name);
     case CREEL_TOO_BIG:
-        return complain(EXIT_TOO_BIG, "%s: a size is past its limit", name);
+        return complain(EXIT_TOO_BIG, "%s: a message or an option is past its limit; see creel_mailbox(3)",
+                        name);
     case CREEL_DAMAGED:
         return explain_damage(name);
     case CREEL_UNSUPPORTED:

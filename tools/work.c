@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -177,7 +178,8 @@ static exit_status set_aside(struct worker *worker)
     if (status != EXIT_OK)
         return complain(status, "message %" PRIu64 " could not be set aside, and stays in %s", receipt->id,
                         worker->given->name);
-    complain(EXIT_OK, "message %" PRIu64 " is set aside in %s", receipt->id, worker->dead_path);
+    complain(EXIT_OK, "message %" PRIu64 " has had its last delivery, and is set aside in %s", receipt->id,
+             worker->dead_path);
     worker->finished++;
     return settle(worker->mailbox, worker->given, &worker->taken, true);
 }
@@ -222,8 +224,32 @@ static exit_status work_until_end(struct worker *worker)
     return status;
 }
 
+/* Searches as posix_spawnp does. Without PATH each system has its own list, so the answer is left to the
+ * spawn. */
+static bool may_be_runnable(const char *command)
+{
+    if (strchr(command, '/'))
+        return access(command, X_OK) == 0;
+    const char *folder = getenv("PATH");
+    if (!folder)
+        return true;
+    for (;; folder++) {
+        const int length = (int)strcspn(folder, ":");
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s%s%s", length, folder, length > 0 ? "/" : "", command);
+        if (access(path, X_OK) == 0)
+            return true;
+        folder += length;
+        if (*folder == '\0')
+            return false;
+    }
+}
+
 exit_status run_work(creel_mailbox *mailbox, const settings *given)
 {
+    /* A mistyped command must not use up a message's deliveries. */
+    if (!may_be_runnable(given->operands[0]))
+        return complain(EXIT_CANNOT_RUN, "cannot run %s: %s", given->operands[0], strerror(errno));
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, no exit status could be had */
     struct worker worker = {.mailbox = mailbox, .given = given};
     sigset_t mask_before;

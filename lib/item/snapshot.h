@@ -33,7 +33,7 @@ static CREEL_INLINE void creel_snapshot_add_key(creel_snapshot_block *block, cre
         unsigned char *bytes = block->next_key;
         block->keys[block->public.count] = creel_bytes(bytes, key.size);
         block->next_key += creel_key_room(key.size);
-        if (key.data != bytes)
+        if (key.size > 0 && key.data != bytes)
             creel_move(bytes, key.data, key.size);
         bytes[key.size] = '\0';
     }

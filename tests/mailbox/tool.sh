@@ -87,6 +87,8 @@ cmp in all
 fresh
 creel-mailbox put box -- '$(touch x); -n' ''
 exits 127 creel-mailbox work box -- ./absent
+exits 127 creel-mailbox work box -- absent-from-the-path
+exits 127 creel-mailbox work box -- /  # which is found, and so uses a delivery
 exits 0 creel-mailbox work box -n 2 -- sh -c 'cat; echo " $CREEL_MESSAGE_ID $CREEL_MESSAGE_DELIVERIES"'
 prints '$(touch x); -n 1 2\n 2 1\n'
 
