@@ -350,3 +350,20 @@ TEST_EACH(cache_serves_the_old_value_when_there_is_no_memory_to_start_a_refresh,
         REQUIRE_EQ(test_blocks_alive(), 0);
     }
 }
+
+static creel_status reload_and_run_short(creel_key key, void *value, creel_load *load, void *test)
+{
+    const creel_status status = load_seven(key, value, load, test);
+    test_refuse_allocations(0, false);
+    return status;
+}
+
+TEST_POLICIES(cache_removes_the_old_value_when_there_is_no_memory_to_store_a_reload)
+{
+    fixture test;
+    creel_pool *pool = open_pooled(&test, POLICY, one_thread, reload_and_run_short);
+    REQUIRE_EQ(get_or_load(&test, "key", CREEL_NOWAIT), 5);
+    finish_reloads(&test, pool);
+    REQUIRE(peek(&test, "key") == MISS && removed(&test, CREEL_REMOVED) == 1);
+    close_pooled(&test, pool);
+}

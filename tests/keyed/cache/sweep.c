@@ -213,6 +213,95 @@ static const call cache_calls[] = {
 };
 SWEEP(cache, cache_calls)
 
+/* A variant is one of these, with or without a pool. Every load gives the value that the key had. */
+enum { SOURCE_WORKS, SOURCE_FAILS, SOURCE_IS_SLOW, SOURCE_KINDS };
+enum { REFRESH_AGE = 10, RETRY_TIME = 20, LOAD_LIMIT = 100 };
+
+static struct {
+    creel_pool *pool;
+    size_t kind;
+    _Atomic int64_t time;
+    size_t loads;
+} source;
+
+static int64_t read_source_time(void *ctx)
+{
+    (void)ctx;
+    return source.time;
+}
+
+static creel_status load_from_source(creel_key key, void *value, creel_load *load, void *ctx)
+{
+    (void)key, (void)load, (void)ctx;
+    source.loads++;
+    if (source.kind == SOURCE_FAILS)
+        return CREEL_FAILED;
+    if (source.kind == SOURCE_IS_SLOW)
+        source.time += LOAD_LIMIT;
+    *(int **)value = test_owned_new(0);
+    return CREEL_OK;
+}
+
+static creel_status refreshing_create(subject *test)
+{
+    source.pool = NULL;
+    source.kind = test->variant / 2;
+    if (test->variant % 2)
+        REQUIRE_OK(creel_pool_create(&source.pool, &(creel_pool_options){.threads = 1}));
+    const creel_cache_options options = {.capacity = test->count + 1,
+                                         .policy = (creel_policy)(test->count % 2),
+                                         .refresh_ns = REFRESH_AGE,
+                                         .retry_ns = RETRY_TIME,
+                                         .load_limit_ns = LOAD_LIMIT,
+                                         .pool = source.pool,
+                                         .reload = source.pool ? load_from_source : NULL,
+                                         .now = read_source_time};
+    creel_cache *object = NULL;
+    const creel_status status = creel_cache_create(&object, &fallible_type, &options);
+    test->object = object;
+    return status;
+}
+
+static creel_status read_after(subject *test, int64_t delay, int **item)
+{
+    source.time += delay;
+    const creel_status status =
+        creel_cache_get_or_load(test->object, MIXED_KEY(0), item, load_from_source, NULL, CREEL_NOWAIT);
+    if (source.pool)
+        REQUIRE_OK(creel_pool_join(source.pool, CREEL_FOREVER));
+    return status;
+}
+
+/* Whatever failed, it has left no record of a load that would keep the next one from running. */
+static void refreshing_describe(subject *test)
+{
+    const size_t before = source.loads;
+    int *item = NULL;
+    source.kind = SOURCE_WORKS;
+    note(test, test_outcome(read_after(test, RETRY_TIME, &item), &item));
+    REQUIRE_EQ(source.loads, before + 1);
+    cache_describe(test);
+}
+
+static void refreshing_destroy(subject *test)
+{
+    creel_cache_destroy(test->object);
+    creel_pool_destroy(source.pool);
+}
+
+static creel_status cache_refresh(subject *test)
+{
+    return read_after(test, REFRESH_AGE, test->received);
+}
+
+static const family refreshing = {(size_t)2 * SOURCE_KINDS, refreshing_create,  cache_add,
+                                  refreshing_describe,      refreshing_destroy, OWNED_BY_KEY};
+
+TEST(sweep_cache_refresh)
+{
+    sweep_call(&refreshing, &(call)CALL(cache_refresh, CAN_FAIL));
+}
+
 static size_t loads;
 static bool has_loaded; /* in the last lazy_get */
 
