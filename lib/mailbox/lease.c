@@ -13,8 +13,8 @@ static CREEL_INLINE void apply_redo(const creel_file_layout *layout, const creel
     layout->leases[redo->lease].owner = redo->owner;
     layout->leases[redo->lease].deliveries = redo->deliveries;
     control->ledger = redo->ledger;
-    /* A returned lease frees nothing, but this store is how a detector learns that the handle has finished
-     * reading those blocks, should another process be the one to free them. */
+    /* This hands a done message's blocks to the putters. After a give back the value is unchanged, but the
+     * store shows a race detector that this handle has finished reading blocks that another may free. */
     if (!creel_is_handle_number(redo->owner))
         creel_file_word_publish(&control->free, redo->ledger.free);
     creel_file_mark_set(&control->armed, 0);
