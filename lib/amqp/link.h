@@ -26,11 +26,11 @@ typedef struct creel_amqp_role {
     int64_t (*send)(creel_amqp_link *link);
     /* Deals with the frames that have been read. */
     void (*receive)(creel_amqp_link *link);
-    /* Optional: has the last word on a sound connection, when the handle is closing. */
+    /* Optional: sends the last frames before logging out, when the handle is closing. */
     void (*finish)(creel_amqp_link *link);
     /* Forgets the connection, which was begun and is now gone. */
     void (*forget_locked)(creel_amqp_link *link);
-    /* Optional: fails the calls that wait other than on `changed`, with the link's new `refusal`. */
+    /* Optional: passes the link's new `refusal` to the calls that do not wait on `changed`. */
     void (*refuse_locked)(creel_amqp_link *link);
 } creel_amqp_role;
 

@@ -1,8 +1,10 @@
 #include "amqp/receiver.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-#define CONSUMER_TAG "creel"
+/* How long no message must have arrived before a consumer is replaced. */
+static const int64_t consumer_quiet_time = 100 * CREEL_MILLISECOND;
 
 static creel_amqp_receiver *receiver_of(creel_amqp_link *link)
 {
@@ -29,30 +31,63 @@ static void clear_deliveries_locked(creel_amqp_receiver *receiver)
 
 /* The thread: arriving messages, each of which is a method, a header and any number of pieces of its body */
 
+/* A verdict keeps its message's place until it is sent, so that neither array can overflow. */
+static bool has_room_for_delivery_locked(const creel_amqp_receiver *receiver)
+{
+    return receiver->held_count + receiver->verdict_count < prefetch_of(receiver);
+}
+
+static void hold_delivery_locked(creel_amqp_receiver *receiver, const creel_amqp_delivery *arrived)
+{
+    creel_amqp_delivery *delivery = receiver->free_slots;
+    receiver->free_slots = delivery->next;
+    *delivery = *arrived;
+    delivery->next = &receiver->held;
+    delivery->previous = receiver->held.previous;
+    delivery->previous->next = delivery->next->previous = delivery;
+    if (receiver->ready == &receiver->held)
+        receiver->ready = delivery;
+    receiver->held_count++;
+    creel_cond_notify(receiver->link.changed, 1);
+}
+
+static bool push_surplus(creel_amqp_receiver *receiver, const creel_amqp_delivery *arrived)
+{
+    creel_amqp_delivery *surplus = malloc(sizeof *surplus);
+    if (!surplus)
+        return creel_amqp_out_of_memory(&receiver->link.connection.problem);
+    *surplus = *arrived;
+    if (receiver->surplus_count++ == 0)
+        receiver->first_surplus = surplus;
+    else
+        receiver->last_surplus->next = surplus;
+    receiver->last_surplus = surplus;
+    receiver->surplus_grew_at = creel_now();
+    return true;
+}
+
+static creel_amqp_delivery pop_surplus(creel_amqp_receiver *receiver)
+{
+    const creel_amqp_delivery first = *receiver->first_surplus;
+    free(receiver->first_surplus);
+    receiver->first_surplus = first.next;
+    receiver->surplus_count--;
+    return first;
+}
+
 static void hold_arrived_message(creel_amqp_receiver *receiver)
 {
     creel_amqp_lock(receiver->link.lock);
-    if (receiver->held_count + receiver->verdict_count < prefetch_of(receiver)) {
-        creel_amqp_delivery *delivery = receiver->free_slots;
-        receiver->free_slots = delivery->next;
-        *delivery = receiver->arriving;
-        receiver->arriving = (creel_amqp_delivery){0};
-        delivery->next = &receiver->held;
-        delivery->previous = receiver->held.previous;
-        delivery->previous->next = delivery->next->previous = delivery;
-        if (receiver->ready == &receiver->held)
-            receiver->ready = delivery;
-        receiver->held_count++;
-        creel_cond_notify(receiver->link.changed, 1);
-    } else {
-        /* A queue that has lost sight of our node takes its messages back, and then sends them again. */
-        creel_amqp_fail(&receiver->link.connection.problem, "the broker sent more than was asked for");
-    }
+    const bool has_slot = receiver->surplus_count == 0 && has_room_for_delivery_locked(receiver);
+    if (has_slot)
+        hold_delivery_locked(receiver, &receiver->arriving);
     creel_lock_release(receiver->link.lock);
+    if (has_slot || push_surplus(receiver, &receiver->arriving))
+        receiver->arriving = (creel_amqp_delivery){0};
 }
 
-/* How often the message came back before, by a quorum queue's header. Other queues do not count, and give 1.
- */
+/* How often a redelivered message was delivered before. Only a quorum queue has the header that says so. For
+ * any other queue, all that is known is that it was at least once. */
 static uint64_t count_earlier_deliveries(const amqp_basic_properties_t *properties)
 {
     static const char name[] = "x-delivery-count";
@@ -125,15 +160,13 @@ static void receive_for_receiver(creel_amqp_link *link)
     }
 }
 
-/* The thread: dones and give-backs */
+/* The thread: dones, give-backs and the consumer */
 
 /* One acknowledgement can stand for every open tag up to its own. So the dones that are older than all that
  * is still held go as one, and last, when the give-backs among them are no longer open. */
-static int64_t send_verdicts(creel_amqp_link *link)
+static void send_verdicts_locked(creel_amqp_receiver *receiver)
 {
-    creel_amqp_receiver *receiver = receiver_of(link);
-    creel_amqp_connection *connection = &link->connection;
-    creel_amqp_lock(link->lock);
+    creel_amqp_connection *connection = &receiver->link.connection;
     const uint64_t oldest_held = receiver->held_count > 0 ? receiver->held.next->tag : UINT64_MAX;
     amqp_basic_ack_t older = {.multiple = true};
     for (size_t i = 0; i < receiver->verdict_count; i++) {
@@ -150,7 +183,52 @@ static int64_t send_verdicts(creel_amqp_link *link)
     if (older.delivery_tag != 0)
         creel_amqp_send(connection, AMQP_BASIC_ACK_METHOD, &older);
     receiver->verdict_count = 0;
+}
+
+/* The tag is new each time, because a queue remembers a cancelled consumer until its messages are settled. */
+static void start_consumer(creel_amqp_receiver *receiver)
+{
+    snprintf(receiver->consumer_tag, sizeof receiver->consumer_tag, "creel-%" PRIu64,
+             ++receiver->consumer_count);
+    amqp_basic_consume_t consume = {.queue = amqp_cstring_bytes(receiver->link.settings->queue),
+                                    .consumer_tag = amqp_cstring_bytes(receiver->consumer_tag)};
+    creel_amqp_send(&receiver->link.connection, AMQP_BASIC_CONSUME_METHOD, &consume);
+    receiver->is_consuming = true;
+}
+
+static void cancel_consumer(creel_amqp_receiver *receiver, bool wants_reply)
+{
+    amqp_basic_cancel_t cancel = {.consumer_tag = amqp_cstring_bytes(receiver->consumer_tag),
+                                  .nowait = !wants_reply};
+    creel_amqp_send(&receiver->link.connection, AMQP_BASIC_CANCEL_METHOD, &cancel);
+    receiver->is_consuming = false;
+}
+
+/* RabbitMQ 3.10 adds one to a consumer's prefetch whenever a give-back moves a message to the dead-letter
+ * queue. So once the surplus is as large as the prefetch, the consumer is cancelled, and a new one starts
+ * when a slot is free. That keeps receipts good. The two overlap by less than the prefetch, so this does not
+ * repeat by itself. */
+static int64_t send_for_receiver(creel_amqp_link *link)
+{
+    creel_amqp_receiver *receiver = receiver_of(link);
+    if (receiver->is_consuming && receiver->surplus_count >= prefetch_of(receiver)) {
+        /* A message that is on its way at the cancel loses a delivery. Each verdict would bring another, so
+         * they are held back until the broker has fallen quiet. */
+        const int64_t quiet_at = receiver->surplus_grew_at + consumer_quiet_time;
+        if (creel_now() < quiet_at)
+            return quiet_at;
+        cancel_consumer(receiver, false);
+    }
+    creel_amqp_lock(link->lock);
+    send_verdicts_locked(receiver);
+    while (receiver->surplus_count > 0 && has_room_for_delivery_locked(receiver)) {
+        const creel_amqp_delivery surplus = pop_surplus(receiver);
+        hold_delivery_locked(receiver, &surplus);
+    }
+    const bool has_room = has_room_for_delivery_locked(receiver);
     creel_lock_release(link->lock);
+    if (!receiver->is_consuming && has_room)
+        start_consumer(receiver);
     return INT64_MAX;
 }
 
@@ -167,25 +245,29 @@ static bool is_receiver_needed(creel_amqp_link *link)
 static bool begin_receiving(creel_amqp_link *link)
 {
     amqp_basic_qos_t qos = {.prefetch_count = (uint16_t)prefetch_of(receiver_of(link))};
-    amqp_basic_consume_t consume = {.queue = amqp_cstring_bytes(link->settings->queue),
-                                    .consumer_tag = amqp_cstring_bytes(CONSUMER_TAG)};
-    return creel_amqp_call(&link->connection, AMQP_BASIC_QOS_METHOD, &qos) &&
-           creel_amqp_call(&link->connection, AMQP_BASIC_CONSUME_METHOD, &consume);
+    if (!creel_amqp_call(&link->connection, AMQP_BASIC_QOS_METHOD, &qos))
+        return false;
+    start_consumer(receiver_of(link));
+    return creel_amqp_expect(&link->connection, AMQP_BASIC_CONSUME_OK_METHOD) != NULL;
 }
 
 /* The broker's channel can hold dones back from a busy queue, and drops them if it is closed. Cancelling goes
  * through the queue's log, which gives them the time to get there. */
 static void finish_receiving(creel_amqp_link *link)
 {
-    send_verdicts(link);
-    creel_amqp_call(&link->connection, AMQP_BASIC_CANCEL_METHOD,
-                    &(amqp_basic_cancel_t){.consumer_tag = amqp_cstring_bytes(CONSUMER_TAG)});
+    creel_amqp_lock(link->lock);
+    send_verdicts_locked(receiver_of(link));
+    creel_lock_release(link->lock);
+    cancel_consumer(receiver_of(link), true);
+    creel_amqp_expect(&link->connection, AMQP_BASIC_CANCEL_OK_METHOD);
 }
 
 static void forget_receiving_locked(creel_amqp_link *link)
 {
     creel_amqp_receiver *receiver = receiver_of(link);
     clear_deliveries_locked(receiver);
+    while (receiver->surplus_count > 0)
+        free(pop_surplus(receiver).body);
     free(receiver->arriving.body);
     receiver->arriving = (creel_amqp_delivery){0};
 }
@@ -195,7 +277,7 @@ void creel_amqp_receiver_init(creel_amqp_receiver *receiver, const creel_amqp_sh
     static const creel_amqp_role role = {.name = "receiver",
                                          .is_needed = is_receiver_needed,
                                          .begin = begin_receiving,
-                                         .send = send_verdicts,
+                                         .send = send_for_receiver,
                                          .receive = receive_for_receiver,
                                          .finish = finish_receiving,
                                          .forget_locked = forget_receiving_locked};

@@ -34,9 +34,17 @@ typedef struct creel_amqp_receiver {
     uint64_t last_serial, done_count;
     bool is_wanted; /* there has been a get */
 
-    /* Only the thread uses these: the message whose frames are arriving, and how much of it has. */
+    /* Only the thread uses the rest. This is the message whose frames are arriving, and how much of it has.
+     */
     creel_amqp_delivery arriving;
     size_t arrived_size;
+    /* Messages that the broker sent beyond the prefetch wait here for a slot, in the order of arrival. */
+    creel_amqp_delivery *first_surplus, *last_surplus;
+    size_t surplus_count;
+    int64_t surplus_grew_at;
+    uint64_t consumer_count; /* gives each consumer a new tag */
+    char consumer_tag[sizeof "creel-18446744073709551615"];
+    bool is_consuming;
 } creel_amqp_receiver;
 
 /* The receiver starts zeroed. Stop and finish it as a link, and then free it. */

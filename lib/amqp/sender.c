@@ -264,8 +264,7 @@ static void receive_for_sender(creel_amqp_link *link)
     note_blocking(sender_of(link));
 }
 
-/* The queues are declared only once, so that one that somebody deletes is not made again behind their back.
- */
+/* The queues are declared only once, so that a queue that somebody deletes stays deleted. */
 static bool begin_sending(creel_amqp_link *link)
 {
     creel_amqp_sender *sender = sender_of(link);
@@ -285,7 +284,8 @@ static bool begin_sending(creel_amqp_link *link)
 static void forget_sending_locked(creel_amqp_link *link)
 {
     creel_amqp_sender *sender = sender_of(link);
-    /* If permission was refused to a message, the last one sent was that message or came after it. */
+    /* The broker discards a message that it refuses permission for, and all later ones. So the last one sent
+     * is certainly not in, unless what was refused was a question about the queue's length. */
     const bool was_denied = link->connection.problem.reply_code == AMQP_ACCESS_REFUSED &&
                             sender->questions_asked == sender->questions_answered;
     forget_channel_locked(sender, sender->next_tag - was_denied);

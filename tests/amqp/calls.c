@@ -169,6 +169,44 @@ TEST_EACH(a_poison_message_moves_to_the_dead_queue, 2)
     creel_mailbox_destroy(mailbox);
 }
 
+/* RabbitMQ 3.10 sends one message too many for each that a give-back moves to the dead-letter queue. */
+TEST_EACH(poison_messages_spoil_no_receipt_and_do_not_raise_the_prefetch, 2)
+{
+    enum { POISONS = 15, JOBS = 30 };
+    const size_t max_taken = _i ? 3 : 1;
+    creel_mailbox *mailbox = open_queue((creel_amqp_options){.max_taken = max_taken, .max_deliveries = 2});
+    creel_key batch[POISONS + JOBS];
+    for (size_t i = 0; i < COUNT_OF(batch); i++)
+        batch[i] = creel_str(i < POISONS ? "poison" : "job");
+    put_text(mailbox, "slow");
+    const creel_receipt slow = get_text(mailbox, "slow");
+    if (max_taken == 1)
+        REQUIRE_OK(creel_mailbox_done(mailbox, &slow));
+    REQUIRE_OK(creel_mailbox_put_many(mailbox, batch, COUNT_OF(batch), NULL, SOON));
+
+    for (size_t jobs = 0; jobs < JOBS;) {
+        char text[8];
+        creel_receipt receipt;
+        REQUIRE_OK(creel_mailbox_get(mailbox, text, sizeof text, &receipt, SOON));
+        if (text[0] == 'p') {
+            REQUIRE_OK(creel_mailbox_give_back(mailbox, &receipt));
+            continue;
+        }
+        if (jobs++ == 0) {
+            /* Most of the jobs must be left for other handles, and no get may pass the limit. */
+            while (stats_of(mailbox).waiting < JOBS - 3 * max_taken)
+                nap();
+            if (max_taken == 1)
+                REQUIRE_STATUS(try_get(mailbox, creel_ms(200)), CREEL_EMPTY);
+        }
+        REQUIRE_OK(creel_mailbox_done(mailbox, &receipt));
+    }
+    if (max_taken > 1)
+        REQUIRE_OK(creel_mailbox_done(mailbox, &slow));
+    REQUIRE_EQ(count_reports("\n"), 0);
+    creel_mailbox_destroy(mailbox);
+}
+
 static creel_mailbox *reporting_mailbox;
 
 static void call_back_into_handle(const char *problem, void *unused)
