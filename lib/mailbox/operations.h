@@ -44,6 +44,7 @@ typedef struct creel_mailbox_registry {
     creel_mailbox *first;
     pthread_once_t once;
     bool watches_forks;
+    bool is_in_child; /* written only inside fork */
 } creel_mailbox_registry;
 
 /* The first member of a back end's handle. */
@@ -80,6 +81,7 @@ static inline void creel_mailbox_after_fork_in_child(void)
             mailbox->operations->drop_inherited(mailbox);
         mailbox->is_inherited = true;
     }
+    registry->watches_forks = registry->is_in_child = true;
     pthread_mutex_unlock(&registry->mutex);
 }
 
@@ -109,7 +111,10 @@ static inline void creel_mailbox_watch_forks(void)
 static inline bool creel_mailbox_register(creel_mailbox *mailbox, const creel_mailbox_operations *operations)
 {
     creel_mailbox_registry *registry = creel_mailbox_own_registry();
-    pthread_once(&registry->once, creel_mailbox_watch_forks);
+    /* A fork may have come before pthread_once returned, and the child must not install the handlers twice.
+     */
+    if (!registry->is_in_child)
+        pthread_once(&registry->once, creel_mailbox_watch_forks);
     *mailbox = (creel_mailbox){.operations = operations, .registry = registry, .link = &registry->first};
     creel_mailbox_block_forks(mailbox);
     const bool watches_forks = registry->watches_forks;

@@ -11,7 +11,7 @@ AMQP_FIXTURE = tests/amqp/fixture.c tests/amqp/fixture.h tests/mailbox/messages.
 AMQP_TEST_CPPFLAGS = $(TEST_CPPFLAGS) $(AMQP_CFLAGS)
 AMQP_TEST_LDADD = lib/amqp/libcore.la $(TEST_LDADD) $(AMQP_LIBS)
 
-tests_amqp_unit_SOURCES = $(AMQP_FIXTURE) tests/amqp/opening.c
+tests_amqp_unit_SOURCES = $(AMQP_FIXTURE) tests/amqp/opening.c tests/amqp/registry.c
 tests_amqp_unit_CPPFLAGS = $(AMQP_TEST_CPPFLAGS)
 tests_amqp_unit_LDADD = $(AMQP_TEST_LDADD)
 tests_amqp_unit_LDFLAGS = $(TEST_LDFLAGS)
