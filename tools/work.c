@@ -226,17 +226,17 @@ static exit_status work_until_end(struct worker *worker)
 
 /* Searches as posix_spawnp does. Without PATH each system has its own list, so the answer is left to the
  * spawn. */
-static bool may_be_runnable(const char *command)
+static bool may_be_runnable(const char *program)
 {
-    if (strchr(command, '/'))
-        return access(command, X_OK) == 0;
+    if (strchr(program, '/'))
+        return access(program, X_OK) == 0;
     const char *folder = getenv("PATH");
     if (!folder)
         return true;
     for (;; folder++) {
         const int length = (int)strcspn(folder, ":");
         char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s%s%s", length, folder, length > 0 ? "/" : "", command);
+        snprintf(path, sizeof path, "%.*s%s%s", length, folder, length > 0 ? "/" : "", program);
         if (access(path, X_OK) == 0)
             return true;
         folder += length;
