@@ -180,8 +180,13 @@ static bool await_load(creel_cache_change *change, creel_cache_load *load, creel
 static creel_cache_load *find_current_load(creel_cache_change *change, bool is_miss)
 {
     creel_cache_load *load = creel_change_find_load(change);
-    if (!load || !((is_miss && load->is_on_pool) || creel_change_has_reached(change, load->overdue_at)))
+    if (!load)
+        return NULL;
+    const bool is_overdue = creel_change_has_reached(change, load->overdue_at);
+    if (!is_overdue && !(is_miss && load->is_on_pool))
         return load;
+    if (is_overdue && load->is_on_pool) /* or one key whose source hangs would take every worker in turn */
+        creel_cache_stop_refresh(load);
     creel_cache_disown(change->shard, load);
     return NULL;
 }

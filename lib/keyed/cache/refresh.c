@@ -73,6 +73,17 @@ void creel_cache_submit_refresh(creel_cache_load *load)
     unlock_and_free_if_over(load);
 }
 
+/* The task cannot end without the shard's lock, so its future lasts. Cancelling a task that has started calls
+ * nothing back. */
+void creel_cache_stop_refresh(creel_cache_load *load)
+{
+    creel_mutex_lock(&load->cache->loads_mutex);
+    creel_future *future = load->task.future;
+    creel_mutex_unlock(&load->cache->loads_mutex);
+    if (future)
+        creel_future_cancel(future);
+}
+
 void creel_cache_end_refreshes(creel_cache *cache)
 {
     const creel_cancel_state state = creel_cancel_defer();

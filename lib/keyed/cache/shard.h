@@ -10,7 +10,7 @@
  *   - leaving: on one call's chain, with its fate. It is reported and dropped after the unlock.
  *
  * Locks are taken in this order: the gate; shards by index; `due_mutex` or `loads_mutex`. Only the holder of
- * the gate may hold more than one shard. */
+ * the gate may hold more than one shard. A shard's holder may also take a pool's locks, to stop a refresh. */
 #ifndef CREEL_LIB_KEYED_CACHE_SHARD_H
 #define CREEL_LIB_KEYED_CACHE_SHARD_H
 

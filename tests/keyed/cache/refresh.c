@@ -313,6 +313,33 @@ TEST_POLICIES(cache_destroy_cancels_its_refreshes_and_waits_for_them)
     creel_pool_destroy(pool);
 }
 
+/* The first one waits until it is stopped. */
+static creel_status reload_after_a_hang(creel_key key, void *value, creel_load *load, void *ctx)
+{
+    fixture *test = ctx;
+    const bool hangs = test_tally_read(&test->reloads.loads) == 0;
+    test_tally_add(&test->reloads.loads, 1);
+    if (!hangs)
+        return load_seven(key, value, load, NULL);
+    creel_event *never;
+    REQUIRE_OK(creel_event_create(&never));
+    const creel_status status = creel_event_wait(never, CREEL_FOREVER);
+    creel_event_destroy(never);
+    return status;
+}
+
+TEST_POLICIES(cache_stops_an_overdue_reload_to_free_its_worker)
+{
+    fixture test;
+    creel_pool *pool = open_pooled(&test, POLICY, one_thread, reload_after_a_hang);
+    start_reload(&test);
+    set_time(&test, START_TIME + 30);
+    REQUIRE_EQ(get_or_load(&test, "key", CREEL_NOWAIT), 5);
+    finish_reloads(&test, pool);
+    REQUIRE(peek(&test, "key") == 7 && stats_of(test.cache).load_failures == 1);
+    close_pooled(&test, pool);
+}
+
 TEST(cache_refreshes_by_the_monotonic_clock_by_default)
 {
     for (int is_soon = 0; is_soon < 2; is_soon++) {
