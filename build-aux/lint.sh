@@ -24,7 +24,7 @@ tidy() {
     shift
     # shellcheck disable=SC2059,SC2086 # a list of files, each after the same folder
     code | grep -zE "^$srcdir/$pattern" | grep -zvxF "$(printf "$srcdir/%s\n" ${UNBUILT:-none})" |
-        xargs -0 -P "$(getconf _NPROCESSORS_ONLN)" -I FILE clang-tidy --quiet FILE "$@" \
+        xargs -0 -P "$(getconf _NPROCESSORS_ONLN)" -I '{}' clang-tidy --quiet '{}' "$@" \
             -fno-caret-diagnostics # no count of the warnings hidden in system headers
 }
 

@@ -68,7 +68,9 @@ creel_status creel_file_lock_contended(const creel_file *file, creel_file_lock *
             return CREEL_OK;
         if (now >= deadline && now - start >= FILE_LOCK_GRACE)
             return CREEL_TIMEOUT;
-        if (wait && now < deadline && now - start >= CREEL_FILE_TICK && file_wait_is_stopped(wait))
+        /* A call that has not had to sleep is not stopped by a holder that is only passing through. */
+        if (wait && now < deadline && (wait->has_slept || now - start >= CREEL_FILE_TICK) &&
+            file_wait_is_stopped(wait))
             return CREEL_CANCELLED;
     }
 }
