@@ -32,6 +32,8 @@ static inline void creel_link_append(creel_link *head, creel_link *link)
 
 static inline void creel_link_remove(creel_link *link)
 {
+    if (!link->next)
+        __builtin_unreachable(); /* it is in a circular list, which a static analyzer cannot see */
     link->previous->next = link->next;
     link->next->previous = link->previous;
 }

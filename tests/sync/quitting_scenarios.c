@@ -53,6 +53,7 @@ static void end_wait(actor *quitter)
 
 static void abandon(wait_kind kind)
 {
+    const int64_t start = creel_now();
     world.supplied = 0;
     world.quitter_served = false;
     world.stop = NULL;
@@ -78,6 +79,7 @@ static void abandon(wait_kind kind)
     if (world.quitter_served && !kind.wakes_all)
         kind.supply();
     join_all();
+    require_punctual(start); /* a standby's alarm would make up for a lost wake-up, but late */
     REQUIRE_EQ(kind.wait(CREEL_NOWAIT) == CREEL_OK, kind.wakes_all);
 }
 

@@ -135,16 +135,6 @@ void creel_change_lock_all_live(creel_cache_change *change)
     }
 }
 
-creel_status creel_change_begin_on_whole(creel_cache_change *change, creel_cache *cache, bool valid)
-{
-    const creel_status status = creel_check_call(cache, valid);
-    if (status == CREEL_OK) {
-        creel_change_init(change, cache);
-        creel_change_lock_all_live(change);
-    }
-    return status;
-}
-
 /* A balance may have to wait for the gate, and a load's waiters must not wait with it. So they are woken
  * first. */
 static CREEL_COLD void unlock_widely(creel_cache_change *change)

@@ -63,7 +63,16 @@ void creel_change_lock_all(creel_cache_change *change);
 /* The same, and no entry has then expired. It releases those in steps, letting other threads in between. */
 void creel_change_lock_all_live(creel_cache_change *change);
 /* Checks a public call. If that gives CREEL_OK, it begins a change with creel_change_lock_all_live. */
-creel_status creel_change_begin_on_whole(creel_cache_change *change, creel_cache *cache, bool valid);
+static inline creel_status creel_change_begin_on_whole(creel_cache_change *change, creel_cache *cache,
+                                                       bool valid)
+{
+    const creel_status status = creel_check_call(cache, valid);
+    if (status == CREEL_OK) {
+        creel_change_init(change, cache);
+        creel_change_lock_all_live(change);
+    }
+    return status;
+}
 
 /* Releases every lock, and leaves the deferred work for creel_change_finish. */
 void creel_change_unlock(creel_cache_change *change);
