@@ -192,13 +192,12 @@ TEST_EACH(poison_messages_spoil_no_receipt_and_do_not_raise_the_prefetch, 2)
             REQUIRE_OK(creel_mailbox_give_back(mailbox, &receipt));
             continue;
         }
-        if (jobs++ == 0) {
-            /* Most of the jobs must be left for other handles, and no get may pass the limit. The prefetch
-             * can have almost doubled unchecked, and double again if all that it held was poison. */
-            while (stats_of(mailbox).waiting < JOBS - 4 * max_taken)
+        /* Most jobs must be left for other handles, and no get may pass the limit. With a larger prefetch, a
+         * quick consumer can give back all of the poison before a surplus shows. */
+        if (jobs++ == 0 && max_taken == 1) {
+            while (stats_of(mailbox).waiting < JOBS - POISONS + 3)
                 nap();
-            if (max_taken == 1)
-                REQUIRE_STATUS(try_get(mailbox, creel_ms(200)), CREEL_EMPTY);
+            REQUIRE_STATUS(try_get(mailbox, creel_ms(200)), CREEL_EMPTY);
         }
         REQUIRE_OK(creel_mailbox_done(mailbox, &receipt));
     }
