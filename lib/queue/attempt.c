@@ -116,7 +116,7 @@ static CREEL_NOINLINE creel_status put_weighed_and_release(creel_queue *queue, c
     return advance_and_release(queue, CREEL_PUTTER, transfer, count);
 }
 
-static CREEL_INLINE creel_status put_holding_all(creel_queue *queue, creel_transfer *transfer)
+static creel_status put_holding_all(creel_queue *queue, creel_transfer *transfer)
 {
     creel_queue_hold(queue);
     if (CREEL_UNLIKELY(queue->closed))
@@ -142,7 +142,7 @@ static CREEL_COLD size_t items_beside_reservation(creel_queue *queue, const cree
     return share == work ? transfer->count : creel_min(share, transfer->count);
 }
 
-static CREEL_INLINE creel_status get_holding_all(creel_queue *queue, creel_transfer *transfer)
+static creel_status get_holding_all(creel_queue *queue, creel_transfer *transfer)
 {
     creel_queue_hold(queue);
     const size_t max = CREEL_UNLIKELY(queue->producer.contest.favoured)
@@ -166,42 +166,53 @@ static CREEL_INLINE bool may_be_favoured(const creel_queue *queue, creel_role ro
     return transfer->contender && queue->is_reserving[role];
 }
 
-creel_status creel_queue_try_put(creel_queue *queue, creel_transfer *transfer)
+creel_status creel_fifo_finish_put(creel_queue *queue, creel_transfer *transfer, uint64_t seen)
 {
-    if (queue->order != CREEL_FIFO || queue->weigh)
-        return put_holding_all(queue, transfer);
-    creel_mutex_lock(&queue->producer.mutex);
-    bool is_full = false;
-    if (!may_be_favoured(queue, CREEL_PUTTER, transfer)) {
-        uint64_t seen = 0;
-        transfer->moved = creel_fifo_room_locked(queue, transfer->count, &seen);
-        if (transfer->moved > 0) {
-            creel_fifo_put_and_unlock(queue, transfer->items, transfer->moved);
-            return CREEL_OK;
-        }
-        creel_transfer_note(transfer, queue, seen);
-        is_full = queue->producer.count - seen >= queue->capacity && !queue->closed && !queue->drop_oldest;
-    }
+    creel_transfer_note(transfer, queue, seen);
+    const bool is_full = queue->producer.count - seen >= queue->capacity && !queue->closed &&
+                         !queue->drop_oldest && !queue->weigh;
     creel_mutex_unlock(&queue->producer.mutex);
     return is_full ? CREEL_FULL : put_holding_all(queue, transfer);
 }
 
+creel_status creel_fifo_finish_get(creel_queue *queue, creel_transfer *transfer, uint64_t seen)
+{
+    creel_transfer_note(transfer, queue, seen);
+    const bool is_empty = seen == queue->consumer.count && !queue->closed;
+    creel_mutex_unlock(&queue->consumer.mutex);
+    return is_empty ? CREEL_EMPTY : get_holding_all(queue, transfer);
+}
+
+creel_status creel_queue_try_put(creel_queue *queue, creel_transfer *transfer)
+{
+    if (queue->order == CREEL_FIFO) {
+        creel_mutex_lock(&queue->producer.mutex);
+        if (!may_be_favoured(queue, CREEL_PUTTER, transfer)) {
+            uint64_t seen = 0;
+            transfer->moved = creel_fifo_room_locked(queue, transfer->count, &seen);
+            if (transfer->moved == 0)
+                return creel_fifo_finish_put(queue, transfer, seen);
+            creel_fifo_put_and_unlock(queue, transfer->items, transfer->moved);
+            return CREEL_OK;
+        }
+        creel_mutex_unlock(&queue->producer.mutex);
+    }
+    return put_holding_all(queue, transfer);
+}
+
 creel_status creel_queue_try_get(creel_queue *queue, creel_transfer *transfer)
 {
-    if (queue->order != CREEL_FIFO || queue->weigh)
-        return get_holding_all(queue, transfer);
-    creel_mutex_lock(&queue->consumer.mutex);
-    bool is_empty = false;
-    if (!may_be_favoured(queue, CREEL_GETTER, transfer)) {
-        uint64_t seen = 0;
-        transfer->moved = creel_fifo_items_locked(queue, transfer->count, &seen);
-        if (transfer->moved > 0) {
+    if (queue->order == CREEL_FIFO) {
+        creel_mutex_lock(&queue->consumer.mutex);
+        if (!may_be_favoured(queue, CREEL_GETTER, transfer)) {
+            uint64_t seen = 0;
+            transfer->moved = creel_fifo_items_locked(queue, transfer->count, &seen);
+            if (transfer->moved == 0)
+                return creel_fifo_finish_get(queue, transfer, seen);
             creel_fifo_get_and_unlock(queue, transfer->items, transfer->moved);
             return CREEL_OK;
         }
-        creel_transfer_note(transfer, queue, seen);
-        is_empty = seen == queue->consumer.count && !queue->closed;
+        creel_mutex_unlock(&queue->consumer.mutex);
     }
-    creel_mutex_unlock(&queue->consumer.mutex);
-    return is_empty ? CREEL_EMPTY : get_holding_all(queue, transfer);
+    return get_holding_all(queue, transfer);
 }

@@ -35,6 +35,13 @@ bool creel_queue_needs_timekeeper(const creel_queue *queue)
            creel_has_passed(queue->timekeeper_due);
 }
 
+/* Threads beyond one for each other CPU could only preempt those that are working. Each wakes the next as it
+ * arrives, if there is still work. */
+static size_t most_worth_waking(void)
+{
+    return creel_host.cpus > 1 ? creel_host.cpus - 1 : 1;
+}
+
 void creel_queue_offer_locked(creel_queue *queue, creel_role role, size_t spoken_for, creel_wakeups *wakeups)
 {
     creel_contest *contest = &creel_side_awaited(queue, role)->contest;
@@ -49,6 +56,8 @@ void creel_queue_offer_locked(creel_queue *queue, creel_role role, size_t spoken
     }
     if (work != CREEL_ENDLESS_WORK && spoken_for <= work)
         work -= spoken_for;
+    if (work != CREEL_ENDLESS_WORK && !queue->weigh)
+        work = creel_min(work, most_worth_waking() + (contest->favoured != NULL));
     creel_contest_offer(contest, work, wakeups);
 }
 

@@ -45,11 +45,11 @@ typedef struct creel_contest {
 void creel_contest_init(creel_contest *contest, int64_t patience_ns);
 void creel_contest_destroy(creel_contest *contest);
 
-/* For a call that has just made work. A busy object can skip the offer while two woken threads are on their
- * way: whichever arrives first offers the rest, and the standby does so if both are stalled. */
+/* For a call that has just made work. A busy object can skip the offer while a woken thread is on its way:
+ * that thread offers the rest as it arrives, and the standby does so if it is stalled. */
 static CREEL_INLINE bool creel_contest_needs_offer(const creel_contest *contest)
 {
-    return CREEL_UNLIKELY(contest->waiters.count > 0) && (contest->awake < 2 || !contest->standby);
+    return CREEL_UNLIKELY(contest->waiters.count > 0) && (contest->awake == 0 || !contest->standby);
 }
 
 /* Claims waiters, in order, for as much of `work` as woken threads will not do. `work` is all that there is,

@@ -5,7 +5,8 @@
 
 enum {
     STRIPES_FOR_EACH_CPU = 2,
-    KEYS_FOR_EACH_LOCK = 256 /* how long add_many may keep a reader waiting */
+    REPEATS_BEFORE_STRIPES = 65536, /* a stripe's slots are quicker than the table, even for one thread */
+    KEYS_FOR_EACH_LOCK = 256        /* how long add_many may keep a reader waiting */
 };
 
 void creel_counter_add_stripes_locked(creel_counter *counter, size_t count)
@@ -76,6 +77,8 @@ static CREEL_INLINE creel_status add_to_sole_stripe(creel_counter *counter, cons
         return CREEL_NO_MEMORY;
     if (is_new)
         creel_shards_split_if_large(shards);
+    else if (CREEL_UNLIKELY(++counter->repeats % REPEATS_BEFORE_STRIPES == 0))
+        creel_counter_add_stripes_locked(counter, creel_spread(STRIPES_FOR_EACH_CPU * creel_host.cpus));
     return CREEL_OK;
 }
 

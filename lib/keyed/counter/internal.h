@@ -20,6 +20,7 @@ struct creel_counter {
 
     creel_shards shards;
     creel_stripe first;
+    size_t repeats; /* adds to existing keys while there was one stripe, whose mutex guards this */
 };
 
 /* Brings the number of stripes up to `count`, a power of two, as far as there is memory. */
