@@ -182,10 +182,10 @@ static void apply(settings *given, const struct rule *rule, const char *value)
         break;
     case 'h':
         fputs(help, stdout);
-        exit(flush_output());
+        exit((int)flush_output());
     case 'V':
         printf("creel-mailbox %s\n", creel_version());
-        exit(flush_output());
+        exit((int)flush_output());
     default: /* a flag, which is only noted */
         break;
     }

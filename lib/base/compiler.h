@@ -7,7 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __OPTIMIZE__
 #define CREEL_INLINE inline __attribute__((always_inline))
+#else
+#define CREEL_INLINE inline /* forced into an unoptimized caller, each copy would take stack of its own */
+#endif
 #define CREEL_NOINLINE __attribute__((noinline))
 /* For a function that is seldom called. With the `cold` attribute, GCC 12 takes the fast mutex for cold too.
  */

@@ -148,14 +148,19 @@ creel_status creel_pool_join(creel_pool *pool, creel_timeout timeout)
     return status;
 }
 
+static void lock_and_close(creel_pool *pool, creel_wakeups *wakeups)
+{
+    creel_mutex_lock(&pool->mutex);
+    pool->is_closed = true;
+    creel_contest_offer(&pool->submitters, CREEL_ENDLESS_WORK, wakeups);
+}
+
 creel_status creel_pool_close(creel_pool *pool)
 {
     if (!pool)
         return CREEL_INVALID;
     creel_wakeups wakeups = {0};
-    creel_mutex_lock(&pool->mutex);
-    pool->is_closed = true;
-    creel_contest_offer(&pool->submitters, CREEL_ENDLESS_WORK, &wakeups);
+    lock_and_close(pool, &wakeups);
     creel_unlock_and_wake(&pool->mutex, &wakeups);
     return CREEL_OK;
 }
@@ -165,9 +170,7 @@ creel_status creel_pool_cancel(creel_pool *pool)
     if (!pool)
         return CREEL_INVALID;
     creel_wakeups wakeups = {0};
-    creel_mutex_lock(&pool->mutex);
-    pool->is_closed = true;
-    creel_contest_offer(&pool->submitters, CREEL_ENDLESS_WORK, &wakeups);
+    lock_and_close(pool, &wakeups);
     creel_jobs_cancel_and_unlock(pool, &wakeups);
     return CREEL_OK;
 }

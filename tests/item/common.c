@@ -38,7 +38,7 @@ static int64_t monotonic_ns(void)
 
 TEST(now_is_the_monotonic_clock)
 {
-    const int64_t before = monotonic_ns();
+    const int64_t before = monotonic_ns() / CREEL_CLOCK_STEP_NS * CREEL_CLOCK_STEP_NS;
     const int64_t now = creel_now();
     REQUIRE(before <= now && now <= monotonic_ns());
 }

@@ -53,13 +53,15 @@ run_programs() (
 run_unit_tests() (
     cd "$old/tests"
     rm -r base store cache/ghosts.c typed proof detectors package
-    # These pose as a later release, and expect its status and fields to be unknown. This is that release.
-    for test in every_status_has_its_own_message queue_stats_of_older_and_newer_sizes \
+    # One expects version 1.0.0. The others pose as a later release, and expect its status and fields to be
+    # unknown. This is that release.
+    for test in the_library_and_its_header_agree_on_the_version \
+        every_status_has_its_own_message queue_stats_of_older_and_newer_sizes \
         cache_options_of_older_and_newer_sizes queue_options_of_another_size_are_padded_or_checked \
         queue_stats_of_another_size_are_cut_or_zeroed; do
         sed -i "/^TEST($test)/,/^}/d" common.c sized.c queue/arguments.c
     done
-    flags="-I. $("$PKG_CONFIG" --cflags check)"
+    flags="-I. -DHAVE_SYS_TIMERFD_H $("$PKG_CONFIG" --cflags check)"
     # shellcheck disable=SC2046,SC2086 # lists of flags
     {
         compile $flags -I"$srcdir/include" -I"$srcdir/lib" -c support/harness.c
