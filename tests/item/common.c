@@ -1,3 +1,4 @@
+#include "base/system.h"
 #include "support/keyed.h"
 
 #include <errno.h>

@@ -219,8 +219,9 @@ SCENARIO(mutex_lets_a_starving_sleeper_in)
     lock(objects[0]);
     int64_t taken_at = 0;
     spawn(lock_once, &taken_at);
-    for (unsigned overtakes = 0; taken_at == 0; overtakes++) {
-        if (overtakes > OVERTAKES_ALLOWED)
+    unsigned overtakes = 0;
+    while (taken_at == 0) {
+        if (overtakes++ > OVERTAKES_ALLOWED)
             fail("a sleeper was overtaken %u times", overtakes);
         sleep_until(creel_now() + CREEL_MILLISECOND / 4);
         unlock(objects[0]);
