@@ -16,6 +16,7 @@ int64_t plain_put(const broker_round *round);
 int64_t plain_get(const broker_round *round);
 
 /* Ends the run unless this is the message at `index`. */
-void check_message(const broker_round *round, size_t index, const void *bytes, size_t size);
+void check_message(const broker_round *round, const char *client, size_t index, const void *bytes,
+                   size_t size);
 
 #endif

@@ -4,6 +4,7 @@
 #include "support.h"
 
 #include <creel/amqp.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -24,10 +25,14 @@ static creel_mailbox *open_mailbox(const broker_round *round)
     return mailbox;
 }
 
-void check_message(const broker_round *round, size_t index, const void *bytes, size_t size)
+void check_message(const broker_round *round, const char *client, size_t index, const void *bytes,
+                   size_t size)
 {
-    CHECK(size == round->messages[index].size &&
-          memcmp(bytes, round->messages[index].data, sizeof(uint64_t)) == 0);
+    CHECK(size == round->messages[index].size);
+    uint64_t number;
+    memcpy(&number, bytes, sizeof number);
+    if (number != index)
+        fail("%s got message %" PRIu64 " where %zu was due", client, number, index);
 }
 
 static int64_t mailbox_put(const broker_round *round)
@@ -49,7 +54,7 @@ static int64_t mailbox_get(const broker_round *round)
         char buffer[LARGEST];
         creel_receipt receipt;
         CHECK(creel_mailbox_get(mailbox, buffer, sizeof buffer, &receipt, creel_ms(60000)) == CREEL_OK);
-        check_message(round, i, buffer, (size_t)receipt.size);
+        check_message(round, "creel", i, buffer, (size_t)receipt.size);
         CHECK(creel_mailbox_done(mailbox, &receipt) == CREEL_OK);
     }
     creel_mailbox_destroy(mailbox);

@@ -96,18 +96,21 @@ int64_t plain_get(const broker_round *round)
     const int64_t start = clock_now();
     amqp_connection_state_t connection = connect_plainly(round->url);
     CHECK(amqp_basic_qos(connection, CHANNEL, 0, (uint16_t)round->prefetch, false));
-    CHECK(amqp_basic_consume(connection, CHANNEL, amqp_cstring_bytes(round->queue), amqp_empty_bytes, false,
-                             false, false, amqp_empty_table));
+    const amqp_bytes_t consumer = amqp_cstring_bytes("plain");
+    CHECK(amqp_basic_consume(connection, CHANNEL, amqp_cstring_bytes(round->queue), consumer, false, false,
+                             false, amqp_empty_table));
     for (size_t i = 0; i < round->count; i++) {
         amqp_envelope_t envelope;
         amqp_maybe_release_buffers(connection);
         check_reply(amqp_consume_message(connection, &envelope, NULL, 0));
-        check_message(round, i, envelope.message.body.bytes, envelope.message.body.len);
+        check_message(round, "the plain client", i, envelope.message.body.bytes, envelope.message.body.len);
         /* One ack covers all that came in one read. */
         if (!amqp_data_in_buffer(connection) || i + 1 == round->count)
             CHECK(amqp_basic_ack(connection, CHANNEL, envelope.delivery_tag, true) == AMQP_STATUS_OK);
         amqp_destroy_envelope(&envelope);
     }
+    /* Without this, a busy broker drops the last acks at the close, and delivers those messages again. */
+    CHECK(amqp_basic_cancel(connection, CHANNEL, consumer));
     disconnect(connection);
     return clock_now() - start;
 }
