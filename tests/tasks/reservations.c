@@ -65,7 +65,11 @@ SCENARIO(pool_reserved_place_is_not_left_empty)
         for (size_t i = 0; i < count; i++)
             places[i] = take_place();
         thaw(prompt);
-        await_quiet();
+        /* Given time, the pool stops counting on a frozen submitter, and wakes another in the next round. */
+        if (rounds > 1 && one_in(2))
+            await_settled();
+        else
+            await_quiet();
     }
     free_place(&places[0]);
     for (size_t i = 0; i < count; i++)
