@@ -3,7 +3,7 @@
 #include "item/snapshot.h"
 #include "keyed/cache/change.h"
 
-enum { LARGE_CACHE_SNAPSHOT = 4096, SNAPSHOT_LOOKAHEAD = 16 };
+enum { LARGE_CACHE_SNAPSHOT = 4096 };
 
 struct cache_extent {
     size_t count, key_room;
@@ -39,20 +39,6 @@ static creel_status copy_cache_entry(const creel_cache *cache, const creel_cache
                                   creel_cache_entry_value(&cache->shape, entry));
 }
 
-static creel_status copy_cache_entries(const creel_cache *cache, creel_cache_entry *const *entries,
-                                       size_t count, creel_snapshot *snapshot)
-{
-    creel_status status = CREEL_OK;
-    for (size_t i = 0; i < count && status == CREEL_OK; i++) {
-        if (i + SNAPSHOT_LOOKAHEAD < count) {
-            __builtin_prefetch(entries[i + SNAPSHOT_LOOKAHEAD]);
-            __builtin_prefetch(entries[i + SNAPSHOT_LOOKAHEAD] + 1);
-        }
-        status = copy_cache_entry(cache, entries[i], snapshot);
-    }
-    return status;
-}
-
 static creel_status copy_in_any_order(const creel_cache *cache, const creel_cache_shard *shard,
                                       creel_snapshot *snapshot)
 {
@@ -60,91 +46,118 @@ static creel_status copy_in_any_order(const creel_cache *cache, const creel_cach
     creel_scan scan = creel_table_scan(&shard->table, CREEL_CACHE_SLOT);
     creel_cache_entry *entries[CREEL_CACHE_BATCH];
     for (size_t count; status == CREEL_OK && (count = creel_cache_table_gather(&scan, entries)) > 0;)
-        status = copy_cache_entries(cache, entries, count, snapshot);
+        for (size_t i = 0; i < count && status == CREEL_OK; i++)
+            status = copy_cache_entry(cache, entries[i], snapshot);
     return status;
-}
-
-/* Following the LRU list would miss the cache once for each entry, one miss after another. So the list is cut
- * at an entry of each zone, and the stretches are followed side by side. The last stretch starts at the head.
- */
-struct lru_stretches {
-    const creel_link *head;
-    struct lru_stretch {
-        const creel_link *start; /* which belongs to the stretch before; NULL if the zone is empty */
-        const creel_link *last;  /* reached so far; NULL once it has ended */
-        size_t position;         /* of the next entry: in the stretch at first, and then in the list */
-        const struct lru_stretch *before;
-    } stretches[CREEL_CACHE_ZONES + 1];
-};
-
-/* Writes the entries to their positions, unless `entries` is NULL. */
-static void follow_stretches(struct lru_stretches *lru, creel_cache_entry **entries)
-{
-    for (unsigned i = 0; i <= CREEL_CACHE_ZONES; i++)
-        lru->stretches[i].last = lru->stretches[i].start;
-    for (bool has_moved = true; has_moved;) {
-        has_moved = false;
-        for (struct lru_stretch *stretch = lru->stretches; stretch <= lru->stretches + CREEL_CACHE_ZONES;
-             stretch++) {
-            const creel_link *link = stretch->last ? stretch->last->next : lru->head;
-            stretch->last = NULL;
-            if (link == lru->head)
-                continue;
-            creel_cache_entry *entry = creel_cache_entry_at(link);
-            if (entries)
-                entries[stretch->position] = entry;
-            stretch->position++;
-            struct lru_stretch *of_zone = &lru->stretches[creel_cache_zone(entry->hash)];
-            if (link == of_zone->start) {
-                of_zone->before = stretch;
-            } else {
-                __builtin_prefetch(link->next);
-                stretch->last = link;
-                has_moved = true;
-            }
-        }
-    }
-}
-
-/* The shard has a table for each zone. The first pass finds each stretch's length, and so its place. */
-static CREEL_NOINLINE void list_lru_entries(const creel_cache_shard *shard, creel_cache_entry **entries)
-{
-    struct lru_stretches lru = {.head = &shard->order.main};
-    lru.stretches[CREEL_CACHE_ZONES].start = lru.head;
-    for (unsigned zone = 0; zone < CREEL_CACHE_ZONES; zone++) {
-        creel_scan scan = creel_table_scan(&shard->tables[zone], CREEL_CACHE_SLOT);
-        creel_place place;
-        if (creel_scan_next(&scan, &place))
-            lru.stretches[zone].start = &creel_cache_slot_entry(place.slot)->link;
-    }
-    follow_stretches(&lru, NULL);
-
-    size_t offsets[CREEL_CACHE_ZONES + 1] = {0};
-    for (unsigned i = 0; i <= CREEL_CACHE_ZONES; i++)
-        for (const struct lru_stretch *before = lru.stretches[i].before; before; before = before->before)
-            offsets[i] += before->position;
-    for (unsigned i = 0; i <= CREEL_CACHE_ZONES; i++)
-        lru.stretches[i].position = offsets[i];
-    follow_stretches(&lru, entries);
 }
 
 static creel_status copy_oldest_first(const creel_cache *cache, creel_snapshot *snapshot)
 {
-    const creel_cache_shard *shard = &cache->first;
-    const size_t count = shard->order.count;
-    creel_cache_entry **entries = shard->table_mask > 0 && count >= LARGE_CACHE_SNAPSHOT
-                                      ? (creel_cache_entry **)creel_alloc(count * CREEL_CACHE_SLOT)
-                                      : NULL;
     creel_status status = CREEL_OK;
-    if (entries) {
-        list_lru_entries(shard, entries);
-        status = copy_cache_entries(cache, entries, count, snapshot);
-        creel_free((void *)entries);
-        return status;
-    }
-    const creel_link *head = &shard->order.main;
+    const creel_link *head = &cache->first.order.main;
     for (const creel_link *link = head->next; link != head && status == CREEL_OK; link = link->next)
         status = copy_cache_entry(cache, creel_cache_entry_at(link), snapshot);
+    return status;
+}
+
+/* Following a large LRU list would wait for memory once for each entry, one wait after another. So the list
+ * is cut after one entry of each zone, and the stretches are copied in rounds, one entry of each to a round.
+ * The copies are put in order after the unlock. */
+enum { LRU_STRETCHES = CREEL_CACHE_ZONES + 1, FIRST_STRETCH = CREEL_CACHE_ZONES };
+
+struct lru_stretches {
+    struct lru_stretch {
+        const creel_link *cut;  /* the entry before its first; NULL if its zone is empty */
+        const creel_link *next; /* to be copied; NULL once it has ended */
+        size_t length, position;
+        struct lru_stretch *after; /* in the list; NULL for the last */
+    } stretches[LRU_STRETCHES];
+    unsigned char scratch[]; /* for all the keys, or all the values */
+};
+
+/* The cache has a table for each zone. NULL for lack of memory. */
+static struct lru_stretches *cut_lru_list(const creel_cache *cache)
+{
+    const creel_cache_shard *shard = &cache->first;
+    const size_t item_size = cache->type.size > sizeof(creel_key) ? cache->type.size : sizeof(creel_key);
+    struct lru_stretches *lru = creel_alloc(sizeof *lru + shard->order.count * item_size);
+    if (!lru)
+        return NULL;
+    lru->stretches[FIRST_STRETCH] = (struct lru_stretch){.next = shard->order.main.next};
+    for (unsigned zone = 0; zone < CREEL_CACHE_ZONES; zone++) {
+        creel_scan scan = creel_table_scan(&shard->tables[zone], CREEL_CACHE_SLOT);
+        creel_place place;
+        const creel_link *cut =
+            creel_scan_next(&scan, &place) ? &creel_cache_slot_entry(place.slot)->link : NULL;
+        lru->stretches[zone] = (struct lru_stretch){.cut = cut, .next = cut ? cut->next : NULL};
+    }
+    return lru;
+}
+
+static creel_status copy_stretches(const creel_cache *cache, struct lru_stretches *lru,
+                                   creel_snapshot *snapshot)
+{
+    while (snapshot->count < cache->first.order.count) {
+        for (struct lru_stretch *stretch = lru->stretches; stretch < lru->stretches + LRU_STRETCHES;
+             stretch++) {
+            if (!stretch->next || stretch->next == &cache->first.order.main)
+                continue;
+            const creel_cache_entry *entry = creel_cache_entry_at(stretch->next);
+            const creel_status status = copy_cache_entry(cache, entry, snapshot);
+            if (status != CREEL_OK)
+                return status;
+            stretch->length++;
+            stretch->next = entry->link.next;
+            __builtin_prefetch((const char *)stretch->next - cache->shape.value[0]);
+            __builtin_prefetch((const char *)stretch->next + sizeof *entry + sizeof(creel_words));
+            struct lru_stretch *of_zone = &lru->stretches[creel_cache_zone(entry->hash)];
+            if (&entry->link == of_zone->cut) {
+                stretch->after = of_zone;
+                stretch->next = NULL;
+            }
+        }
+    }
+    return CREEL_OK;
+}
+
+/* Rearranges an array from the order of copying to that of the list. The lengths tell which stretches took
+ * part in each round. */
+static void put_in_list_order(struct lru_stretches *lru, void *items, size_t count, size_t size)
+{
+    creel_move(lru->scratch, items, count * size);
+    for (size_t round = 0, moved = 0; moved < count; round++)
+        for (const struct lru_stretch *stretch = lru->stretches; stretch < lru->stretches + LRU_STRETCHES;
+             stretch++)
+            if (round < stretch->length)
+                creel_move((char *)items + (stretch->position + round) * size, lru->scratch + moved++ * size,
+                           size);
+}
+
+static void join_stretches(struct lru_stretches *lru, creel_snapshot *snapshot)
+{
+    for (struct lru_stretch *stretch = &lru->stretches[FIRST_STRETCH]; stretch->after;
+         stretch = stretch->after)
+        stretch->after->position = stretch->position + stretch->length;
+    creel_snapshot_block *block = creel_snapshot_block_of(snapshot);
+    put_in_list_order(lru, block->keys, snapshot->count, sizeof *block->keys);
+    put_in_list_order(lru, block->values, snapshot->count, block->type.size);
+}
+
+/* Ends the change. */
+static creel_status fill_cache_snapshot(creel_cache_change *change, creel_snapshot *snapshot)
+{
+    creel_cache *cache = change->cache;
+    struct lru_stretches *lru = cache->first.table_mask > 0 ? cut_lru_list(cache) : NULL;
+    creel_status status = CREEL_OK;
+    if (cache->options.policy == CREEL_LRU)
+        status = lru ? copy_stretches(cache, lru, snapshot) : copy_oldest_first(cache, snapshot);
+    else
+        for (unsigned i = 0; i < change->locked && status == CREEL_OK; i++)
+            status = copy_in_any_order(cache, creel_cache_shard_at(cache, i), snapshot);
+    creel_change_end(change);
+    if (lru && status == CREEL_OK)
+        join_stretches(lru, snapshot);
+    creel_free(lru);
     return status;
 }
 
@@ -161,12 +174,9 @@ creel_status creel_cache_snapshot(creel_cache *cache, creel_snapshot **snapshot)
     creel_snapshot *built = early && extent.count <= room.count && extent.key_room <= room.key_room
                                 ? early
                                 : creel_snapshot_new_keyed(&cache->type, extent.count, extent.key_room);
-    status = built ? CREEL_OK : CREEL_NO_MEMORY;
-    for (unsigned i = 0; i < change.locked && status == CREEL_OK; i++)
-        status = cache->options.policy == CREEL_LRU
-                     ? copy_oldest_first(cache, built)
-                     : copy_in_any_order(cache, creel_cache_shard_at(cache, i), built);
-    creel_change_end(&change);
+    status = built ? fill_cache_snapshot(&change, built) : CREEL_NO_MEMORY;
+    if (!built)
+        creel_change_end(&change);
     if (early != built)
         creel_snapshot_destroy(early);
     return creel_snapshot_finish(built, status, snapshot);
