@@ -60,7 +60,8 @@ static CREEL_INLINE size_t sift_up(struct shape shape, size_t hole, size_t top, 
     return hole;
 }
 
-/* The first to come out of the children that start at `first`. Distinct ranks decide it with no branch. */
+/* The first to come out of the children that start at `first`. Distinct ranks decide it by conditional moves.
+ * With `&&` in the test for ties, GCC would make the last of those a branch that cannot be predicted. */
 static CREEL_INLINE size_t best_child(struct shape shape, size_t first, size_t count)
 {
     if (CREEL_LIKELY(first + CHILDREN <= count)) {
@@ -70,9 +71,11 @@ static CREEL_INLINE size_t best_child(struct shape shape, size_t first, size_t c
         const int64_t d = node_at(shape, first + 3)->rank;
         const int64_t left = b < a ? b : a;
         const int64_t right = d < c ? d : c;
-        const size_t goes_right = right < left;
-        if (CREEL_LIKELY(a != b && c != d && left != right))
-            return first + 2 * goes_right + ((goes_right & (d < c)) | (~goes_right & (b < a)));
+        const size_t left_child = b < a ? first + 1 : first;
+        const size_t right_child = d < c ? first + 3 : first + 2;
+        const size_t best = right < left ? right_child : left_child;
+        if (CREEL_LIKELY((a != b) & (c != d) & (left != right)))
+            return best;
     }
     size_t best = first;
     for (size_t child = first + 1; child < creel_min(first + CHILDREN, count); child++)
