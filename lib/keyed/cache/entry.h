@@ -134,7 +134,10 @@ static CREEL_INLINE int64_t creel_cache_entry_deadline(const creel_cache_shape *
 /* Fills in a header, and copies the key to the bytes after it. */
 static CREEL_INLINE void creel_cache_entry_init(creel_cache_entry *entry, creel_key key, bool has_timer)
 {
-    *entry = (creel_cache_entry){.has_timer = has_timer, .key_size = key.size & ((1 << 25) - 1)};
+    *entry = (creel_cache_entry){.key_size = key.size & ((1 << 25) - 1)};
+    /* In the initializer, GCC would store this bit's byte and then load its whole word, which stalls. */
+    if (has_timer)
+        entry->has_timer = true;
     creel_move(entry + 1, key.data, key.size);
     ((char *)(entry + 1))[key.size] = '\0';
 }

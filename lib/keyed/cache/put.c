@@ -80,8 +80,8 @@ static CREEL_INLINE bool take_victims_place(creel_cache *cache, creel_cache_shar
     creel_move(creel_cache_entry_part(entry, shape->value[has_timer]), value, cache->type.size);
     if (has_timer)
         creel_cache_entry_timer(shape, entry)->expires = expires;
-    creel_cache_enqueue(cache, &shard->order, entry, NULL, 1);
     creel_cache_shard_attach(cache, shard, entry, true); /* the next put acts on a crowded table */
+    creel_cache_enqueue(cache, &shard->order, entry, NULL, 1);
     creel_mutex_unlock(&shard->mutex);
 
     if (!reuses_block) {

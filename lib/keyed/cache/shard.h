@@ -104,6 +104,9 @@ static CREEL_INLINE creel_cache_shard *creel_cache_shard_at(creel_cache *cache, 
 
 static CREEL_INLINE creel_table *creel_cache_table_of(const creel_cache_shard *shard, uint32_t hash)
 {
+    /* The branch lets the CPU read an only table while it is still computing the hash. */
+    if (CREEL_LIKELY(shard->table_mask == 0))
+        return shard->tables;
     return &shard->tables[creel_cache_zone(hash) & shard->table_mask];
 }
 
