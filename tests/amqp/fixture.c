@@ -11,6 +11,13 @@
 static pthread_mutex_t reports_mutex = PTHREAD_MUTEX_INITIALIZER;
 static char reports[1 << 16], queue[64];
 
+/* A call and the handle's own threads share a lock, so one of them may sleep before the call has begun its
+ * wait. */
+__attribute__((constructor)) static void count_only_the_waits_of_calls(void)
+{
+    test_ignore_lock_waits();
+}
+
 void record_report(const char *problem, void *unused)
 {
     (void)unused;

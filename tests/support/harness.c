@@ -108,6 +108,21 @@ void test_await_parked(size_t count)
         sched_yield();
 }
 
+static bool ignores_lock_waits;
+
+void test_ignore_lock_waits(void)
+{
+    ignores_lock_waits = true;
+}
+
+static bool can_be_cancelled(void)
+{
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    pthread_setcancelstate(state, &(int){0});
+    return state == PTHREAD_CANCEL_ENABLE;
+}
+
 size_t test_wakeups(void)
 {
     return peek(&wakeups);
@@ -219,7 +234,7 @@ static void count_cancelled(void *unused)
 
 bool wrapped_wait(creel_parker *parker, int64_t deadline)
 {
-    if (is_unwinding)
+    if (is_unwinding || (ignores_lock_waits && !can_be_cancelled()))
         return real_wait(parker, deadline);
     if (deadline != INT64_MAX && move_trap(TRAP_SET, TRAP_SPRUNG)) {
         wait_in_trap();

@@ -35,6 +35,8 @@ void test_run_threads(size_t count, void (*run)(size_t index, void *ctx), void *
 /* Returns once exactly `count` threads are parked inside the library. A contest's standby wakes now and then,
  * so a count that is falling may be seen one early. */
 void test_await_parked(size_t count);
+/* From now on, only a sleep that can be cancelled counts as parked. Call it before any thread starts. */
+void test_ignore_lock_waits(void);
 /* How many times the library has posted to a sleeping thread. */
 size_t test_wakeups(void);
 /* Holds back the library's next wake-up until `thread`, which is parked, has been cancelled. */
