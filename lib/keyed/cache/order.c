@@ -8,15 +8,15 @@ void creel_cache_order_reset(creel_cache_order *order)
     creel_link_init(&order->small);
 }
 
-/* The small queue has from a tenth to nine tenths of the shard's weight. */
-static size_t bounded_bonus(const creel_cache_order *order)
+/* The small queue has from a tenth to nine tenths of `total`, the shard's weight. */
+static size_t bounded_bonus(const creel_cache_order *order, size_t total)
 {
-    return creel_min(order->small_bonus, order->weight / 10 * 8);
+    return creel_min(order->small_bonus, total / 10 * 8);
 }
 
-static bool is_mains_turn(const creel_cache_order *order)
+static bool is_mains_turn(const creel_cache_order *order, size_t total)
 {
-    return order->small_weight <= order->weight / 10 + bounded_bonus(order) &&
+    return order->small_weight <= total / 10 + bounded_bonus(order, total) &&
            !creel_link_is_empty(&order->main);
 }
 
@@ -41,22 +41,24 @@ static bool give_another_round(creel_cache_order *order, const creel_cache_shape
 void creel_cache_order_readmit(creel_cache_order *order, const creel_cache_shape *shape,
                                creel_cache_entry *entry, creel_ghost ghost)
 {
+    /* The entry counts already, so that the queues have the same shares here as at the next eviction. If the
+     * two disagreed, a loop would keep evicting the part of itself that is being hit. */
+    const size_t weight = creel_cache_entry_weight(shape, entry), total = order->weight + weight;
     if (ghost.age < order->count / 4) {
-        const size_t weight = creel_cache_entry_weight(shape, entry);
-        const size_t bonus = bounded_bonus(order);
+        const size_t bonus = bounded_bonus(order, total);
         order->small_bonus =
             ghost.was_in_main ? bonus - creel_min(bonus, weight) : creel_size_add(bonus, weight);
     }
     entry->uses = ghost.was_in_main;
-    entry->is_in_main =
-        !is_mains_turn(order) || !give_another_round(order, shape, creel_cache_entry_at(order->main.next));
+    entry->is_in_main = !is_mains_turn(order, total) ||
+                        !give_another_round(order, shape, creel_cache_entry_at(order->main.next));
 }
 
 creel_cache_entry *creel_cache_order_search(creel_cache_order *order, const creel_cache_shape *shape)
 {
     for (unsigned reprieves = 0;; reprieves++) {
         creel_cache_entry *entry =
-            creel_cache_entry_at(is_mains_turn(order) ? order->main.next : order->small.next);
+            creel_cache_entry_at(is_mains_turn(order, order->weight) ? order->main.next : order->small.next);
         if (reprieves == CREEL_MAX_REPRIEVES || !give_another_round(order, shape, entry))
             return entry;
     }
