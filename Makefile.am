@@ -4,6 +4,9 @@ AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCREEL_CONFIGURED -I$(srcdir
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS) -Wpedantic -Wstrict-prototypes -Wmissing-prototypes
 AM_LDFLAGS = -pthread
 
+# distcheck is about what the tarball holds, so it does not spend time on optimizing.
+AM_DISTCHECK_CONFIGURE_FLAGS = CFLAGS=-g
+
 # Each folder's local.mk adds to these.
 noinst_PROGRAMS =
 check_PROGRAMS =

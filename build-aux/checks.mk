@@ -25,7 +25,7 @@ check-tsan: SANITIZERS = thread
 check-asan: SANITIZERS = address,undefined
 check-tsan check-asan: all require-check
 	$(AM_V_at)$(DETECT)/user.sh $(DETECTOR)
-	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CFLAGS='-O1 -g -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all'
+	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CFLAGS='-O1 -g1 -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all'
 	$(AM_V_at)$(MAKE) $(IN_VARIANT) run-sanitized DETECTOR=$(DETECTOR)
 
 run-sanitized: unit-tests

@@ -52,7 +52,8 @@ tests_detectors_canary_SOURCES = tests/detectors/canary.c
 tests_detectors_canary_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_detectors_canary_LDADD = $(TEST_LDADD)
 tests_detectors_canary_LDFLAGS = $(TEST_LDFLAGS)
-EXTRA_DIST += tests/detectors/detector.sh tests/detectors/suite.sh tests/detectors/user.c tests/detectors/user.sh
+EXTRA_DIST += tests/.clang-tidy tests/detectors/detector.sh tests/detectors/suite.sh tests/detectors/user.c \
+	tests/detectors/user.sh
 
 TESTS = $(UNIT_TESTS) $(SCRIPT_TESTS)
 TEST_EXTENSIONS = .sh

@@ -32,7 +32,7 @@ AMQP_VARIANTS = amqp-asan amqp-tsan
 amqp-asan: SANITIZERS = address,undefined
 amqp-tsan: SANITIZERS = thread
 $(AMQP_VARIANTS): require-amqp
-	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CXX=no CFLAGS='-O1 -g -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all'
+	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CXX=no CFLAGS='-O1 -g1 -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all'
 	$(AM_V_at)$(MAKE) $(IN_VARIANT) $(BROKER_TESTS)
 
 require-amqp: require-check

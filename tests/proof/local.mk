@@ -50,7 +50,7 @@ check-explore: tests/proof/explore$(EXEEXT)
 # Only this build notices every read of freed memory. It is slower, so it runs a quarter as many.
 check-explore-asan:
 	$(AM_V_at)$(CONFIGURE_VARIANT) --without-amqp CC='$(CC)' CXX=no \
-		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+		CFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all'
 	$(AM_V_at)$(MAKE) $(IN_VARIANT) check-explore SCHEDULES=$$(($(SCHEDULES) / 4 + 1))
 
 SCRIPT_TESTS += tests/proof/planted/applies.sh

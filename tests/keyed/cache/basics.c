@@ -54,10 +54,9 @@ TEST(adaptive_keeps_popular_keys_through_a_scan)
     creel_cache_destroy(cache);
 }
 
-/* About half of the requests hit. The queues' shares are tenths, and these capacities meet every rounding. */
-TEST_EACH(adaptive_keeps_part_of_a_loop_that_is_longer_than_the_cache, 31)
+static void require_hits_on_a_loop(size_t capacity)
 {
-    const size_t capacity = 240 + (size_t)_i, keys = capacity + capacity / 10, requests = 60 * keys;
+    const size_t keys = capacity + capacity / 10, requests = 60 * keys;
     creel_cache *cache;
     REQUIRE_OK(creel_cache_create(&cache, &(creel_type){0},
                                   &(creel_cache_options){.capacity = capacity, .policy = CREEL_ADAPTIVE}));
@@ -66,6 +65,13 @@ TEST_EACH(adaptive_keeps_part_of_a_loop_that_is_longer_than_the_cache, 31)
             REQUIRE_OK(creel_cache_put(cache, KEY(i % keys), NULL));
     REQUIRE(stats_of(cache).hits >= requests / 3);
     creel_cache_destroy(cache);
+}
+
+/* About half of the requests hit. The queues' shares are tenths, and these capacities meet every rounding. */
+TEST(adaptive_keeps_part_of_a_loop_that_is_longer_than_the_cache)
+{
+    for (size_t capacity = 240; capacity <= test_scale(270, 240); capacity++)
+        require_hits_on_a_loop(capacity);
 }
 
 TEST_POLICIES(cache_reports_the_cause_of_each_removal)
