@@ -4,7 +4,10 @@
  * Each step changes the ledger and one lease together. It writes their new values to the redo record, commits
  * by arming that, applies it, and disarms it. The record holds values and not differences, so applying it
  * again does no harm, however many processes die in the attempt. Any other store here comes before the
- * commit, and is to a field that nobody reads until then. */
+ * commit, and is to a field that nobody reads until then.
+ *
+ * The ledger is the getters' counters and list heads. format.h describes it, and the ring of block numbers.
+ */
 #include "mailbox/file.h"
 
 static CREEL_INLINE void apply_redo(const creel_file_layout *layout, const creel_file_redo *redo)
@@ -150,7 +153,7 @@ creel_status creel_file_finish_lease_locked(creel_file *file, uint32_t index, cr
     creel_file_control *control = layout->control;
     creel_file_lease *lease = &layout->leases[index];
     /* Putters last read these places in the ring before they committed, and some getter has seen that commit.
-     * If it was in another process, a detector has to be shown. */
+     * If that getter was in another process, a race detector did not see the ordering, so it is told here. */
     if (CREEL_UNLIKELY(creel_host.detector))
         creel_detector_acquire((const void *)&control->count);
     const uint32_t blocks = creel_file_blocks_for(lease->size);

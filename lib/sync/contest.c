@@ -3,7 +3,8 @@
 #define FAVOUR_AFTER_NS CREEL_MILLISECOND
 
 /* The standby keeps its role until this many alarms have passed with nobody woken, so that a busy object does
- * not nudge a new one for each wake-up. The first may ring at once, so only two span a whole quiet period. */
+ * not nudge a new one for each wake-up. The first alarm may have been set before the last wake-up, so only
+ * the second proves a whole quiet period. */
 enum { ALARMS_AFTER_WAKE_UP = 2 };
 
 void creel_contest_init(creel_contest *contest, int64_t patience_ns)
@@ -57,8 +58,8 @@ static bool awaits_favoured(const creel_contest *contest)
     return contest->favoured && !contest->favoured->is_listed;
 }
 
-/* The present standby will do if its alarm is soon enough. Otherwise the last in line is chosen, because it
- * will be the last to be claimed, which ends its role. */
+/* The present standby will do if its alarm is soon enough. Otherwise the last in line is chosen, because a
+ * standby loses its role when it is woken for work, and that one is woken last. */
 void creel_contest_cover(creel_contest *contest, int64_t due, const creel_contender *keeper,
                          creel_contender *volunteer)
 {

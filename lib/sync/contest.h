@@ -106,9 +106,10 @@ static inline int64_t creel_contest_alarm(const creel_contest *contest, const cr
 
 /* After a sleep that no claim ended. True if its alarm has rung, so that the contender must look for work. */
 bool creel_contest_check_alarm(creel_contest *contest, const creel_contender *contender);
-/* For work that `keeper` will do at `due`, by its own alarm: makes sure that another waiter, if there is one,
- * stands by for it. With no keeper, the work is that of the woken threads. `volunteer` is NULL, or a listed
- * contender that has yet to sleep, and so needs no nudge to set its alarm. */
+/* `keeper` is a waiter that has set its own alarm for work at `due`, such as taking a delayed item. This
+ * makes sure that another waiter, if there is one, stands by for that work. With no keeper, the work is that
+ * of the woken threads. `volunteer` is NULL, or a listed contender that has yet to sleep, and so needs no
+ * nudge to set its alarm. */
 void creel_contest_cover(creel_contest *contest, int64_t due, const creel_contender *keeper,
                          creel_contender *volunteer);
 

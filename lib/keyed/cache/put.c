@@ -35,7 +35,7 @@ static CREEL_INLINE bool may_take_victims_place(creel_cache *cache, creel_cache_
 {
     const uint64_t revision = creel_gauge_read(&cache->due_revision);
     const int64_t due = (int64_t)creel_gauge_read(&cache->due);
-    if (creel_gauge_read(&cache->room) > 0 || creel_gauge_read(&cache->due_revision) != revision)
+    if (creel_gauge_read(&cache->room) > 0)
         return false;
     creel_table *table = creel_cache_table_of(shard, probe->hash);
     if (shard->order.count <= shard->fewest || !creel_link_is_empty(&shard->load_list) ||
@@ -43,13 +43,16 @@ static CREEL_INLINE bool may_take_victims_place(creel_cache *cache, creel_cache_
         (shard->table_mask > 0 && table->count == table->limit))
         return false;
     *expires = CREEL_NEVER;
-    if (ttl.ns == CREEL_NEVER && due == CREEL_NEVER)
-        return true;
-    const int64_t now = creel_cache_now_locked(cache);
-    *expires = creel_timeout_end(ttl, now);
-    return now < due && now < *expires &&
-           (ttl.ns == CREEL_NEVER || (creel_cache_may_queue(cache, now, *expires) &&
-                                      creel_cache_timers_is_in_order(&shard->timers, *expires)));
+    if (ttl.ns != CREEL_NEVER || due != CREEL_NEVER) {
+        const int64_t now = creel_cache_now_locked(cache);
+        *expires = creel_timeout_end(ttl, now);
+        if (now >= due || now >= *expires ||
+            (ttl.ns != CREEL_NEVER && !(creel_cache_may_queue(cache, now, *expires) &&
+                                        creel_cache_timers_is_in_order(&shard->timers, *expires))))
+            return false;
+    }
+    /* This comes after the clock is read, so that `due` still held at that time. */
+    return creel_gauge_read(&cache->due_revision) == revision;
 }
 
 /* Evicts an entry for the new one, and unlocks. False, with the lock still held, for lack of memory. */

@@ -1,7 +1,7 @@
 /* The capacity is exact, and an expired entry in any shard goes before a live one. A put usually keeps both
  * rules with only its own shard locked: it takes what it needs from the cache's `room`, or, if there is too
  * little and nothing is due anywhere, evicts from its shard. Otherwise it goes to the shard that is due, or
- * locks them all. */
+ * locks them all. shard.h describes the gate, `due`, `fewest` and `most`. */
 #include "keyed/cache/store.h"
 
 #include "base/cancel.h"
@@ -77,7 +77,8 @@ void creel_change_evict(creel_cache_change *change, size_t count)
     change->wants_balance = true;
 }
 
-/* No other thread can change the room, so the change takes all of it, and returns the rest as it unlocks. */
+/* The caller holds every shard, so no other thread can change the room. The change takes all of it, and
+ * returns the rest as it unlocks. */
 static CREEL_INLINE void take_all_room(creel_cache_change *change)
 {
     const uint64_t room = creel_gauge_read(&change->cache->room);
@@ -105,7 +106,8 @@ void creel_change_make_room(creel_cache_change *change, size_t weight)
     change->wants_balance = true;
 }
 
-/* Takes `weight` from the cache's room if there is that much. Otherwise gives the room that there is. */
+/* Takes `weight` from the cache's room if there is that much. Otherwise it takes nothing, and `*room` is what
+ * is free. */
 static CREEL_INLINE bool take_room(creel_cache_change *change, size_t weight, uint64_t *room)
 {
     while ((*room = creel_gauge_read(&change->cache->room)) >= weight) {
@@ -180,7 +182,8 @@ static CREEL_INLINE enum room_outcome try_room_in_shard(creel_cache_change *chan
         return ROOM_MADE;
     if (creel_change_has_reached(change, due))
         return ROOM_IS_DUE;
-    /* A put lowers `due` before it takes room. So if `due` still stands, no expired entry holds any. */
+    /* A put lowers `due` before it takes room. So if the revision is unchanged, `due` covers every entry that
+     * has taken room, and none of them has expired. */
     if (creel_gauge_read(&cache->due_revision) != revision)
         return ROOM_CHANGED;
     if (cache->shape.weight)
@@ -327,10 +330,12 @@ bool creel_change_store(creel_cache_change *change, creel_cache_entry *entry, cr
     }
     if (old)
         creel_change_remove(change, shard, old, CREEL_REPLACED);
-    if (is_only_shard)
+    if (is_only_shard) {
         make_room_in_only_shard(change, weight);
-    else if (CREEL_UNLIKELY(change->locked > 0))
+    } else if (CREEL_UNLIKELY(change->locked > 0)) {
+        change->has_time = false; /* entries may have expired while the other shards were being locked */
         creel_change_make_room(change, weight);
+    }
 
     change->freed -= weight;
     creel_cache_enqueue(cache, &shard->order, entry, old, weight);

@@ -60,7 +60,7 @@ static CREEL_INLINE void creel_cache_enqueue(const creel_cache *cache, creel_cac
     creel_cache_order_append(order, entry, weight);
 }
 
-/* A timer that outlasts the cache's own TTL would keep all the later ones out of the queue. */
+/* A timer that outlasts the cache's own TTL would keep all the later ones out of the timer queue. */
 static CREEL_INLINE bool creel_cache_may_queue(const creel_cache *cache, int64_t now, int64_t expires)
 {
     return cache->options.ttl_ns == 0 || expires <= creel_time_add(now, cache->options.ttl_ns);
@@ -75,8 +75,8 @@ static CREEL_INLINE bool creel_cache_may_queue(const creel_cache *cache, int64_t
 bool creel_change_store(creel_cache_change *change, creel_cache_entry *entry, creel_timeout ttl,
                         creel_cache_entry *old, creel_status *status);
 
-/* Whether a timer that ends at `expires` may join its shard's queue, and whether it has room if it does not.
- */
+/* Sets `*may_queue` if a timer that ends at `expires` may join its shard's timer queue, and reserves a place
+ * in the heap if it may need one. False for lack of memory. */
 bool creel_change_reserve_timer(creel_cache_change *change, int64_t expires, bool *may_queue);
 
 /* The change holds every shard for these. Evicts up to `count` entries. */

@@ -71,6 +71,58 @@ TEST(cache_shard_that_was_filled_alone_gives_way_to_the_others)
     creel_cache_destroy(cache);
 }
 
+/* While a put reads this clock, another thread gives `key` a TTL, and that TTL passes. */
+struct interrupted_clock {
+    creel_cache *cache;
+    size_t key;
+    int64_t time;
+    bool is_armed;
+};
+
+static creel_status shorten_life(void *ctx)
+{
+    const struct interrupted_clock *clock = ctx;
+    return creel_cache_set_ttl(clock->cache, KEY(clock->key), creel_ns(5));
+}
+
+static int64_t read_interrupted_clock(void *ctx)
+{
+    struct interrupted_clock *clock = ctx;
+    if (clock->is_armed) {
+        clock->is_armed = false;
+        REQUIRE_OK(test_elsewhere(shorten_life, clock));
+        clock->time += 10;
+    }
+    return clock->time;
+}
+
+TEST(cache_put_sees_what_expired_in_another_shard_while_it_read_the_clock)
+{
+    enum { CAPACITY = 64 };
+    struct interrupted_clock clock = {.time = START_TIME};
+    creel_cache *cache = clock.cache = new_splitting_cache(
+        CREEL_ADAPTIVE,
+        (creel_cache_options){.capacity = CAPACITY, .now = read_interrupted_clock, .ctx = &clock});
+    /* The first shard gets half of the keys, so that it may evict. The key that expires is in the second. */
+    size_t number = 0;
+    while (creel_cache_zone(creel_cache_probe_for(&cache->secret, KEY(number)).hash) != 1)
+        number++;
+    clock.key = number++;
+    put_numbers(cache, clock.key, number);
+    while (creel_cache_size(cache) < CAPACITY) {
+        const uint32_t mask = creel_cache_size(cache) % 2 ? CREEL_CACHE_ZONES - 1 : 0;
+        REQUIRE_OK(creel_cache_put(cache, KEY(next_with_hash(cache, &number, mask)), &(int64_t){0}));
+    }
+    REQUIRE(creel_cache_shard_count(cache) > 1);
+
+    clock.is_armed = true;
+    const size_t newcomer = next_with_hash(cache, &number, CREEL_CACHE_ZONES - 1);
+    REQUIRE_OK(creel_cache_put_ttl(cache, KEY(newcomer), &(int64_t){0}, creel_ns(100)));
+    const creel_cache_stats stats = stats_of(cache);
+    REQUIRE(stats.expirations == 1 && stats.evictions == 0);
+    creel_cache_destroy(cache);
+}
+
 static size_t weigh_as_numbered(creel_key key, const void *value, void *ctx)
 {
     (void)key, (void)ctx;
