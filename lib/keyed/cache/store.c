@@ -330,12 +330,10 @@ bool creel_change_store(creel_cache_change *change, creel_cache_entry *entry, cr
     }
     if (old)
         creel_change_remove(change, shard, old, CREEL_REPLACED);
-    if (is_only_shard) {
+    if (is_only_shard)
         make_room_in_only_shard(change, weight);
-    } else if (CREEL_UNLIKELY(change->locked > 0)) {
-        change->has_time = false; /* entries may have expired while the other shards were being locked */
+    else if (CREEL_UNLIKELY(change->locked > 0))
         creel_change_make_room(change, weight);
-    }
 
     change->freed -= weight;
     creel_cache_enqueue(cache, &shard->order, entry, old, weight);
