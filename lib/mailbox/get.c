@@ -1,6 +1,6 @@
 /* The getters' side: get, done, give back and join. */
+#include "base/clock.h"
 #include "mailbox/file.h"
-#include "mailbox/system.h"
 
 /* With the tick and the coarse clock's lag, a dead handle's messages come back within 80 ms. */
 #define RECLAIM_INTERVAL (20 * CREEL_MILLISECOND)
@@ -11,7 +11,7 @@ static CREEL_INLINE creel_status reclaim_if_due_locked(creel_file *file, creel_f
     const creel_file_ledger *ledger = &file->layout.control->ledger;
     if (ledger->delivered - ledger->done - ledger->returned == file->held)
         return CREEL_OK;
-    const int64_t now = creel_system_coarse_now();
+    const int64_t now = creel_now_coarse();
     if (CREEL_LIKELY(now < file->next_reclaim))
         return CREEL_OK;
     file->next_reclaim = now + RECLAIM_INTERVAL;

@@ -10,7 +10,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 _Static_assert(sizeof(off_t) == 8, "a handle's number is a file offset of 62 bits");
@@ -37,13 +36,6 @@ bool creel_system_is_locked(int fd, uint64_t offset, uint64_t count)
     struct flock range = {
         .l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = (off_t)offset, .l_len = (off_t)count};
     return fcntl(fd, F_OFD_GETLK, &range) != 0 || range.l_type != F_UNLCK;
-}
-
-int64_t creel_system_coarse_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return now.tv_sec * CREEL_SECOND + now.tv_nsec;
 }
 
 static int allocate_file_space(int fd, uint64_t size)
@@ -73,11 +65,6 @@ bool creel_system_is_locked(int fd, uint64_t offset, uint64_t count)
 {
     (void)fd, (void)offset, (void)count;
     return true;
-}
-
-int64_t creel_system_coarse_now(void)
-{
-    return creel_now();
 }
 
 static int allocate_file_space(int fd, uint64_t size)

@@ -30,7 +30,4 @@ int creel_system_lock_byte(int fd, uint64_t offset, creel_byte_lock lock);
 /* Whether another description has an exclusive lock on any of these bytes. In doubt, it says so. */
 bool creel_system_is_locked(int fd, uint64_t offset, uint64_t count);
 
-/* A monotonic clock that is cheaper than creel_now, and may be 10 ms behind. */
-int64_t creel_system_coarse_now(void);
-
 #endif

@@ -11,8 +11,8 @@
 static pthread_mutex_t reports_mutex = PTHREAD_MUTEX_INITIALIZER;
 static char reports[1 << 16], queue[64];
 
-/* A call and the handle's own threads share a lock, so one of them may sleep before the call has begun its
- * wait. */
+/* A call and the handle's own threads share a lock. A thread that sleeps on that lock must not count as
+ * parked, or a test would go on before the call has begun its real wait. */
 __attribute__((constructor)) static void count_only_the_waits_of_calls(void)
 {
     test_ignore_lock_waits();

@@ -41,8 +41,8 @@ static bool give_another_round(creel_cache_order *order, const creel_cache_shape
 void creel_cache_order_readmit(creel_cache_order *order, const creel_cache_shape *shape,
                                creel_cache_entry *entry, creel_ghost ghost)
 {
-    /* The entry counts already, so that the queues have the same shares here as at the next eviction. If the
-     * two disagreed, a loop would keep evicting the part of itself that is being hit. */
+    /* `total` includes the new entry, so that the queues have the same shares here as at the next eviction.
+     * Otherwise, when keys are asked for in a loop, the ones that are being hit would keep being evicted. */
     const size_t weight = creel_cache_entry_weight(shape, entry), total = order->weight + weight;
     if (ghost.age < order->count / 4) {
         const size_t bonus = bounded_bonus(order, total);
