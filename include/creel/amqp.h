@@ -17,6 +17,7 @@ typedef struct creel_amqp_options {
     /* Is told why a call failed, and that a connection was lost or regained. It must not call the handle. */
     void (*report)(const char *problem, void *ctx);
     void *ctx;
+    size_t prefetch; /* messages fetched before any get asks for them, within max_taken. 0: none */
 } creel_amqp_options;
 
 /* `urls` has one or more amqp:// or amqps:// URLs, with spaces between. It tries them until the timeout. */

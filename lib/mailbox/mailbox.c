@@ -5,6 +5,11 @@
 #include "base/sized.h"
 #include "mailbox/operations.h"
 
+/* A libcreel-amqp of an earlier release has a shorter table. */
+#define SUPPORTS(mailbox, operation)                                                                         \
+    ((mailbox)->operations->size > offsetof(creel_mailbox_operations, operation) &&                          \
+     (mailbox)->operations->operation)
+
 static bool is_own_mailbox(const creel_mailbox *mailbox)
 {
     return mailbox && !mailbox->is_inherited;
@@ -73,6 +78,39 @@ creel_status creel_mailbox_give_back(creel_mailbox *mailbox, const creel_receipt
     if (!is_own_mailbox(mailbox) || !receipt)
         return CREEL_INVALID;
     return mailbox->operations->give_back(mailbox, receipt);
+}
+
+creel_status creel_mailbox_give_back_after(creel_mailbox *mailbox, const creel_receipt *receipt,
+                                           creel_timeout delay)
+{
+    if (!is_own_mailbox(mailbox) || !receipt || delay.ns == CREEL_FOREVER.ns)
+        return CREEL_INVALID;
+    if (!SUPPORTS(mailbox, give_back_after))
+        return CREEL_UNSUPPORTED;
+    return mailbox->operations->give_back_after(mailbox, receipt, delay);
+}
+
+creel_status creel_mailbox_put_back(creel_mailbox *mailbox, const creel_receipt *receipt)
+{
+    if (!is_own_mailbox(mailbox) || !receipt)
+        return CREEL_INVALID;
+    return SUPPORTS(mailbox, put_back) ? mailbox->operations->put_back(mailbox, receipt) : CREEL_UNSUPPORTED;
+}
+
+creel_status creel_mailbox_sync(creel_mailbox *mailbox)
+{
+    if (!is_own_mailbox(mailbox))
+        return CREEL_INVALID;
+    return SUPPORTS(mailbox, sync) ? mailbox->operations->sync(mailbox) : CREEL_UNSUPPORTED;
+}
+
+creel_status creel_mailbox_for_each(creel_mailbox *mailbox,
+                                    bool (*visit)(const creel_message *message, void *ctx), void *ctx)
+{
+    if (!is_own_mailbox(mailbox) || !visit)
+        return CREEL_INVALID;
+    return SUPPORTS(mailbox, for_each) ? mailbox->operations->for_each(mailbox, visit, ctx)
+                                       : CREEL_UNSUPPORTED;
 }
 
 creel_status creel_mailbox_join(creel_mailbox *mailbox, creel_timeout timeout)

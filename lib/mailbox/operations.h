@@ -36,6 +36,14 @@ typedef struct creel_mailbox_operations {
     creel_status (*get_stats)(creel_mailbox *mailbox, creel_mailbox_stats *stats, size_t stats_size);
     /* May be NULL too. */
     creel_status (*check)(creel_mailbox *mailbox, creel_timeout timeout);
+
+    /* Release 1.2 added the rest. Each may be NULL. `delay` is not CREEL_FOREVER. */
+    creel_status (*give_back_after)(creel_mailbox *mailbox, const creel_receipt *receipt,
+                                    creel_timeout delay);
+    creel_status (*put_back)(creel_mailbox *mailbox, const creel_receipt *receipt);
+    creel_status (*sync)(creel_mailbox *mailbox);
+    creel_status (*for_each)(creel_mailbox *mailbox, bool (*visit)(const creel_message *message, void *ctx),
+                             void *ctx);
 } creel_mailbox_operations;
 
 /* The handles that one back end has open, so that a child can be made to let go of them. */
