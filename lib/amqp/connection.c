@@ -1,5 +1,7 @@
 #include "amqp/connection.h"
 
+#include "base/compiler.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -119,7 +121,7 @@ bool creel_amqp_publish(creel_amqp_connection *connection, const char *queue, cr
     append_method(connection, AMQP_BASIC_PUBLISH_METHOD, &publish);
     append_content_header(output, message.size);
     for (size_t offset = 0; offset < message.size; offset += piece_max) {
-        const size_t size = message.size - offset < piece_max ? message.size - offset : piece_max;
+        const size_t size = creel_min(message.size - offset, piece_max);
         begin_frame(output, AMQP_FRAME_BODY, OUR_CHANNEL, size);
         memcpy(output->bytes + output->end, (const unsigned char *)message.data + offset, size);
         end_frame(output, size);
@@ -160,7 +162,7 @@ static void read_input(creel_amqp_connection *connection, int64_t now)
 static int64_t send_heartbeat(creel_amqp_connection *connection)
 {
     if (creel_amqp_unwritten(connection) > 0)
-        return INT64_MAX;
+        return CREEL_NEVER;
     const int64_t due = connection->last_write + connection->heartbeat / 2;
     if (creel_now() < due)
         return due;
@@ -168,12 +170,7 @@ static int64_t send_heartbeat(creel_amqp_connection *connection)
         begin_frame(&connection->output, AMQP_FRAME_HEARTBEAT, 0, 0);
         end_frame(&connection->output, 0);
     }
-    return INT64_MAX;
-}
-
-static int64_t sooner_of(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
+    return CREEL_NEVER;
 }
 
 bool creel_amqp_exchange(creel_amqp_connection *connection, int64_t until)
@@ -181,8 +178,8 @@ bool creel_amqp_exchange(creel_amqp_connection *connection, int64_t until)
     creel_amqp_transport *transport = &connection->transport;
     const int64_t silence_limit = 2 * connection->heartbeat;
     if (connection->heartbeat > 0)
-        until =
-            sooner_of(until, sooner_of(send_heartbeat(connection), connection->last_read + silence_limit));
+        until = creel_earlier(
+            until, creel_earlier(send_heartbeat(connection), connection->last_read + silence_limit));
     if (creel_amqp_has_failed(&connection->problem))
         return false;
     if (connection->input.start < connection->input.end)

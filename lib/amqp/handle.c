@@ -2,6 +2,7 @@
  * docs/amqp.md has the design. */
 #include "amqp/receiver.h"
 #include "amqp/sender.h"
+#include "base/sized.h"
 
 #include <creel/event.h>
 #include <stdlib.h>
@@ -94,18 +95,6 @@ static const creel_mailbox_operations broker_operations = {.size = sizeof broker
                                                            .give_back = give_back_to_broker,
                                                            .get_stats = get_broker_stats};
 
-/* False if the caller set an option that this release does not know. */
-static bool copy_amqp_options(creel_amqp_options *ours, const creel_amqp_options *theirs, size_t size)
-{
-    *ours = (creel_amqp_options){0};
-    if (!theirs)
-        return true;
-    memcpy(ours, theirs, size < sizeof *ours ? size : sizeof *ours);
-    while (size > sizeof *ours && ((const unsigned char *)theirs)[size - 1] == 0)
-        size--;
-    return size <= sizeof *ours;
-}
-
 /* A handle that can report and be destroyed, or NULL if there is no memory. */
 static broker_handle *new_broker_handle(const creel_amqp_options *options)
 {
@@ -162,9 +151,9 @@ creel_status creel_amqp_open_sized(creel_mailbox **mailbox, const char *urls, co
                                    const creel_amqp_options *options, size_t options_size,
                                    creel_timeout timeout)
 {
-    const int64_t deadline = creel_amqp_deadline(timeout);
+    const int64_t deadline = creel_deadline(timeout);
     creel_amqp_options ours;
-    if (!mailbox || !urls || !queue || !copy_amqp_options(&ours, options, options_size))
+    if (!mailbox || !urls || !queue || !creel_sized_read(&ours, sizeof ours, options, options_size))
         return CREEL_INVALID;
     broker_handle *handle = new_broker_handle(&ours);
     if (!handle)

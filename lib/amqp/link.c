@@ -126,11 +126,6 @@ static void serve_connection(creel_amqp_link *link)
     move_to_next_url(link);
 }
 
-static int64_t doubled_up_to(int64_t span, int64_t limit)
-{
-    return 2 * span < limit ? 2 * span : limit;
-}
-
 /* Sleeps for half to all of `pause`, so that the clients of a restarted broker do not come back together.
  * The clock's last digits are random enough for that. */
 static void pause_link(creel_amqp_link *link, int64_t pause)
@@ -143,7 +138,7 @@ static void *run_link(void *arg)
 {
     creel_amqp_link *link = arg;
     while (link->role->is_needed && !link->role->is_needed(link) && !creel_amqp_is_closing(&link->waker))
-        creel_amqp_poll(&link->waker, -1, 0, INT64_MAX);
+        creel_amqp_poll(&link->waker, -1, 0, CREEL_NEVER);
 
     int64_t patience = first_patience, pause = first_pause;
     while (!creel_amqp_is_closing(&link->waker)) {
@@ -154,10 +149,10 @@ static void *run_link(void *arg)
             if (creel_now() - connected_at >= steady_time)
                 pause = first_pause;
         } else {
-            patience = doubled_up_to(patience, longest_patience);
+            patience = creel_earlier(2 * patience, longest_patience);
         }
         pause_link(link, pause);
-        pause = doubled_up_to(pause, longest_pause);
+        pause = creel_earlier(2 * pause, longest_pause);
     }
     return NULL;
 }

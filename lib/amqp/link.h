@@ -4,7 +4,9 @@
 #define CREEL_LIB_AMQP_LINK_H
 
 #include "amqp/connection.h"
-#include "mailbox/operations.h"
+#include "mailbox/registry.h"
+
+#include <pthread.h>
 
 typedef struct creel_amqp_link creel_amqp_link;
 

@@ -1,4 +1,4 @@
-# libcreel-amqp. It uses libcreel's public interface and lib/mailbox/operations.h, and nothing else of lib/.
+# libcreel-amqp. It links only to libcreel's public calls, so it has its own copy of the registry of handles.
 if HAVE_AMQP
 lib_LTLIBRARIES += lib/libcreel-amqp.la
 pkginclude_HEADERS += include/creel/amqp.h
@@ -12,8 +12,8 @@ lib_libcreel_amqp_la_SOURCES = \
 	lib/amqp/link.c lib/amqp/link.h lib/amqp/lookup.c lib/amqp/lookup.h lib/amqp/problem.c lib/amqp/problem.h \
 	lib/amqp/rabbit.h lib/amqp/receiver.c lib/amqp/receiver.h lib/amqp/sender.c lib/amqp/sender.h \
 	lib/amqp/session.c lib/amqp/session.h lib/amqp/settings.c lib/amqp/settings.h lib/amqp/tls.c lib/amqp/tls.h \
-	lib/amqp/transport.c lib/amqp/transport.h lib/amqp/waker.c lib/amqp/waker.h
-lib_libcreel_amqp_la_CPPFLAGS = $(LIB_CPPFLAGS) $(AMQP_CFLAGS)
+	lib/amqp/transport.c lib/amqp/transport.h lib/amqp/waker.c lib/amqp/waker.h lib/mailbox/registry.c
+lib_libcreel_amqp_la_CPPFLAGS = $(LIB_CPPFLAGS) -DCREEL_BUILDING_AMQP $(AMQP_CFLAGS)
 lib_libcreel_amqp_la_CFLAGS = $(AM_CFLAGS) $(LIB_CFLAGS) -fPIC
 lib_libcreel_amqp_la_LIBADD = lib/libcreel.la $(AMQP_LIBS)
 lib_libcreel_amqp_la_LDFLAGS = $(AM_LDFLAGS) $(LIB_LDFLAGS) -no-undefined -version-info 1:0:0

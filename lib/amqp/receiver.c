@@ -229,7 +229,7 @@ static int64_t send_for_receiver(creel_amqp_link *link)
     creel_lock_release(link->lock);
     if (!receiver->is_consuming && has_room)
         start_consumer(receiver);
-    return INT64_MAX;
+    return CREEL_NEVER;
 }
 
 /* The thread: connections that begin and end */
@@ -334,7 +334,7 @@ creel_status creel_amqp_receiver_get(creel_amqp_receiver *receiver, void *buffer
                                      creel_receipt *receipt, creel_timeout timeout)
 {
     creel_amqp_link *link = &receiver->link;
-    const int64_t deadline = creel_amqp_deadline(timeout);
+    const int64_t deadline = creel_deadline(timeout);
     creel_amqp_lock(link->lock);
     if (!receiver->is_wanted) {
         receiver->is_wanted = true;

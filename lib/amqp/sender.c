@@ -84,7 +84,7 @@ static int64_t send_for_sender(creel_amqp_link *link)
     creel_amqp_sender *sender = sender_of(link);
     /* Nothing is sent to a broker that has stopped reading, so that a put that times out is not in doubt. */
     if (sender->is_blocked || creel_amqp_has_failed(&link->connection.problem))
-        return INT64_MAX;
+        return CREEL_NEVER;
     const int64_t now = creel_now();
     creel_amqp_lock(link->lock);
     if (sender->questions_wanted > sender->questions_asked &&
@@ -96,7 +96,7 @@ static int64_t send_for_sender(creel_amqp_link *link)
     if (now >= paused_until)
         send_messages_locked(sender, now);
     creel_lock_release(link->lock);
-    return now < paused_until ? paused_until : INT64_MAX;
+    return now < paused_until ? paused_until : CREEL_NEVER;
 }
 
 /* The thread: answers */
@@ -370,7 +370,7 @@ creel_status creel_amqp_sender_put(creel_amqp_sender *sender, const creel_key *m
                                    size_t *done, creel_timeout timeout)
 {
     creel_amqp_batch *batch =
-        creel_amqp_batch_new(messages, count, creel_amqp_deadline(timeout), sender->link.lock);
+        creel_amqp_batch_new(messages, count, creel_deadline(timeout), sender->link.lock);
     if (!batch)
         return CREEL_NO_MEMORY;
     broker_put put = {sender, batch, done};

@@ -2,7 +2,7 @@
 
 #include "amqp/lookup.h"
 #include "amqp/tls.h"
-#include "mailbox/operations.h"
+#include "mailbox/registry.h"
 
 #include <errno.h>
 #include <limits.h>

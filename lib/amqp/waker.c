@@ -73,11 +73,3 @@ bool creel_amqp_await(creel_amqp_waker *waker, int fd, int events, int64_t deadl
             return true;
     return false;
 }
-
-int64_t creel_amqp_deadline(creel_timeout timeout)
-{
-    if (timeout.absolute)
-        return timeout.ns;
-    const int64_t now = creel_now();
-    return timeout.ns > INT64_MAX - now ? INT64_MAX : now + timeout.ns;
-}

@@ -3,6 +3,7 @@
 #define CREEL_LIB_AMQP_WAKER_H
 
 #include "amqp/problem.h"
+#include "base/clock.h"
 
 #include <stdatomic.h>
 
@@ -26,8 +27,5 @@ bool creel_amqp_is_closing(creel_amqp_waker *waker);
 int creel_amqp_poll(creel_amqp_waker *waker, int fd, int events, int64_t deadline);
 /* The same, but only closing wakes it. False at the deadline, or when closing. */
 bool creel_amqp_await(creel_amqp_waker *waker, int fd, int events, int64_t deadline);
-
-/* The instant at which a timeout that starts now ends. */
-int64_t creel_amqp_deadline(creel_timeout timeout);
 
 #endif

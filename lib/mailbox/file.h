@@ -7,7 +7,7 @@
 #define CREEL_LIB_MAILBOX_FILE_H
 
 #include "mailbox/format.h"
-#include "mailbox/operations.h"
+#include "mailbox/registry.h"
 #include "sync/futex.h"
 
 #include <limits.h>

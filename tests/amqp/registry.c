@@ -7,7 +7,7 @@
 
 static int install_and_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
 #define pthread_atfork install_and_fork
-#include "mailbox/operations.h"
+#include "mailbox/registry.c" /* NOLINT(bugprone-suspicious-include): it must call the stand-in */
 #undef pthread_atfork
 
 static int installations, child_status = -1;
