@@ -35,8 +35,10 @@ endif
 EXTRA_lib_libcreel_la_DEPENDENCIES = build-aux/creel.map
 EXTRA_DIST += build-aux/creel.map
 
-# The same objects as an archive that is not installed. Tests link it, to reach and replace internal names.
+# The same sources with assertions, as an archive that is not installed. Tests link it, to reach and replace
+# internal names. -static has libtool compile each file only once.
+ASSERTING_CPPFLAGS = $(LIB_CPPFLAGS) -DCREEL_ASSERTIONS
 check_LTLIBRARIES += lib/libcore.la
-lib_libcore_la_SOURCES =
-lib_libcore_la_LIBADD = $(lib_libcreel_la_OBJECTS)
-lib_libcore_la_DEPENDENCIES = $(lib_libcreel_la_OBJECTS)
+lib_libcore_la_SOURCES = $(LIB_SOURCES)
+lib_libcore_la_CPPFLAGS = $(ASSERTING_CPPFLAGS)
+lib_libcore_la_CFLAGS = $(AM_CFLAGS) $(LIB_CFLAGS) -static

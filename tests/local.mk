@@ -1,5 +1,5 @@
 # Tests link the library's objects, not the shared library, so that the harness can wrap its seams.
-TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib -I$(srcdir)/tests $(CHECK_CFLAGS)
+TEST_CPPFLAGS = $(AM_CPPFLAGS) -DCREEL_ASSERTIONS -I$(srcdir)/lib -I$(srcdir)/tests $(CHECK_CFLAGS)
 
 # Each family has a program of unit tests, and adds its own files to these.
 HARNESS_SOURCES =

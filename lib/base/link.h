@@ -2,6 +2,8 @@
 #ifndef CREEL_LIB_BASE_LINK_H
 #define CREEL_LIB_BASE_LINK_H
 
+#include "base/assert.h"
+
 #include <stdbool.h>
 
 typedef struct creel_link {
@@ -32,8 +34,7 @@ static inline void creel_link_append(creel_link *head, creel_link *link)
 
 static inline void creel_link_remove(creel_link *link)
 {
-    if (!link->next)
-        __builtin_unreachable(); /* it is in a circular list, which a static analyzer cannot see */
+    CREEL_ASSUME(link->next); /* it is in a circular list, which a static analyzer cannot see */
     link->previous->next = link->next;
     link->next->previous = link->previous;
 }

@@ -50,8 +50,11 @@ static bool back_off_and_lock(creel_mutex *mutex, creel_backoff backoff)
 
 bool creel_mutex_lock_contended(creel_mutex *mutex, creel_backoff backoff, int64_t deadline)
 {
-    if (creel_host.spins && back_off_and_lock(mutex, backoff))
-        return true;
-    return creel_host.fast_mutex ? creel_fast_mutex_sleep(&mutex->fast, deadline)
-                                 : creel_native_mutex_lock(mutex, deadline);
+    CREEL_ASSERT(!creel_mutex_is_held(mutex));
+    const bool is_locked = (creel_host.spins && back_off_and_lock(mutex, backoff)) ||
+                           (creel_host.fast_mutex ? creel_fast_mutex_sleep(&mutex->fast, deadline)
+                                                  : creel_native_mutex_lock(mutex, deadline));
+    if (is_locked)
+        creel_held_add(mutex);
+    return is_locked;
 }

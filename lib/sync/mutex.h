@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "sync/fast_mutex.h"
+#include "sync/held.h"
 
 #include <pthread.h>
 
@@ -48,9 +49,11 @@ void creel_native_mutex_unlock(creel_mutex *mutex);
 
 static CREEL_INLINE bool creel_mutex_try_lock(creel_mutex *mutex)
 {
-    if (CREEL_LIKELY(creel_host.fast_mutex))
-        return creel_fast_mutex_try_lock(&mutex->fast);
-    return creel_native_mutex_try_lock(mutex);
+    const bool is_locked = CREEL_LIKELY(creel_host.fast_mutex) ? creel_fast_mutex_try_lock(&mutex->fast)
+                                                               : creel_native_mutex_try_lock(mutex);
+    if (is_locked)
+        creel_held_add(mutex);
+    return is_locked;
 }
 
 static CREEL_INLINE void creel_mutex_lock_with(creel_mutex *mutex, creel_backoff backoff)
@@ -66,6 +69,7 @@ static CREEL_INLINE void creel_mutex_lock(creel_mutex *mutex)
 
 static CREEL_INLINE void creel_mutex_unlock(creel_mutex *mutex)
 {
+    creel_held_remove(mutex);
     if (CREEL_LIKELY(creel_host.fast_mutex))
         creel_fast_mutex_unlock(&mutex->fast);
     else

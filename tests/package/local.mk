@@ -24,7 +24,7 @@ check-amalgamation: amalgamation unit-tests
 	$(AM_V_at)sed 's|.*|& = defined_&;|' $(AMALGAMATED)/wrapped >$(AMALGAMATED)/aliases.ld
 	$(AM_V_at)sed -z -E "s/\b($$(paste -s -d '|' $(AMALGAMATED)/wrapped))(\([^;{]*\)\n\{)/defined_\1\2/g" \
 		amalgamation/creel.c >$(AMALGAMATED)/creel.c
-	$(AM_V_at)$(CC) -std=c11 -O1 -Iamalgamation -c $(AMALGAMATED)/creel.c -o $(AMALGAMATED)/creel.o
+	$(AM_V_at)$(CC) -std=c11 -O1 -DCREEL_ASSERTIONS -Iamalgamation -c $(AMALGAMATED)/creel.c -o $(AMALGAMATED)/creel.o
 	$(AM_V_at)rm -f $(AMALGAMATED_TESTS)
 	$(AM_V_at)$(MAKE) --no-print-directory EXEEXT=-amalgamated $(AMALGAMATED_TESTS) \
 		TEST_LDADD='tests/libharness.la $(AMALGAMATED)/creel.o -Wl,$(AMALGAMATED)/aliases.ld $(CHECK_LIBS)'

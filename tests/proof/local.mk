@@ -27,7 +27,7 @@ tests_proof_explore_SOURCES = $(LIB_SOURCES) $(EXPLORER_SOURCES) $(HISTORY_SOURC
 	tests/proof/explorer/heap.h tests/proof/explorer/main.c tests/proof/explorer/race.c \
 	tests/proof/explorer/runner.c tests/proof/explorer/runner.h tests/proof/explorer/scheduler.c \
 	tests/proof/explorer/scheduler.h tests/proof/explorer/seams.c tests/proof/explorer/seams.h
-tests_proof_explore_CPPFLAGS = $(LIB_CPPFLAGS) -iquote $(srcdir)/tests \
+tests_proof_explore_CPPFLAGS = $(ASSERTING_CPPFLAGS) -iquote $(srcdir)/tests \
 	-include $(srcdir)/tests/proof/explorer/before_atomic.h
 tests_proof_explore_LDFLAGS = $(AM_LDFLAGS) -no-install $(WRAP_ALLOCATOR) \
 	-Wl,--wrap=pthread_create,--wrap=pthread_join,--wrap=pthread_detach \
@@ -76,7 +76,7 @@ check_PROGRAMS += tests/proof/soak
 SCRIPT_TESTS += tests/proof/soak.sh
 EXTRA_DIST += tests/proof/soak.sh
 tests_proof_soak_SOURCES = $(SOAK_SOURCES) tests/proof/soak.c tests/proof/soak.h
-tests_proof_soak_CPPFLAGS = $(LIB_CPPFLAGS) -iquote $(srcdir)/tests
+tests_proof_soak_CPPFLAGS = $(ASSERTING_CPPFLAGS) -iquote $(srcdir)/tests
 tests_proof_soak_LDADD = lib/libcore.la
 tests_proof_soak_LDFLAGS = $(AM_LDFLAGS) -no-install
 

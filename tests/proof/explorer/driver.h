@@ -18,6 +18,7 @@ void history_perform(call *request);
 bool history_agrees(void *model, const call *made);
 /* Does both for a call that no other overlaps, and fails if they differ. */
 void history_call_alone(call request);
+void history_run_checker(void);
 
 void history_print(size_t lane_number, const call *made);
 

@@ -10,6 +10,7 @@ enum { MAX_OPERATIONS = 32 };
 static struct {
     const subject *subject;
     void (*invariant)(const void *model);
+    void (*checker)(void);
     unsigned weights[MAX_OPERATIONS];
     unsigned total_weight;
     unsigned events;
@@ -82,6 +83,7 @@ void history_call_alone(call request)
     }
     if (history.invariant)
         history.invariant(history.subject->model);
+    history_run_checker();
 }
 
 void history_begin(const subject *tested)
@@ -89,6 +91,7 @@ void history_begin(const subject *tested)
     REQUIRE(tested->operation_count <= MAX_OPERATIONS && tested->model_size <= MODEL_LIMIT);
     history.subject = tested;
     history.invariant = NULL;
+    history.checker = NULL;
     history.events = 0;
     history.values = 0;
 }
@@ -96,6 +99,17 @@ void history_begin(const subject *tested)
 void history_set_invariant(void (*require)(const void *model))
 {
     history.invariant = require;
+}
+
+void history_set_checker(void (*check)(void))
+{
+    history.checker = check;
+}
+
+void history_run_checker(void)
+{
+    if (history.checker)
+        history.checker();
 }
 
 void history_prepare(unsigned kind, unsigned key)

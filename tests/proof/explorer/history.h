@@ -59,6 +59,8 @@ unsigned history_scale(unsigned raced, unsigned alone);
 void history_begin(const subject *tested);
 /* Has `require` called after each call that no other overlaps, to compare more than the call's result. */
 void history_set_invariant(void (*require)(const void *model));
+/* Has `check` called after each such call, and after a race. It asserts the object's own invariants. */
+void history_set_checker(void (*check)(void));
 /* Makes one call at once, to reach a starting state. */
 void history_prepare(unsigned kind, unsigned key);
 /* Makes `count` such calls, on consecutive keys that may or may not include those that will be raced. */

@@ -143,4 +143,5 @@ void history_check(void)
     history_perform(inspection);
     if (!can_order_the_rest(history_subject()->model))
         report_history();
+    history_run_checker();
 }
