@@ -9,12 +9,13 @@
 /* What was in force before. */
 typedef struct creel_cancel_state {
     int pthread_state;
+    unsigned forks; /* a child that was forked meanwhile does not get the stop event back */
     struct creel_flag *stop;
 } creel_cancel_state;
 
 static inline creel_cancel_state creel_cancel_defer(void)
 {
-    creel_cancel_state state = {.stop = creel_self.stop};
+    creel_cancel_state state = {.forks = creel_forks, .stop = creel_self.stop};
     creel_self.stop = NULL;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state.pthread_state);
     return state;
@@ -22,7 +23,7 @@ static inline creel_cancel_state creel_cancel_defer(void)
 
 static inline void creel_cancel_restore(creel_cancel_state state)
 {
-    creel_self.stop = state.stop;
+    creel_self.stop = state.forks == creel_forks ? state.stop : NULL;
     pthread_setcancelstate(state.pthread_state, &state.pthread_state);
 }
 

@@ -1,5 +1,7 @@
 #include "base/host.h"
 
+#include "base/cgroup.h"
+
 #include <dlfcn.h>
 #include <sched.h>
 #include <string.h>
@@ -11,9 +13,9 @@
 #define RUNNING_ON_VALGRIND 0
 #endif
 
-struct creel_host creel_host = {.cpus = 1};
+struct creel_host creel_host = {.cpus = 1, .quota = UINT_MAX, .root = ""};
 
-unsigned creel_count_cpus(void)
+static unsigned count_allowed_cpus(void)
 {
 #if CREEL_HAS_AFFINITY
     cpu_set_t allowed;
@@ -22,6 +24,24 @@ unsigned creel_count_cpus(void)
 #endif
     const long online = sysconf(_SC_NPROCESSORS_ONLN);
     return online > 1 ? (unsigned)online : 1;
+}
+
+unsigned creel_count_cpus(void)
+{
+    return (unsigned)creel_min(count_allowed_cpus(), creel_host.quota);
+}
+
+unsigned creel_recount_cpus(void)
+{
+    return (unsigned)creel_min(count_allowed_cpus(), creel_cgroup_cpus(creel_host.root));
+}
+
+/* Under a quota of one CPU, a spin uses up the time that the awaited thread needs. */
+void creel_learn_cpus(void)
+{
+    creel_host.quota = creel_cgroup_cpus(creel_host.root);
+    creel_host.cpus = creel_count_cpus();
+    creel_host.spins = creel_host.cpus > 1 && !creel_host.detector;
 }
 
 #if CREEL_HAS_WEAK_REFERENCES
@@ -55,9 +75,8 @@ static void find_tsan(void)
 __attribute__((constructor(101))) static void learn_host(void)
 {
     find_tsan();
-    creel_host.cpus = creel_count_cpus();
     creel_host.detector = RUNNING_ON_VALGRIND || creel_host.tsan_acquire;
     /* A detector follows the fast mutex only if it has instrumented its atomics. */
     creel_host.fast_mutex = CREEL_HAS_FAST_MUTEX && (CREEL_TSAN_BUILD || !creel_host.detector);
-    creel_host.spins = creel_host.cpus > 1 && !creel_host.detector;
+    creel_learn_cpus();
 }

@@ -1,3 +1,26 @@
 #include "base/thread.h"
 
+#include <pthread.h>
+
 CREEL_THREAD_LOCAL struct creel_thread creel_self;
+unsigned creel_forks;
+
+/* The child's one thread is nobody's worker. Nor can it keep its stop event, whose mutex may be held by a
+ * thread that the child does not have. */
+static void begin_child(void)
+{
+    creel_forks++;
+    if (creel_self.program_mask)
+        pthread_sigmask(SIG_SETMASK, creel_self.program_mask, NULL);
+    creel_self.program_mask = NULL;
+    creel_self.spawned = NULL;
+    creel_self.running = creel_self.discarding = NULL;
+    creel_self.stop = NULL;
+}
+
+/* A child's handlers run in the order of their registration, so the program's own come after this one. The C
+ * library forgets it when a plugin is unloaded. */
+__attribute__((constructor(101))) static void watch_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, begin_child);
+}

@@ -4,6 +4,7 @@
 
 #include "base/compiler.h"
 
+#include <signal.h>
 #include <stdbool.h>
 
 struct creel_thread {
@@ -23,8 +24,18 @@ struct creel_thread {
 
     size_t obligations;             /* loaders and listeners running in this thread, one inside another */
     struct creel_thread *waits_for; /* guarded by the mutex in sync/waitgraph.c */
+
+    /* Both are NULL unless the library started this thread. A child that it forks is given that mask. */
+    const struct creel_spawned *spawned;
+    const sigset_t *program_mask;
+
+    struct creel_frame *running, *discarding; /* the innermost of each kind; see tasks/job.h */
 };
 
 extern CREEL_THREAD_LOCAL struct creel_thread creel_self;
+
+/* How many forks lie between the process that loaded the library and this one. An object that records it can
+ * tell that it has been inherited. It changes only inside fork, while the child has one thread. */
+extern __attribute__((visibility("hidden"))) unsigned creel_forks;
 
 #endif

@@ -192,7 +192,7 @@ static void dismiss_and_unlock(creel_pool *pool, const struct recruits *recruits
 static creel_status set_thread_count(creel_pool *pool, size_t threads, creel_pool **published)
 {
     if (threads == 0)
-        threads = creel_count_cpus();
+        threads = creel_recount_cpus();
     struct recruits recruits = {0};
     const creel_cancel_state state = creel_cancel_defer();
     creel_mutex_lock(&pool->mutex);
