@@ -8,16 +8,11 @@
 
 enum { LOCKS_ON_STACK = 16 };
 
-/* How long the lock may stay free for a woken waiter before another takes it. */
-#define LOCK_PATIENCE_NS (10 * CREEL_MILLISECOND)
-/* A call on a list or deque does not make an acquire time out sooner than this. */
-#define PASSING_CALL_GRACE_NS (20 * CREEL_MILLISECOND)
-
 static void init_lock(creel_lock *lock, bool is_recursive, bool is_embedded)
 {
     *lock = (creel_lock){.is_recursive = is_recursive, .is_embedded = is_embedded};
     creel_mutex_init(&lock->mutex);
-    creel_contest_init(&lock->contest, LOCK_PATIENCE_NS);
+    creel_contest_init(&lock->contest, CREEL_PATIENCE_NS);
 }
 
 void creel_lock_init_embedded(creel_lock *lock)
@@ -56,30 +51,29 @@ static bool is_free(const creel_lock *lock)
     return creel_owner_read(&lock->owner) == 0;
 }
 
-static bool is_free_for(const creel_lock *lock, const creel_contender *contender)
+struct lock_turn {
+    creel_contest_call call;
+    const creel_lock *lock;
+    int64_t deadline, grace;
+};
+
+static size_t look_at_lock(creel_contest_call *call)
 {
-    return creel_contest_unreserved(&lock->contest, is_free(lock), contender) > 0;
+    const struct lock_turn *turn = CREEL_CONTAINER_OF(call, struct lock_turn, call);
+    const bool is_only_borrowed = turn->lock->is_borrowed && turn->lock->depth == 0;
+    call->deadline = is_only_borrowed ? creel_later(turn->deadline, turn->grace) : turn->deadline;
+    return is_free(turn->lock);
 }
 
-/* Waits until the caller may take the lock; false if it may not at the deadline. By then it is no longer
- * willing to wait, so it ignores a reservation. An owner that is only borrowing extends the deadline to
- * `grace`. */
+/* Waits until the caller may take the lock; false if it may not at the deadline. An owner that is only
+ * borrowing extends the deadline to `grace`. */
 static bool await_turn_locked(creel_lock *lock, int64_t deadline, int64_t grace)
 {
     const creel_cancel_state state = creel_cancel_defer();
-    creel_contender contender = {.need = 1};
-    while (!is_free_for(lock, &contender)) {
-        const bool is_only_borrowed = lock->is_borrowed && lock->depth == 0;
-        const int64_t until = is_only_borrowed ? creel_later(deadline, grace) : deadline;
-        if (creel_has_passed(until))
-            break;
-        creel_contest_wait(&lock->contest, &lock->mutex, &contender, until, NULL);
-        if (contender.waiter.claimed && !is_free_for(lock, &contender))
-            creel_contest_overtaken(&lock->contest, &contender);
-    }
-    creel_contest_withdraw(&lock->contest, &contender);
+    struct lock_turn turn = {{.look = look_at_lock}, lock, deadline, grace};
+    const creel_status status = creel_contest_await(&lock->contest, &lock->mutex, &turn.call);
     creel_cancel_restore(state);
-    return is_free(lock);
+    return status == CREEL_OK;
 }
 
 void creel_lock_vacate_locked(creel_lock *lock, bool gives_way, creel_wakeups *wakeups)
@@ -130,7 +124,7 @@ static CREEL_NOINLINE creel_status acquire_contended(creel_lock *lock, bool has_
 {
     const int64_t deadline = creel_deadline(timeout);
     const bool is_timed = lock->is_embedded && deadline != CREEL_NEVER;
-    const int64_t grace = is_timed ? creel_now() + PASSING_CALL_GRACE_NS : CREEL_NEVER;
+    const int64_t grace = is_timed ? creel_now() + CREEL_PASSING_CALL_GRACE_NS : CREEL_NEVER;
     if (!has_mutex && !creel_mutex_lock_contended(&lock->mutex, CREEL_PAUSE, creel_later(deadline, grace)))
         return CREEL_TIMEOUT;
     lock->timed_waiters += is_timed;
@@ -160,7 +154,8 @@ creel_status creel_lock_acquire(creel_lock *lock, creel_timeout timeout)
     if (creel_lock_is_mine(lock))
         return acquire_again(lock);
     const bool has_mutex = creel_mutex_try_lock(&lock->mutex);
-    if (!(has_mutex && is_free_for(lock, NULL)) && acquire_contended(lock, has_mutex, timeout) != CREEL_OK)
+    const bool is_turn = has_mutex && creel_contest_unreserved(&lock->contest, is_free(lock), NULL) > 0;
+    if (!is_turn && acquire_contended(lock, has_mutex, timeout) != CREEL_OK)
         return CREEL_TIMEOUT;
     creel_owner_write(&lock->owner, creel_thread_name());
     lock->depth = 1;

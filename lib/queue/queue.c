@@ -6,10 +6,6 @@
 
 #include <errno.h>
 
-/* How long a woken waiter has to come for its work before another takes it. A shorter time would wake the
- * standby of a busy queue more often for nothing. */
-#define QUEUE_PATIENCE_NS (100 * CREEL_MILLISECOND)
-
 static size_t capacity_bound(size_t capacity)
 {
     return capacity > 0 ? capacity : SIZE_MAX;
@@ -31,7 +27,7 @@ static bool are_valid_queue_options(const creel_queue_options *options)
 static void side_init(creel_side *side)
 {
     creel_mutex_init(&side->mutex);
-    creel_contest_init(&side->contest, QUEUE_PATIENCE_NS);
+    creel_contest_init(&side->contest, CREEL_QUEUE_PATIENCE_NS);
     atomic_init(&side->published, 0);
 }
 

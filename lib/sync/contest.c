@@ -1,7 +1,5 @@
 #include "sync/contest.h"
 
-#define FAVOUR_AFTER_NS CREEL_MILLISECOND
-
 /* The standby keeps its role until this many alarms have passed with nobody woken, so that a busy object does
  * not nudge a new one for each wake-up. The first alarm may have been set before the last wake-up, so only
  * the second proves a whole quiet period. */
@@ -49,6 +47,7 @@ static void claim_contender(creel_contest *contest, creel_contender *contender, 
 
 static void appoint_standby(creel_contest *contest, creel_contender *contender, int64_t from)
 {
+    CREEL_ASSERT(contender->is_listed);
     contest->standby = contender;
     contest->alarm = creel_time_add(from, contest->patience_ns);
 }
@@ -127,7 +126,7 @@ void creel_contest_overtaken(creel_contest *contest, creel_contender *contender)
     const creel_contender *rival = contest->favoured ? contest->favoured : creel_contest_first(contest);
     if (rival && rival->waiter.ticket < contender->waiter.ticket)
         return;
-    if (creel_now() - contender->since >= FAVOUR_AFTER_NS)
+    if (creel_now() - contender->since >= CREEL_FAVOUR_AFTER_NS)
         contest->favoured = contender;
 }
 
@@ -167,6 +166,7 @@ void creel_contest_dequeued(creel_contest *contest, creel_contender *contender)
 {
     unlist_contender(contest, contender);
     if (contender->is_counted && contender->epoch == contest->epoch) {
+        CREEL_ASSERT(contest->awake > 0 && contest->awake_need >= contender->need);
         contest->awake--;
         contest->awake_need -= contender->need;
     }
@@ -200,5 +200,36 @@ creel_status creel_contest_wait(creel_contest *contest, creel_mutex *mutex, cree
             status = CREEL_OK;
     } while (status == CREEL_TIMEOUT && !creel_has_passed(deadline));
     creel_contest_dequeued(contest, contender);
+    return status;
+}
+
+static void contest_call_cancelled(creel_waiter *waiter)
+{
+    creel_contest_call *call = CREEL_CONTAINER_OF(waiter, creel_contest_call, contender.waiter);
+    creel_contest_dequeued(call->contest, &call->contender);
+    creel_contest_withdraw(call->contest, &call->contender);
+    call->cancelled(call);
+}
+
+creel_status creel_contest_await(creel_contest *contest, creel_mutex *mutex, creel_contest_call *call)
+{
+    CREEL_ASSERT_HELD(mutex);
+    creel_contender *contender = &call->contender;
+    call->contest = contest;
+    contender->need = 1;
+    creel_status status = CREEL_OK;
+    while (status != CREEL_CANCELLED) {
+        const size_t work = call->look(call);
+        /* This may take the favour from a later waiter, and the work that was reserved for that one. */
+        if (contender->waiter.claimed && creel_contest_unreserved(contest, work, contender) == 0)
+            creel_contest_overtaken(contest, contender);
+        if (creel_contest_unreserved(contest, work, contender) > 0 || creel_has_passed(call->deadline)) {
+            status = work > 0 ? CREEL_OK : CREEL_TIMEOUT;
+            break;
+        }
+        status = creel_contest_wait(contest, mutex, contender, call->deadline, contest_call_cancelled);
+    }
+    creel_contest_withdraw(contest, contender);
+    CREEL_ASSERT(!contender->is_listed && contest->standby != contender);
     return status;
 }

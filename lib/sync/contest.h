@@ -12,10 +12,15 @@
  * work that it needs is reserved: callers that are willing to wait leave that much. The standby's alarm also
  * ends the favour of a waiter that has not come for its work.
  *
- * The owner's mutex guards a contest and its contenders. */
+ * The owner's mutex guards a contest and its contenders. Whenever it is unlocked:
+ *   - the standby, if there is one, is listed;
+ *   - the favoured contender, if there is one, belongs to a call that has not returned; and
+ *   - if there are both listed waiters and work for them, some thread that will take or offer that work is
+ *     awake or has an alarm set. The owner keeps this true by calling creel_contest_offer. */
 #ifndef CREEL_LIB_SYNC_CONTEST_H
 #define CREEL_LIB_SYNC_CONTEST_H
 
+#include "sync/timing.h"
 #include "sync/waitq.h"
 
 /* One call's part in a contest, through all of its sleeps. Starts zeroed, but for `need`. */
@@ -69,10 +74,40 @@ static CREEL_INLINE size_t creel_contest_unreserved(const creel_contest *contest
  * larger one, which such callers could otherwise keep from ever being met. */
 size_t creel_contest_unreserved_now(const creel_contest *contest, size_t work);
 
-/* Another thread took the work that `contender` was due. Favours it, if it has waited long and longest. */
-void creel_contest_overtaken(creel_contest *contest, creel_contender *contender);
 /* The longest waiting of those listed, or NULL. */
 creel_contender *creel_contest_first(const creel_contest *contest);
+
+/* One call's wait for one unit of work. It goes inside a struct that holds whatever its functions need. */
+typedef struct creel_contest_call {
+    int64_t deadline;
+    /* How much work there is now, reserved or not. It runs with the mutex held, and may move the deadline. */
+    size_t (*look)(struct creel_contest_call *call);
+    /* Runs with the mutex held if pthread_cancel ends the wait, and must offer the work and unlock. It may be
+     * NULL if cancellation is put off. */
+    void (*cancelled)(struct creel_contest_call *call);
+    creel_contest *contest; /* these two start zeroed */
+    creel_contender contender;
+} creel_contest_call;
+
+/* Waits until the call may take a unit of work. The caller holds `mutex`, and does again on return.
+ *   - CREEL_OK means that `look` has just found work, and the mutex has been held since. Before the deadline
+ *     that work is not reserved for another. At the deadline it may be, so that no call fails for the sake of
+ *     a favoured waiter. CREEL_TIMEOUT means that there is none, and CREEL_CANCELLED that the stop event
+ *     ended the wait.
+ *   - The call keeps its place in line through all of its sleeps, and can become the favoured one.
+ *   - However it ends, the call has left the contest and has nothing reserved. It may have been woken for
+ *     work that it does not take, so the caller must offer any that is left before it unlocks. */
+creel_status creel_contest_await(creel_contest *contest, creel_mutex *mutex, creel_contest_call *call);
+
+/* One sleep of such a wait. Gives CREEL_OK when the caller should look for work again. `cancelled` must call
+ * creel_contest_dequeued first. */
+creel_status creel_contest_wait(creel_contest *contest, creel_mutex *mutex, creel_contender *contender,
+                                int64_t deadline, creel_cancelled_fn cancelled);
+
+/* The steps of both, for a queue, whose callers may wait in several contests with the steps of waitq.h. */
+
+/* Another thread took the work that `contender` was due. Favours it, if it has waited long and longest. */
+void creel_contest_overtaken(creel_contest *contest, creel_contender *contender);
 
 /* Every call that has waited ends with this, whatever its outcome. True if it had been favoured, so that the
  * caller must offer what was reserved. */
@@ -83,14 +118,6 @@ static inline bool creel_contest_withdraw(creel_contest *contest, const creel_co
     contest->favoured = NULL;
     return true;
 }
-
-/* Sleeps with `mutex` released, and returns holding it. Gives CREEL_OK when the caller should look for work
- * again, and otherwise CREEL_TIMEOUT or CREEL_CANCELLED. A cancellation point: `cancelled` must call
- * creel_contest_dequeued, withdraw, offer and unlock. It may be NULL if cancellation is put off. */
-creel_status creel_contest_wait(creel_contest *contest, creel_mutex *mutex, creel_contender *contender,
-                                int64_t deadline, creel_cancelled_fn cancelled);
-
-/* The same in steps, for a caller that uses the steps of waitq.h. */
 
 /* Gives a contender its place in the order, even if it need not sleep yet. False if it has one already. */
 bool creel_contest_arrive(creel_contest *contest, creel_contender *contender);

@@ -61,7 +61,7 @@ bool creel_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadlin
     (void)scope;
     const int64_t left = deadline - creel_now();
     if (left > 0 && atomic_load_explicit(word, memory_order_relaxed) == expected)
-        creel_nap(creel_earlier(left, CREEL_MILLISECOND));
+        creel_nap(creel_earlier(left, CREEL_POLL_NS));
     return atomic_load_explicit(word, memory_order_relaxed) != expected;
 }
 

@@ -2,6 +2,8 @@
 #ifndef CREEL_LIB_SYNC_FUTEX_H
 #define CREEL_LIB_SYNC_FUTEX_H
 
+#include "sync/timing.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -20,6 +22,6 @@ void creel_nap(int64_t ns);
  * a thread that is about to sleep has no way to report that. Those of glibc, musl and macOS cannot fail. */
 #define CREEL_UNTIL_INITIALIZED(call)                                                                        \
     while ((call) != 0)                                                                                      \
-    creel_nap(CREEL_MILLISECOND)
+    creel_nap(CREEL_POLL_NS)
 
 #endif

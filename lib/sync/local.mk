@@ -5,4 +5,4 @@ LIB_SOURCES += \
 	lib/sync/fast_mutex.c lib/sync/fast_mutex.h lib/sync/futex.c lib/sync/futex.h lib/sync/mutex.c \
 	lib/sync/mutex.h lib/sync/native_mutex.c lib/sync/parker.c lib/sync/parker.h lib/sync/readyfd.c \
 	lib/sync/readyfd.h lib/sync/spin.c lib/sync/spin.h lib/sync/waitgraph.c lib/sync/waitgraph.h \
-	lib/sync/waitq.c lib/sync/waitq.h
+	lib/sync/timing.h lib/sync/waitq.c lib/sync/waitq.h

@@ -1,22 +1,16 @@
 /* A spin pays when it is shorter than the sleep and wake-up that it saves, so each thread keeps account. The
- * time that a spin takes beyond FREE_NS is added to the thread's debt. After a spin that fails, or when the
- * debt is too large, the thread sleeps without spinning for its next few waits, and that number doubles each
- * time. So a busy pipeline never sleeps, and one with little traffic almost never spins. */
+ * time that a spin takes beyond CREEL_SPIN_FREE_NS is added to the thread's debt. After a spin that fails, or
+ * when the debt is too large, the thread sleeps without spinning for its next few waits, and that number
+ * doubles each time. So a busy pipeline never sleeps, and one with little traffic almost never spins. */
 #include "sync/spin.h"
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "sync/timing.h"
 
 #include <sched.h>
 
-enum {
-    GATHER_NS = 1000,   /* how long to let a stream's items gather before looking */
-    FREE_NS = 1500,     /* a spin this short is cheaper than any sleep */
-    LIMIT_NS = 4000,    /* the longest ordinary spin */
-    WAKE_UP_NS = 50000, /* enough for a sleeping CPU to start and answer */
-    MAX_DEBT_NS = 8000,
-    MAX_PENALTY = 255
-};
+enum { MAX_PENALTY = 255 };
 
 static void relax(void)
 {
@@ -44,9 +38,10 @@ static void penalize(void)
 
 static void account(int64_t spent_ns)
 {
-    const int64_t debt = creel_self.spin.debt_ns + creel_earlier(spent_ns, LIMIT_NS) - FREE_NS;
+    const int64_t debt =
+        creel_self.spin.debt_ns + creel_earlier(spent_ns, CREEL_SPIN_LIMIT_NS) - CREEL_SPIN_FREE_NS;
     creel_self.spin.debt_ns = debt > 0 ? (int32_t)debt : 0;
-    if (debt > MAX_DEBT_NS)
+    if (debt > CREEL_SPIN_MAX_DEBT_NS)
         penalize();
     else if (debt <= 0)
         creel_self.spin.penalty = (uint16_t)(creel_self.spin.penalty * 7 / 8);
@@ -68,10 +63,11 @@ static CREEL_INLINE bool spin_until(progress_fn progress, void *word, uint64_t s
     }
 
     const int64_t start = creel_now();
-    const int64_t end = creel_earlier(deadline, start + (expects_answer ? WAKE_UP_NS : LIMIT_NS));
+    const int64_t end =
+        creel_earlier(deadline, start + (expects_answer ? CREEL_SPIN_WAKE_UP_NS : CREEL_SPIN_LIMIT_NS));
     int64_t now = start;
     if (may_gather && creel_self.spin.is_streaming)
-        creel_spin_pause(GATHER_NS);
+        creel_spin_pause(CREEL_SPIN_GATHER_NS);
     uint64_t moved;
     while ((moved = progress(word, seen)) == 0) {
         now = creel_now();

@@ -15,11 +15,9 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "coord/watch/listener.h"
+#include "sync/timing.h"
 
 enum { DELIVERY_SHARE = 256 };
-#define DELIVERY_PATIENCE_NS (20 * CREEL_MILLISECOND)
-/* Raised limits last this long, so that a program that blocks its listener often does not pay each time. */
-#define STALLS_KEPT_NS CREEL_SECOND
 
 struct held_setter {
     creel_waiter waiter;
@@ -31,7 +29,7 @@ struct held_setter {
 
 void creel_delivery_init(creel_delivery *delivery)
 {
-    *delivery = (creel_delivery){.share = DELIVERY_SHARE, .patience_ns = DELIVERY_PATIENCE_NS};
+    *delivery = (creel_delivery){.share = DELIVERY_SHARE, .patience_ns = CREEL_DELIVERY_PATIENCE_NS};
     creel_waitq_init(&delivery->setters);
 }
 
@@ -75,7 +73,7 @@ static void end_backlog_locked(creel_delivery *delivery, creel_watch_deferred *d
 {
     creel_revision_release_locked(delivery->heard, deferred);
     delivery->heard = NULL;
-    if (delivery->stalls > 0 && creel_now() - delivery->last_stall >= STALLS_KEPT_NS)
+    if (delivery->stalls > 0 && creel_now() - delivery->last_stall >= CREEL_STALLS_KEPT_NS)
         delivery->stalls = 0;
 }
 

@@ -4,8 +4,6 @@
 #include "sync/contest.h"
 #include "sync/readyfd.h"
 
-/* How long a change may wait for the reader that was woken for it, before another takes it. */
-#define READER_PATIENCE_NS (10 * CREEL_MILLISECOND)
 /* How many unread changes a destroy releases before it lets other threads have the watch. */
 enum { CHANGES_PER_STEP = 1024 };
 
@@ -23,7 +21,7 @@ struct creel_subscription {
 };
 
 struct change_reader {
-    creel_contender contender;
+    creel_contest_call call;
     creel_subscription *subscription;
 };
 
@@ -94,7 +92,7 @@ creel_status creel_watch_subscribe(creel_watch *watch, size_t capacity, void *cu
     if (made) {
         *made = (creel_subscription){
             .watch = watch, .capacity = capacity > 0 ? capacity : SIZE_MAX, .before = watch->current};
-        creel_contest_init(&made->readers, READER_PATIENCE_NS);
+        creel_contest_init(&made->readers, CREEL_PATIENCE_NS);
         creel_link_append(&watch->subscriptions, &made->link);
         watch->current->references++;
         watch->references++;
@@ -125,38 +123,29 @@ static creel_status copy_change_locked(const creel_subscription *subscription, v
     return status;
 }
 
-static void change_reader_cancelled(creel_waiter *waiter)
+static size_t look_for_change(creel_contest_call *call)
 {
-    struct change_reader *reader = CREEL_CONTAINER_OF(waiter, struct change_reader, contender.waiter);
-    creel_subscription *subscription = reader->subscription;
+    return changes_ready(CREEL_CONTAINER_OF(call, struct change_reader, call)->subscription);
+}
+
+static void change_reader_cancelled(creel_contest_call *call)
+{
+    creel_subscription *subscription = CREEL_CONTAINER_OF(call, struct change_reader, call)->subscription;
     creel_watch_deferred deferred = {0};
-    creel_contest_dequeued(&subscription->readers, &reader->contender);
-    creel_contest_withdraw(&subscription->readers, &reader->contender);
     offer_changes_locked(subscription, &deferred);
     creel_watch_unlock(subscription->watch, &deferred);
 }
 
-static bool has_change_for(const creel_subscription *subscription, const creel_contender *contender)
-{
-    return creel_contest_unreserved(&subscription->readers, changes_ready(subscription), contender) > 0;
-}
-
-/* True if the stop event ended the wait. A caller that is out of time or stopped may still take a change that
- * was reserved for another reader. */
+/* True if the stop event ended the wait. The caller may then still take a change that is reserved. */
 static bool await_change_locked(creel_subscription *subscription, creel_timeout timeout)
 {
-    struct change_reader reader = {.contender = {.need = 1}, .subscription = subscription};
-    const int64_t deadline = creel_deadline(timeout);
-    creel_status woken;
-    do {
-        woken = creel_contest_wait(&subscription->readers, &subscription->watch->mutex, &reader.contender,
-                                   deadline, change_reader_cancelled);
-        /* This may take the favour from a later reader, and the change that was reserved for that one. */
-        if (reader.contender.waiter.claimed && !has_change_for(subscription, &reader.contender))
-            creel_contest_overtaken(&subscription->readers, &reader.contender);
-    } while (woken == CREEL_OK && !has_change_for(subscription, &reader.contender));
-    creel_contest_withdraw(&subscription->readers, &reader.contender);
-    return woken == CREEL_CANCELLED;
+    if (creel_contest_unreserved(&subscription->readers, changes_ready(subscription), NULL) > 0)
+        return false;
+    struct change_reader reader = {
+        {.deadline = creel_deadline(timeout), .look = look_for_change, .cancelled = change_reader_cancelled},
+        subscription};
+    creel_mutex *mutex = &subscription->watch->mutex;
+    return creel_contest_await(&subscription->readers, mutex, &reader.call) == CREEL_CANCELLED;
 }
 
 creel_status creel_subscription_next(creel_subscription *subscription, void *before, void *after,
@@ -165,7 +154,7 @@ creel_status creel_subscription_next(creel_subscription *subscription, void *bef
     creel_status status = lock_subscription(subscription, true, before ? before : after);
     if (status != CREEL_OK)
         return status;
-    const bool is_stopped = !has_change_for(subscription, NULL) && await_change_locked(subscription, timeout);
+    const bool is_stopped = await_change_locked(subscription, timeout);
 
     creel_watch *watch = subscription->watch;
     creel_watch_deferred deferred = {0};

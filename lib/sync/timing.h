@@ -1,0 +1,41 @@
+/* Every length of time that the library chooses for a wait within one process. A "promised" one is stated by
+ * the man page named, and may not grow. A "tuned" one may change, and the benchmark rows named show its
+ * effect. */
+#ifndef CREEL_LIB_SYNC_TIMING_H
+#define CREEL_LIB_SYNC_TIMING_H
+
+#include <creel/common.h>
+
+/* Contests (contest.h). */
+
+/* Promised, creel(7): how long a waiter may be overtaken before it is favoured. */
+#define CREEL_FAVOUR_AFTER_NS CREEL_MILLISECOND
+/* Promised, creel_lock(3), creel_pool(3) and creel_watch(3): how long work is left for a woken thread before
+ * another takes it. */
+#define CREEL_PATIENCE_NS (10 * CREEL_MILLISECOND)
+/* Promised, creel_queue(3): the same for a queue. Less would wake a busy queue's standby for nothing. */
+#define CREEL_QUEUE_PATIENCE_NS (100 * CREEL_MILLISECOND)
+/* Promised, creel_lock(3): a call on a list or deque does not make an acquire time out sooner than this. */
+#define CREEL_PASSING_CALL_GRACE_NS (20 * CREEL_MILLISECOND)
+
+/* A watch's setters (coord/watch/delivery.c). */
+
+/* Promised, creel_watch(3): how long they wait for a listener that does not return. */
+#define CREEL_DELIVERY_PATIENCE_NS (20 * CREEL_MILLISECOND)
+/* Promised, creel_watch(3): how long the limits that such a stall has raised stay raised. */
+#define CREEL_STALLS_KEPT_NS CREEL_SECOND
+
+/* Spinning for an item, room or a result (spin.c). Tuned, by the FIFO's rows: 1+1 threads for the first, the
+ * round trip for the next three, and the item every 200 microseconds for the last. */
+enum {
+    CREEL_SPIN_GATHER_NS = 1000,   /* how long to let a stream's items gather before looking */
+    CREEL_SPIN_FREE_NS = 1500,     /* a spin this short is cheaper than any sleep */
+    CREEL_SPIN_LIMIT_NS = 4000,    /* the longest ordinary spin */
+    CREEL_SPIN_WAKE_UP_NS = 50000, /* enough for a sleeping CPU to start and answer */
+    CREEL_SPIN_MAX_DEBT_NS = 8000  /* how much spinning may fail to pay before it stops */
+};
+
+/* Tuned, by no row: how often to look again where the system can send no wake-up. */
+#define CREEL_POLL_NS CREEL_MILLISECOND
+
+#endif
