@@ -7,12 +7,12 @@
 CREEL_BEGIN_DECLS
 
 typedef struct creel_amqp_options {
-    size_t max_taken;        /* by this handle, and so its prefetch; gets wait at the limit. 0: 16 */
+    size_t max_taken;        /* taken or resting in this handle; gets wait at the limit. 0: 16 */
     size_t capacity;         /* in bytes, for a new queue. The broker may overshoot it. 0: unbounded */
     unsigned max_deliveries; /* for a new queue; a message then moves to the queue NAME.dead. 0: 20 */
     unsigned heartbeat_s;    /* a broker that is silent for twice this long is given up. 0: 10 */
     bool must_exist;         /* use the queue as it is, and declare nothing */
-    /* PEM files for amqps. NULL: the system's CAs, and no client certificate. */
+    /* PEM files, for amqps URLs only. NULL: the system's CAs, and no client certificate. */
     const char *ca_file, *cert_file, *key_file;
     /* Is told why a call failed, and that a connection was lost or regained. It must not call the handle. */
     void (*report)(const char *problem, void *ctx);

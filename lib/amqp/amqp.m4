@@ -33,6 +33,10 @@ AS_IF([test "$with_amqp" = no], [
   amqp_summary="built, with $amqp_found"
   AC_DEFINE([HAVE_AMQP], [1], [Define to 1 if libcreel-amqp is built.])
   AC_MSG_RESULT([$amqp_found])
+  amqp_saved_libs=$LIBS
+  LIBS=
+  AC_SEARCH_LIBS([dladdr], [dl], [AMQP_LIBS="$AMQP_LIBS $LIBS"])
+  LIBS=$amqp_saved_libs
 ], [
   amqp_summary="not built: it needs librabbitmq and OpenSSL (on Debian: librabbitmq-dev, libssl-dev and pkg-config)"
   AC_MSG_RESULT([no])

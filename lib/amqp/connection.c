@@ -208,33 +208,38 @@ bool creel_amqp_exchange(creel_amqp_connection *connection, int64_t until)
 /* Input */
 
 /* RabbitMQ uses some reply codes both for what may pass and for what will not. Its words tell which. */
-static creel_amqp_refusal refusal_for_reply(int code, const char *text)
+static void note_close(creel_amqp_connection *connection, int code, amqp_bytes_t words)
 {
+    static const char needs_consumer[] = "this kind of queue needs a prefetch as large as max_taken, as ";
     static const struct {
         int code;
         const char *words;
         creel_amqp_refusal refusal;
+        const char *meaning; /* goes before the broker's words */
     } replies[] = {
-        {AMQP_ACCESS_REFUSED, "", {CREEL_SYSTEM, EACCES}},
-        {AMQP_NOT_ALLOWED, ") is reached", {CREEL_OK, 0}}, /* a limit on connections */
-        {AMQP_NOT_ALLOWED, "", {CREEL_SYSTEM, EACCES}},
-        {AMQP_NOT_FOUND, "NOT_FOUND - no queue", {CREEL_NOT_FOUND, 0}},
-        {AMQP_RESOURCE_LOCKED, "", {CREEL_EXISTS, 0}},
-        {AMQP_PRECONDITION_FAILED, "FAILED - inequivalent arg", {CREEL_EXISTS, 0}},
-        {AMQP_PRECONDITION_FAILED, "FAILED - message size", {CREEL_TOO_BIG, 0}},
+        {AMQP_ACCESS_REFUSED, "", {CREEL_SYSTEM, EACCES}, ""},
+        {AMQP_NOT_ALLOWED, ") is reached", {CREEL_OK, 0}, ""}, /* a limit on connections */
+        {AMQP_NOT_ALLOWED, "", {CREEL_SYSTEM, EACCES}, ""},
+        {AMQP_NOT_FOUND, "NOT_FOUND - no queue", {CREEL_NOT_FOUND, 0}, ""},
+        {AMQP_NOT_IMPLEMENTED, "basic.get", {CREEL_UNSUPPORTED, 0}, needs_consumer},
+        {AMQP_RESOURCE_LOCKED, "obtain access to locked", {CREEL_UNSUPPORTED, 0}, needs_consumer},
+        {AMQP_RESOURCE_LOCKED, "", {CREEL_EXISTS, 0}, ""},
+        {AMQP_PRECONDITION_FAILED, "FAILED - inequivalent arg", {CREEL_EXISTS, 0}, ""},
+        {AMQP_PRECONDITION_FAILED, "FAILED - message size", {CREEL_TOO_BIG, 0}, ""},
+        {AMQP_PRECONDITION_FAILED,
+         "FAILED - delivery acknowledgement",
+         {CREEL_OK, 0},
+         "a message was held for longer than consumer_timeout, and "},
+        {0, "", {CREEL_OK, 0}, ""}, /* any other */
     };
-    for (size_t i = 0; i < sizeof replies / sizeof *replies; i++)
-        if (replies[i].code == code && strstr(text, replies[i].words))
-            return replies[i].refusal;
-    return (creel_amqp_refusal){CREEL_OK, 0};
-}
-
-static void note_close(creel_amqp_connection *connection, int code, amqp_bytes_t words)
-{
-    creel_amqp_problem *problem = &connection->problem;
-    creel_amqp_fail(problem, "the broker says: %.*s", (int)words.len, (const char *)words.bytes);
-    problem->refusal = refusal_for_reply(code, problem->text);
-    problem->reply_code = code;
+    char text[CREEL_AMQP_NAME_MAX + 1];
+    snprintf(text, sizeof text, "%.*s", (int)words.len, (const char *)words.bytes);
+    size_t i = 0;
+    while (replies[i].code != 0 && (replies[i].code != code || !strstr(text, replies[i].words)))
+        i++;
+    creel_amqp_refuse(&connection->problem, replies[i].refusal.status, replies[i].refusal.error,
+                      "%sthe broker says: %s", replies[i].meaning, text);
+    connection->problem.reply_code = code;
 }
 
 /* False if the method is for the caller. */

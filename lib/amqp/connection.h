@@ -26,8 +26,10 @@ typedef struct creel_amqp_connection {
     size_t frame_max;
     int64_t heartbeat; /* in nanoseconds. It is 0 until the login has agreed on one */
     int64_t last_read, last_write;
-    int64_t deadline; /* for the replies that creel_amqp_call and creel_amqp_expect wait for */
-    bool is_leaving;  /* those two go on waiting although the handle is closing */
+    int64_t deadline;      /* for the replies that creel_amqp_call and creel_amqp_expect wait for */
+    bool is_leaving;       /* those two go on waiting although the handle is closing */
+    bool has_free_returns; /* the broker counts no delivery for a basic.nack */
+    bool may_inspect;      /* the broker lets this user ask about the queue */
     /* While the broker is short of memory or disk and reads nothing, its reason. Otherwise it is empty. */
     char blocked_by[CREEL_AMQP_NAME_MAX + 1];
 } creel_amqp_connection;

@@ -1,5 +1,6 @@
 /* creel_amqp_open, and the table of operations that passes each call to the sender or the receiver.
  * docs/amqp.md has the design. */
+#include "amqp/lookup.h"
 #include "amqp/receiver.h"
 #include "amqp/sender.h"
 #include "base/sized.h"
@@ -67,12 +68,34 @@ static creel_status get_from_broker(creel_mailbox *mailbox, void *buffer, size_t
 
 static creel_status report_done_to_broker(creel_mailbox *mailbox, const creel_receipt *receipt)
 {
-    return creel_amqp_receiver_settle(&broker_handle_of(mailbox)->receiver, receipt, true);
+    return creel_amqp_receiver_settle(&broker_handle_of(mailbox)->receiver, receipt, CREEL_AMQP_DONE,
+                                      CREEL_PAST);
+}
+
+static creel_status give_back_to_broker_after(creel_mailbox *mailbox, const creel_receipt *receipt,
+                                              creel_timeout delay)
+{
+    return creel_amqp_receiver_settle(&broker_handle_of(mailbox)->receiver, receipt, CREEL_AMQP_GIVEN_BACK,
+                                      creel_deadline(delay));
 }
 
 static creel_status give_back_to_broker(creel_mailbox *mailbox, const creel_receipt *receipt)
 {
-    return creel_amqp_receiver_settle(&broker_handle_of(mailbox)->receiver, receipt, false);
+    return give_back_to_broker_after(mailbox, receipt, CREEL_NOWAIT);
+}
+
+static creel_status put_back_to_broker(creel_mailbox *mailbox, const creel_receipt *receipt)
+{
+    return creel_amqp_receiver_settle(&broker_handle_of(mailbox)->receiver, receipt, CREEL_AMQP_PUT_BACK,
+                                      CREEL_PAST);
+}
+
+/* A put is on disk before it returns, which leaves the dones. */
+static creel_status sync_with_broker(creel_mailbox *mailbox)
+{
+    if (is_inside_report(mailbox))
+        return CREEL_DEADLOCK;
+    return creel_amqp_receiver_sync(&broker_handle_of(mailbox)->receiver);
 }
 
 static creel_status get_broker_stats(creel_mailbox *mailbox, creel_mailbox_stats *stats, size_t stats_size)
@@ -80,9 +103,8 @@ static creel_status get_broker_stats(creel_mailbox *mailbox, creel_mailbox_stats
     (void)stats_size;
     if (is_inside_report(mailbox))
         return CREEL_DEADLOCK;
-    creel_amqp_sender_get_stats(&broker_handle_of(mailbox)->sender, stats);
     creel_amqp_receiver_get_stats(&broker_handle_of(mailbox)->receiver, stats);
-    return CREEL_OK;
+    return creel_amqp_sender_get_stats(&broker_handle_of(mailbox)->sender, stats);
 }
 
 /* It has no join or seal, as AMQP cannot tell the truth about either. */
@@ -93,7 +115,10 @@ static const creel_mailbox_operations broker_operations = {.size = sizeof broker
                                                            .get = get_from_broker,
                                                            .done = report_done_to_broker,
                                                            .give_back = give_back_to_broker,
-                                                           .get_stats = get_broker_stats};
+                                                           .get_stats = get_broker_stats,
+                                                           .give_back_after = give_back_to_broker_after,
+                                                           .put_back = put_back_to_broker,
+                                                           .sync = sync_with_broker};
 
 /* A handle that can report and be destroyed, or NULL if there is no memory. */
 static broker_handle *new_broker_handle(const creel_amqp_options *options)
@@ -134,6 +159,7 @@ static creel_amqp_refusal connect_broker_handle(broker_handle *handle, int64_t d
     if (creel_now() < deadline) {
         if (creel_stop_requested())
             return (creel_amqp_refusal){CREEL_CANCELLED, 0};
+        creel_amqp_prepare_lookups(&handle->shared.settings);
         creel_amqp_problem problem = {0};
         if (!creel_amqp_receiver_start(&handle->receiver, &problem) ||
             !creel_amqp_link_start(&handle->sender.link, &problem)) {

@@ -2,7 +2,9 @@
  * is left to finish alone if the deadline passes or the handle is destroyed. The two threads share a box. */
 #include "amqp/lookup.h"
 
+#include <arpa/inet.h>
 #include <creel/event.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
@@ -13,6 +15,28 @@ typedef struct host_lookup {
     struct addrinfo *addresses;
     int result; /* getaddrinfo's */
 } host_lookup;
+
+/* A thread that is left alone must not have its code unloaded under it, and waiting for it would hold up
+ * dlclose and exit. So the object that has this code, be it libcreel-amqp or a plugin that linked the
+ * archive, is made to stay. A link cannot do that: dlopen would deadlock with a dlclose that is destroying
+ * the handle. */
+static void keep_library_loaded(void)
+{
+    static const char anchor = 0;
+    Dl_info object;
+    if (dladdr(&anchor, &object) && !dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
+        dlerror(); /* it is the program itself, which stays anyway */
+}
+
+void creel_amqp_prepare_lookups(const creel_amqp_settings *settings)
+{
+    for (size_t i = 0; i < settings->url_count; i++) {
+        struct in6_addr address;
+        const char *host = settings->urls[i].host;
+        if (inet_pton(AF_INET, host, &address) != 1 && inet_pton(AF_INET6, host, &address) != 1)
+            keep_library_loaded();
+    }
+}
 
 static void finalize_lookup(void *box)
 {

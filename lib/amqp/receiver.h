@@ -1,47 +1,51 @@
-/* The link that consumes. It keeps the messages that the broker has sent ahead, and checks receipts. */
+/* The link that gets messages from the broker, and tells it what became of them.
+ *
+ * The broker counts a delivery against every message that it has sent, tried or not. So the thread fetches a
+ * message only while a get waits for one. It does not use a consumer for that, because a message that is on
+ * its way when a consumer is cancelled loses a delivery too. Only `prefetch` starts a consumer.
+ *
+ * The thread has at most one request unanswered, and numbers them from 1. The broker answers in order, so an
+ * answer also shows that it has had every verdict that was sent before the request.
+ */
 #ifndef CREEL_LIB_AMQP_RECEIVER_H
 #define CREEL_LIB_AMQP_RECEIVER_H
 
+#include "amqp/arrival.h"
 #include "amqp/link.h"
 
-/* A message from its arrival until it is done or given back. A receipt names one by its index and serial. */
-typedef struct creel_amqp_delivery {
-    struct creel_amqp_delivery *next, *previous;
-    uint64_t tag;        /* the broker's number for it, which rises within a channel */
-    uint64_t serial;     /* not 0 while it is taken */
-    uint64_t deliveries; /* as in the receipt */
-    unsigned char *body; /* NULL once it is taken */
-    size_t size;
-} creel_amqp_delivery;
-
-/* A done or a give-back that the broker has not been sent yet. */
-typedef struct creel_amqp_verdict {
-    uint64_t tag;
-    bool is_done;
-} creel_amqp_verdict;
+typedef enum creel_amqp_request {
+    CREEL_AMQP_NO_REQUEST,
+    CREEL_AMQP_FETCH, /* basic.get: one message, or word that there is none */
+    CREEL_AMQP_COUNT, /* a passive declare. Unlike a fetch, it is not written to a quorum queue's log */
+    CREEL_AMQP_PING   /* basic.qos, which changes nothing, for the sake of its reply */
+} creel_amqp_request;
 
 typedef struct creel_amqp_receiver {
     creel_amqp_link link;
 
-    /* The link's lock guards these. Both arrays have room for `max_taken`, as that is the prefetch. */
-    creel_amqp_delivery *slots, *free_slots;
-    /* Heads a circular list in the order of arrival. Gets take in that order, so those that are taken come
-     * first, and `ready` is the first that is not. It is `&held` if there is none. */
-    creel_amqp_delivery held, *ready;
-    size_t held_count, taken_count;
-    creel_amqp_verdict *verdicts;
-    size_t verdict_count;
-    uint64_t last_serial, done_count;
-    bool is_wanted; /* there has been a get */
+    /* The link's lock guards these. */
+    creel_amqp_inbox inbox;
+    bool is_wanted;             /* there has been a get */
+    bool can_put_back;          /* on this connection */
+    size_t getter_count;        /* gets that are waiting */
+    size_t asker_count;         /* gets and syncs that wait for an answer, and so are all woken by each one */
+    creel_amqp_request request; /* the one that is unanswered */
+    uint64_t last_request;
+    bool needs_answer;    /* an asker needs a fetch or a ping that has not been sent yet */
+    uint64_t last_empty;  /* the last fetch or ping that found nothing for a get */
+    int64_t silent_since; /* since when an answer or a connection has been awaited, or CREEL_NEVER */
+    int64_t next_poll_at;
+    /* Of the inbox's `done_count`, how many the broker has had, or were on a connection that was lost. */
+    uint64_t dones_resolved;
+    uint64_t loss_count,
+        reported_loss_count; /* connections lost with dones in doubt; those that a sync told of */
 
-    /* Only the thread uses the rest. This is the message whose frames are arriving, and how much of it has.
-     */
-    creel_amqp_delivery arriving;
-    size_t arrived_size;
-    /* Messages that the broker sent beyond the prefetch wait here for a slot, in the order of arrival. */
-    creel_amqp_delivery *first_surplus, *last_surplus;
-    size_t surplus_count;
-    int64_t surplus_grew_at;
+    /* Only the thread uses the rest. */
+    creel_amqp_arrival arrival;
+    uint64_t dones_before_request;
+    size_t verdicts_since_fetch;
+    bool seems_empty;        /* so a count comes before the next fetch */
+    int64_t last_active_at;  /* when a message last came, or went back */
     uint64_t consumer_count; /* gives each consumer a new tag */
     char consumer_tag[sizeof "creel-18446744073709551615"];
     bool is_consuming;
@@ -51,12 +55,16 @@ typedef struct creel_amqp_receiver {
 void creel_amqp_receiver_init(creel_amqp_receiver *receiver, const creel_amqp_shared *shared);
 bool creel_amqp_receiver_start(creel_amqp_receiver *receiver, creel_amqp_problem *problem);
 void creel_amqp_receiver_free(creel_amqp_receiver *receiver);
+/* Wakes the callers that have something to look at. */
+void creel_amqp_receiver_notify_locked(creel_amqp_receiver *receiver);
 
+/* The callers' side, in get.c. */
 creel_status creel_amqp_receiver_get(creel_amqp_receiver *receiver, void *buffer, size_t buffer_size,
                                      creel_receipt *receipt, creel_timeout timeout);
-/* Reports the message done, or else gives it back. */
+/* The verdict is sent at `due`, which may be CREEL_PAST. */
 creel_status creel_amqp_receiver_settle(creel_amqp_receiver *receiver, const creel_receipt *receipt,
-                                        bool is_done);
+                                        creel_amqp_verdict verdict, int64_t due);
+creel_status creel_amqp_receiver_sync(creel_amqp_receiver *receiver);
 /* Fills in `done` and `taken`. */
 void creel_amqp_receiver_get_stats(creel_amqp_receiver *receiver, creel_mailbox_stats *stats);
 

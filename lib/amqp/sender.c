@@ -87,7 +87,7 @@ static int64_t send_for_sender(creel_amqp_link *link)
         return CREEL_NEVER;
     const int64_t now = creel_now();
     creel_amqp_lock(link->lock);
-    if (sender->questions_wanted > sender->questions_asked &&
+    if (!sender->is_length_secret && sender->questions_wanted > sender->questions_asked &&
         sender->questions_asked == sender->questions_answered) {
         sender->questions_asked++;
         creel_amqp_ask_about_queue(&link->connection, link->settings->queue);
@@ -150,10 +150,11 @@ static void take_answer(creel_amqp_sender *sender, uint64_t last_tag, bool is_mu
     creel_lock_release(sender->link.lock);
 }
 
-static void take_length(creel_amqp_sender *sender, const amqp_queue_declare_ok_t *reply)
+static void take_length(creel_amqp_sender *sender, uint32_t length)
 {
     creel_amqp_lock(sender->link.lock);
-    sender->length = reply->message_count;
+    sender->length = length;
+    sender->is_length_secret = !sender->link.connection.may_inspect;
     sender->questions_answered = sender->questions_asked;
     creel_cond_notify_all(sender->link.changed);
     creel_lock_release(sender->link.lock);
@@ -168,11 +169,13 @@ static void take_sender_method(creel_amqp_sender *sender, const amqp_method_t *m
         const amqp_basic_nack_t *nack = method->decoded;
         take_answer(sender, nack->delivery_tag, nack->multiple, note_full_queue_locked);
     } else if (method->id == AMQP_QUEUE_DECLARE_OK_METHOD) {
-        take_length(sender, method->decoded);
+        take_length(sender, ((const amqp_queue_declare_ok_t *)method->decoded)->message_count);
     } else if (method->id == AMQP_BASIC_RETURN_METHOD) {
         /* The broker goes on to confirm a message that it could not route, so nothing more may be read. The
-         * next connection finds out whether the queue is still gone. */
-        creel_amqp_fail(&sender->link.connection.problem, "a message came back, as the queue is gone");
+         * next connection finds out whether the queue is still gone, if this user may ask. */
+        creel_amqp_connection *connection = &sender->link.connection;
+        creel_amqp_refuse(&connection->problem, connection->may_inspect ? CREEL_OK : CREEL_NOT_FOUND, 0,
+                          "a message came back, as the queue is gone");
     }
 }
 
@@ -213,11 +216,7 @@ static void recover_from_large_message(creel_amqp_sender *sender)
         forget_channel_locked(sender, refused);
     }
     creel_lock_release(sender->link.lock);
-    if (!is_understood)
-        return;
-    connection->problem = (creel_amqp_problem){0};
-    creel_amqp_send(connection, AMQP_CHANNEL_CLOSE_OK_METHOD, &(amqp_channel_close_ok_t){0});
-    if (creel_amqp_open_channel(connection))
+    if (is_understood && creel_amqp_reopen_channel(connection))
         ask_for_confirms(sender);
 }
 
@@ -273,11 +272,10 @@ static bool begin_sending(creel_amqp_link *link)
         !creel_amqp_declare_queues(connection, link->settings))
         return false;
     sender->has_declared = true;
-    creel_amqp_ask_about_queue(connection, link->settings->queue);
-    const amqp_queue_declare_ok_t *reply = creel_amqp_expect(connection, AMQP_QUEUE_DECLARE_OK_METHOD);
-    if (!reply)
+    uint32_t length;
+    if (!creel_amqp_inspect_queue(connection, link->settings->queue, &length))
         return false;
-    take_length(sender, reply);
+    take_length(sender, length);
     return ask_for_confirms(sender);
 }
 
@@ -393,7 +391,7 @@ creel_status creel_amqp_sender_put(creel_amqp_sender *sender, const creel_key *m
     return creel_amqp_status_of(outcome);
 }
 
-void creel_amqp_sender_get_stats(creel_amqp_sender *sender, creel_mailbox_stats *stats)
+creel_status creel_amqp_sender_get_stats(creel_amqp_sender *sender, creel_mailbox_stats *stats)
 {
     creel_amqp_link *link = &sender->link;
     const creel_timeout timeout = creel_until(creel_now() + length_wait);
@@ -403,11 +401,16 @@ void creel_amqp_sender_get_stats(creel_amqp_sender *sender, creel_mailbox_stats 
     /* A question that has been asked already may have been answered before this call began. */
     const uint64_t question = sender->questions_wanted = sender->questions_asked + 1;
     creel_amqp_wake(&link->waker);
-    while (link->is_connected && !sender->is_blocked && sender->questions_answered < question &&
-           creel_cond_wait(link->changed, timeout) == CREEL_OK)
+    while (link->is_connected && !sender->is_blocked && !sender->is_length_secret &&
+           sender->questions_answered < question && creel_cond_wait(link->changed, timeout) == CREEL_OK)
         continue;
     stats->put = sender->confirmed_count;
     stats->waiting = sender->length;
+    const bool is_length_secret = sender->is_length_secret;
     creel_lock_release(link->lock);
     pthread_setcancelstate(cancel_state, &cancel_state);
+    if (!is_length_secret)
+        return CREEL_OK;
+    creel_amqp_report(link->reporter, "this user has no permission to ask for the queue's length");
+    return creel_amqp_status_of((creel_amqp_refusal){CREEL_SYSTEM, EACCES});
 }

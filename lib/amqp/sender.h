@@ -31,6 +31,7 @@ typedef struct creel_amqp_sender {
     int64_t next_offer_at;
     /* The queue's length, which get_stats asks for. At most one question is unanswered at a time. */
     uint64_t length, questions_wanted, questions_asked, questions_answered;
+    bool is_length_secret; /* this user may not ask */
     bool is_blocked;
 
     /* Only the thread uses these. */
@@ -46,6 +47,6 @@ void creel_amqp_sender_init(creel_amqp_sender *sender, const creel_amqp_shared *
 creel_status creel_amqp_sender_put(creel_amqp_sender *sender, const creel_key *messages, size_t count,
                                    size_t *done, creel_timeout timeout);
 /* Fills in `put` and `waiting`. */
-void creel_amqp_sender_get_stats(creel_amqp_sender *sender, creel_mailbox_stats *stats);
+creel_status creel_amqp_sender_get_stats(creel_amqp_sender *sender, creel_mailbox_stats *stats);
 
 #endif

@@ -7,6 +7,20 @@
 
 /* Declaring a quorum queue holds an election, and waits for the disks of several nodes. */
 static const int64_t channel_setup_time = 30 * CREEL_SECOND;
+/* How long a message of one of our queues may be held. Heartbeats already find a consumer that has died. */
+static const int64_t consumer_timeout_ms = INT64_C(7) * 24 * 60 * 60 * 1000;
+
+static bool is_rabbitmq_4_3_or_later(const amqp_table_t *properties)
+{
+    const amqp_field_value_t *field = creel_amqp_find_field(properties, "version");
+    if (!field || field->kind != AMQP_FIELD_KIND_UTF8)
+        return false;
+    char version[32], *end;
+    snprintf(version, sizeof version, "%.*s", (int)field->value.bytes.len,
+             (const char *)field->value.bytes.bytes);
+    const unsigned long major = strtoul(version, &end, 10);
+    return major > 4 || (major == 4 && *end == '.' && strtoul(end + 1, NULL, 10) >= 3);
+}
 
 static bool offers_plain_login(amqp_bytes_t mechanisms)
 {
@@ -71,6 +85,7 @@ bool creel_amqp_log_in(creel_amqp_connection *connection, const creel_amqp_url *
     if (!offers_plain_login(start->mechanisms))
         return creel_amqp_refuse(&connection->problem, CREEL_SYSTEM, EACCES,
                                  "the broker does not accept logins with a password (SASL PLAIN)");
+    connection->has_free_returns = is_rabbitmq_4_3_or_later(&start->server_properties);
     send_credentials(connection, url, name);
     amqp_connection_open_t open = {.virtual_host = amqp_cstring_bytes(url->vhost)};
     return agree_on_limits(connection, heartbeat_s) &&
@@ -95,14 +110,29 @@ bool creel_amqp_close_channel(creel_amqp_connection *connection)
     return send_channel_close(connection);
 }
 
+bool creel_amqp_reopen_channel(creel_amqp_connection *connection)
+{
+    connection->problem = (creel_amqp_problem){0};
+    creel_amqp_send(connection, AMQP_CHANNEL_CLOSE_OK_METHOD, &(amqp_channel_close_ok_t){0});
+    return creel_amqp_open_channel(connection);
+}
+
+/* The first of the arguments is x-consumer-timeout. */
 static bool declare_durable_queue(creel_amqp_connection *connection, const char *name, amqp_table_t arguments)
 {
     amqp_queue_declare_t declare = {
         .queue = amqp_cstring_bytes(name), .durable = true, .arguments = arguments};
     if (creel_amqp_call(connection, AMQP_QUEUE_DECLARE_METHOD, &declare))
         return true;
-    /* Elsewhere this code can mean a passing fault. Here it is the name or the settings that are refused. */
+    /* A queue that was made without a timeout will do. Not every release of RabbitMQ compares them. */
     creel_amqp_problem *problem = &connection->problem;
+    if (strstr(problem->text, "inequivalent arg 'x-consumer-timeout'")) {
+        declare.arguments = (amqp_table_t){arguments.num_entries - 1, arguments.entries + 1};
+        if (creel_amqp_reopen_channel(connection) &&
+            creel_amqp_call(connection, AMQP_QUEUE_DECLARE_METHOD, &declare))
+            return true;
+    }
+    /* Elsewhere this code can mean a passing fault. Here it is the name or the settings that are refused. */
     if (problem->reply_code == AMQP_PRECONDITION_FAILED && problem->refusal.status == CREEL_OK)
         problem->refusal.status = CREEL_INVALID;
     return false;
@@ -112,6 +142,7 @@ bool creel_amqp_declare_queues(creel_amqp_connection *connection, const creel_am
 {
     const uint64_t capacity = settings->options.capacity;
     amqp_table_entry_t fields[] = {
+        creel_amqp_number_field("x-consumer-timeout", consumer_timeout_ms),
         creel_amqp_text_field("x-queue-type", "quorum"),
         creel_amqp_text_field("x-overflow", "reject-publish"),
         /* The broker's limit counts how often a message comes back, which is once less than its deliveries.
@@ -123,7 +154,8 @@ bool creel_amqp_declare_queues(creel_amqp_connection *connection, const creel_am
         /* This one is last, to be left off if there is no capacity. */
         creel_amqp_number_field("x-max-length-bytes", capacity < INT64_MAX ? (int64_t)capacity : INT64_MAX)};
     /* By default, RabbitMQ 4 would discard a dead letter that has been looked at 20 times. */
-    amqp_table_entry_t dead_fields[] = {creel_amqp_text_field("x-queue-type", "quorum"),
+    amqp_table_entry_t dead_fields[] = {creel_amqp_number_field("x-consumer-timeout", consumer_timeout_ms),
+                                        creel_amqp_text_field("x-queue-type", "quorum"),
                                         creel_amqp_number_field("x-delivery-limit", INT32_MAX)};
 
     /* The main queue is first, so that nothing is made if it exists with other settings. */
@@ -137,6 +169,17 @@ void creel_amqp_ask_about_queue(creel_amqp_connection *connection, const char *q
 {
     amqp_queue_declare_t declare = {.queue = amqp_cstring_bytes(queue), .passive = true};
     creel_amqp_send(connection, AMQP_QUEUE_DECLARE_METHOD, &declare);
+}
+
+/* From RabbitMQ 4.2.6 the question needs a permission on the queue, which publishing to it does not. */
+bool creel_amqp_inspect_queue(creel_amqp_connection *connection, const char *queue, uint32_t *length)
+{
+    creel_amqp_ask_about_queue(connection, queue);
+    const amqp_queue_declare_ok_t *reply = creel_amqp_expect(connection, AMQP_QUEUE_DECLARE_OK_METHOD);
+    connection->may_inspect = reply != NULL;
+    *length = reply ? reply->message_count : 0;
+    return reply ||
+           (connection->problem.reply_code == AMQP_ACCESS_REFUSED && creel_amqp_reopen_channel(connection));
 }
 
 /* The broker answers the channel's close only after it has dealt with all that was sent on the channel. */

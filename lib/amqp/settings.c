@@ -1,14 +1,26 @@
 #include "amqp/settings.h"
 
+#include "base/compiler.h"
+
+#include <ctype.h>
 #include <stdlib.h>
 
 #define URL_SEPARATORS " \t\r\n"
 #define DEAD_QUEUE_SUFFIX ".dead"
 
-enum { DEFAULT_PREFETCH = 16, DEFAULT_MAX_DELIVERIES = 20, DEFAULT_HEARTBEAT_S = 10 };
+enum { DEFAULT_MAX_TAKEN = 16, DEFAULT_MAX_DELIVERIES = 20, DEFAULT_HEARTBEAT_S = 10 };
+
+/* Names go to the broker and into reports, so a URL that was passed as one would give its password away. */
+static bool has_broker_url(const char *name)
+{
+    return name && (strstr(name, "amqp://") || strstr(name, "amqps://"));
+}
 
 static bool read_amqp_options(creel_amqp_options *options, creel_amqp_problem *problem)
 {
+    if (has_broker_url(options->ca_file) || has_broker_url(options->cert_file) ||
+        has_broker_url(options->key_file))
+        return creel_amqp_refuse(problem, CREEL_INVALID, 0, "a PEM file's name is a URL");
     if (options->max_taken > UINT16_MAX)
         return creel_amqp_refuse(problem, CREEL_INVALID, 0, "max_taken is above %d", UINT16_MAX);
     if (options->heartbeat_s > UINT16_MAX)
@@ -16,7 +28,8 @@ static bool read_amqp_options(creel_amqp_options *options, creel_amqp_problem *p
     if (options->key_file && !options->cert_file)
         return creel_amqp_refuse(problem, CREEL_INVALID, 0, "there is a key_file but no cert_file");
     if (options->max_taken == 0)
-        options->max_taken = DEFAULT_PREFETCH;
+        options->max_taken = DEFAULT_MAX_TAKEN;
+    options->prefetch = creel_min(options->prefetch, options->max_taken);
     if (options->max_deliveries == 0)
         options->max_deliveries = DEFAULT_MAX_DELIVERIES;
     if (options->heartbeat_s == 0)
@@ -58,6 +71,8 @@ static bool read_queue_name(creel_amqp_settings *settings, const char *queue, cr
      * not from a message's address. */
     if (queue[0] == '\0' || strpbrk(queue, "\r\n"))
         return creel_amqp_refuse(problem, CREEL_INVALID, 0, "the queue's name is empty or has a line end");
+    if (has_broker_url(queue))
+        return creel_amqp_refuse(problem, CREEL_INVALID, 0, "the queue's name is a URL");
     /* The broker gives no clear refusal for this, so the open would try again until its timeout. */
     if (!is_utf8_name(queue))
         return creel_amqp_refuse(problem, CREEL_INVALID, 0, "the queue's name is not UTF-8");
@@ -97,11 +112,40 @@ static size_t count_urls(const char *text)
     return count;
 }
 
-/* Decodes the text in place. */
+/* Decodes each escape in place. Its percent sign has been replaced by a space. A default has no escapes, and
+ * must not be written to. */
+static bool decode_url_part(char *part)
+{
+    char *to = strchr(part, ' ');
+    if (!to)
+        return true;
+    for (const char *from = to; *from;) {
+        if (*from != ' ') {
+            *to++ = *from++;
+            continue;
+        }
+        if (!isxdigit((unsigned char)from[1]) || !isxdigit((unsigned char)from[2]))
+            return false;
+        const unsigned long byte = strtoul((const char[]){from[1], from[2], '\0'}, NULL, 16);
+        if (byte == 0)
+            return false;
+        *to++ = (char)byte;
+        from += 3;
+    }
+    *to = '\0';
+    return true;
+}
+
+/* Decodes the text in place. rabbitmq-c refuses to decode a byte above 127, so the escapes are hidden from it
+ * behind spaces, of which a URL has none. */
 static bool parse_broker_url(char *text, creel_amqp_url *url)
 {
     static char default_vhost[] = "/";
-    if (strstr(text, "%00") || amqp_parse_url(text, url) != AMQP_STATUS_OK)
+    for (char *percent = text; (percent = strchr(percent, '%'));)
+        *percent = ' ';
+    if (amqp_parse_url(text, url) != AMQP_STATUS_OK || !decode_url_part(url->user) ||
+        !decode_url_part(url->password) || !decode_url_part(url->host) || !decode_url_part(url->vhost) ||
+        !is_utf8_name(url->user) || !is_utf8_name(url->vhost))
         return false;
     /* People end a URL with a slash without meaning the virtual host whose name is empty. */
     if (url->vhost[0] == '\0')
@@ -126,7 +170,12 @@ static bool read_urls(creel_amqp_settings *settings, creel_amqp_problem *problem
         if (!parse_broker_url(text, &settings->urls[i]))
             return creel_amqp_refuse(problem, CREEL_INVALID, 0,
                                      "URL %zu is not of the form amqp[s]://USER:PASSWORD@HOST:PORT/VHOST, "
-                                     "with any space or any of :/?#[]@%% in a part written as %%XX",
+                                     "in UTF-8, with any space or any of :/?#[]@%% in a part written as %%XX",
+                                     i + 1);
+        if (!settings->urls[i].ssl && (settings->options.ca_file || settings->options.cert_file))
+            return creel_amqp_refuse(problem, CREEL_INVALID, 0,
+                                     "there are PEM files for TLS, but URL %zu is not amqps, so its password "
+                                     "would be sent in clear",
                                      i + 1);
     }
     return true;

@@ -2,6 +2,7 @@
 
 #include "amqp/lookup.h"
 #include "amqp/tls.h"
+#include "base/descriptor.h"
 #include "mailbox/registry.h"
 
 #include <errno.h>
@@ -27,7 +28,8 @@ static int connect_to_address(creel_amqp_transport *transport, const struct addr
                               int64_t deadline)
 {
     creel_mailbox_block_forks(transport->mailbox);
-    const int fd = transport->fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    const int fd = transport->fd = creel_descriptor_above_standard(
+        socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     int error = errno;
     creel_mailbox_allow_forks(transport->mailbox);
     if (fd < 0)

@@ -1,5 +1,7 @@
 #include "amqp/waker.h"
 
+#include "base/descriptor.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -9,7 +11,14 @@
 
 int creel_amqp_waker_open(creel_amqp_waker *waker)
 {
-    return pipe2(waker->pipe, O_CLOEXEC | O_NONBLOCK) == 0 ? 0 : errno;
+    if (pipe2(waker->pipe, O_CLOEXEC | O_NONBLOCK) != 0)
+        return errno;
+    for (size_t i = 0; i < 2; i++) {
+        waker->pipe[i] = creel_descriptor_above_standard(waker->pipe[i]);
+        if (waker->pipe[i] < 0)
+            return errno;
+    }
+    return 0;
 }
 
 void creel_amqp_waker_close(creel_amqp_waker *waker)

@@ -13,7 +13,8 @@ typedef struct creel_amqp_waker {
     atomic_bool is_closing; /* the handle is being destroyed */
 } creel_amqp_waker;
 
-/* Call these two with forks blocked. Opening gives 0 or an errno. Closing is async-signal-safe. */
+/* Call these two with forks blocked. Opening gives 0 or an errno, and needs closing even after a failure.
+ * Closing is async-signal-safe. */
 int creel_amqp_waker_open(creel_amqp_waker *waker);
 void creel_amqp_waker_close(creel_amqp_waker *waker);
 
