@@ -9,7 +9,7 @@ CREEL_BEGIN_DECLS
 typedef struct creel_pool creel_pool;
 
 typedef struct creel_pool_options {
-    size_t threads;              /* 0: one for each CPU that the caller may use */
+    size_t threads;              /* 0: one for each CPU that the caller may use, within its quota */
     size_t capacity;             /* tasks waiting and running together; 0: unbounded */
     size_t stack_size;           /* 0: the system's */
     const char *name;            /* for the threads, as debuggers show them; copied, and cut to fit */
@@ -47,6 +47,10 @@ void creel_pool_destroy(creel_pool *pool);
 /* Waits for room. After a failure, `drop` is not called. `future` is optional; the caller releases it. */
 creel_status creel_pool_submit(creel_pool *pool, const creel_task *task, creel_future **future,
                                creel_timeout timeout);
+/* The same for a task whose `ctx` is a box. If the task is not accepted, even because the thread is
+ * cancelled, one reference to the box is released. */
+creel_status creel_pool_submit_boxed(creel_pool *pool, const creel_task *task, creel_future **future,
+                                     creel_timeout timeout);
 /* Waits until no task waits or runs, and each `drop` and `done` has returned. */
 creel_status creel_pool_join(creel_pool *pool, creel_timeout timeout);
 /* From now on only the pool's own tasks may submit. */

@@ -22,6 +22,7 @@
 #define CREEL_HAS_EVENTFD CREEL_LINUX_CALLS      /* or else a pipe */
 #define CREEL_HAS_FUTEX CREEL_LINUX_CALLS        /* or else pthread mutexes, and polling between processes */
 #define CREEL_HAS_GETRANDOM CREEL_LINUX_CALLS    /* and getauxval; or else getentropy */
+#define CREEL_HAS_STACK_BOUNDS CREEL_LINUX_CALLS /* pthread_getattr_np */
 #define CREEL_HAS_TIMERFD CREEL_LINUX_CALLS      /* or else a kqueue, if there is one */
 /* Mach-O puts an underscore before each name, and will not link with a weak reference left undefined. So
  * elsewhere ThreadSanitizer's functions are found with dlsym. */

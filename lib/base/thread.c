@@ -5,15 +5,24 @@
 CREEL_THREAD_LOCAL struct creel_thread creel_self;
 unsigned creel_forks;
 
+creel_thread_setup creel_thread_setup_default(void)
+{
+    creel_thread_setup setup = {0};
+    if (creel_self.setup)
+        setup.program_mask = creel_self.setup->program_mask;
+    else
+        pthread_sigmask(SIG_BLOCK, NULL, &setup.program_mask);
+    return setup;
+}
+
 /* The child's one thread is nobody's worker. Nor can it keep its stop event, whose mutex may be held by a
  * thread that the child does not have. */
 static void begin_child(void)
 {
     creel_forks++;
-    if (creel_self.program_mask)
-        pthread_sigmask(SIG_SETMASK, creel_self.program_mask, NULL);
-    creel_self.program_mask = NULL;
-    creel_self.spawned = NULL;
+    if (creel_self.setup)
+        pthread_sigmask(SIG_SETMASK, &creel_self.setup->program_mask, NULL);
+    creel_self.setup = NULL;
     creel_self.running = creel_self.discarding = NULL;
     creel_self.stop = NULL;
 }

@@ -7,6 +7,23 @@
 #include <signal.h>
 #include <stdbool.h>
 
+/* Linux allows a thread's name 15 bytes and a NUL. */
+enum { CREEL_THREAD_NAME_SIZE = 16 };
+
+/* How the library starts a thread. A temporary thread (sync/nest.h) copies that of the one it stands in for.
+ */
+typedef struct creel_thread_setup {
+    size_t stack_size;                 /* 0: the system's. Otherwise raised to what the system can provide */
+    char name[CREEL_THREAD_NAME_SIZE]; /* empty: the name of the thread that starts it */
+    sigset_t program_mask;             /* the signal mask for a child that it forks */
+    void (*on_start)(void *ctx);       /* a pool's hooks, or NULL */
+    void (*on_stop)(void *ctx);
+    void *ctx;
+} creel_thread_setup;
+
+/* Zeroed but for `program_mask`: the caller's own mask, or the one in its setup if it has one. */
+creel_thread_setup creel_thread_setup_default(void);
+
 struct creel_thread {
     struct creel_flag *stop; /* the stop event's flag; NULL if there is none, or while it is put off */
     const void *guarded;     /* the container whose locked callback is running */
@@ -25,10 +42,14 @@ struct creel_thread {
     size_t obligations;             /* loaders and listeners running in this thread, one inside another */
     struct creel_thread *waits_for; /* guarded by the mutex in sync/waitgraph.c */
 
-    /* Both are NULL unless the library started this thread. A child that it forks is given that mask. */
-    const struct creel_spawned *spawned;
-    const sigset_t *program_mask;
+    struct creel_stack {
+        uintptr_t chain_start; /* the address of the outermost creel_nest, or 0 */
+        void *end;             /* the rest belongs to base/stack.c */
+        size_t size;
+        bool was_sought;
+    } stack;
 
+    const creel_thread_setup *setup;          /* NULL unless the library started this thread */
     struct creel_frame *running, *discarding; /* the innermost of each kind; see tasks/job.h */
 };
 

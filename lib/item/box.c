@@ -1,6 +1,6 @@
-#include "base/cancel.h"
 #include "base/memory.h"
 #include "sync/atomic.h"
+#include "sync/nest.h"
 
 struct box {
     creel_refcount references;
@@ -37,11 +37,8 @@ void creel_box_release(void *box)
     if (!box || !creel_refcount_release(&header_of(box)->references))
         return;
     struct box *header = header_of(box);
-    if (header->finalize) {
-        const creel_cancel_state state = creel_cancel_defer();
-        header->finalize(box);
-        creel_cancel_restore(state);
-    }
+    if (header->finalize)
+        creel_nest(header->finalize, box); /* it may release the next box of a long list */
     creel_free(header);
 }
 

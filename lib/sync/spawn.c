@@ -1,19 +1,20 @@
 #include "sync/spawn.h"
 
 #include "base/cancel.h"
+#include "base/signals.h"
 #include "base/system.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <unistd.h>
 
 static void *spawned_main(void *ctx)
 {
     const creel_spawned *thread = ctx;
 #if !CREEL_HAS_NAMING_OF_OTHER_THREADS
-    if (thread->name[0])
-        pthread_setname_np(thread->name);
+    if (thread->setup.name[0])
+        pthread_setname_np(thread->setup.name);
 #endif
+    creel_self.setup = &thread->setup;
     const creel_cancel_state state = creel_cancel_defer();
     thread->run(thread->ctx);
     creel_cancel_restore(state);
@@ -31,36 +32,21 @@ static int set_stack_size(pthread_attr_t *attributes, size_t wanted)
     return pthread_attr_setstacksize(attributes, (size + page - 1) / page * page);
 }
 
-/* A thread inherits its creator's mask, so there is no moment at which it could take a signal. The signals
- * that report a fault stay unblocked: POSIX leaves a blocked one undefined, and Linux skips its handler. */
-static int create_with_signals_blocked(creel_spawned *thread, const pthread_attr_t *attributes)
-{
-    static const int synchronous[] = {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < sizeof synchronous / sizeof *synchronous; i++)
-        sigdelset(&blocked, synchronous[i]);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    const int error = pthread_create(&thread->id, attributes, spawned_main, thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error;
-}
-
 int creel_spawn(creel_spawned *thread)
 {
     pthread_attr_t attributes;
     int error = pthread_attr_init(&attributes);
     if (error != 0)
         return error;
-    if (thread->stack_size > 0)
-        error = set_stack_size(&attributes, thread->stack_size);
+    if (thread->setup.stack_size > 0)
+        error = set_stack_size(&attributes, thread->setup.stack_size);
     if (error == 0)
-        error = create_with_signals_blocked(thread, &attributes);
+        error = creel_create_masked_thread(&thread->id, &attributes, spawned_main, thread,
+                                           &thread->setup.program_mask);
     pthread_attr_destroy(&attributes);
 #if CREEL_HAS_NAMING_OF_OTHER_THREADS
-    if (error == 0 && thread->name[0])
-        pthread_setname_np(thread->id, thread->name);
+    if (error == 0 && thread->setup.name[0])
+        pthread_setname_np(thread->id, thread->setup.name);
 #endif
     return error;
 }

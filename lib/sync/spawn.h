@@ -2,22 +2,19 @@
 #ifndef CREEL_LIB_SYNC_SPAWN_H
 #define CREEL_LIB_SYNC_SPAWN_H
 
-#include <pthread.h>
-#include <stddef.h>
+#include "base/thread.h"
 
-/* Linux allows a thread's name 15 bytes and a NUL. */
-enum { CREEL_THREAD_NAME_SIZE = 16 };
+#include <pthread.h>
 
 /* The caller fills in all but `id`, and keeps it in place until the join. */
 typedef struct creel_spawned {
     void (*run)(void *ctx);
     void *ctx;
-    size_t stack_size;                 /* 0: the system's. Otherwise raised to what the system can provide */
-    char name[CREEL_THREAD_NAME_SIZE]; /* empty: the name of the thread that starts it */
+    creel_thread_setup setup;
     pthread_t id;
 } creel_spawned;
 
-/* Gives 0 or an errno value. The thread starts with every asynchronous signal blocked. */
+/* Gives 0 or an errno value. The thread blocks the signals that base/signals.h says. */
 int creel_spawn(creel_spawned *thread);
 /* Not a cancellation point. */
 void creel_spawn_join(creel_spawned *thread);

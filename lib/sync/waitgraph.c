@@ -28,6 +28,13 @@ bool creel_waitgraph_add(struct creel_thread *target)
     return !reached;
 }
 
+void creel_waitgraph_add_joiner(struct creel_thread *joiner)
+{
+    creel_mutex_lock(&graph);
+    joiner->waits_for = &creel_self;
+    creel_mutex_unlock(&graph);
+}
+
 void creel_waitgraph_remove(struct creel_thread *waiter)
 {
     creel_mutex_lock(&graph);

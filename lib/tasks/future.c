@@ -2,6 +2,7 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "item/item.h"
+#include "sync/nest.h"
 #include "sync/spin.h"
 #include "tasks/job.h"
 
@@ -21,10 +22,28 @@ creel_status creel_future_create(creel_future **future, const creel_type *type)
     return CREEL_OK;
 }
 
+/* In a forked child nobody will settle a pending task's future, or unlock a mutex that was held at the fork.
+ */
+static CREEL_COLD bool was_settled_before_fork(creel_future *future)
+{
+    if (!creel_mutex_try_lock(&future->mutex))
+        return false;
+    const bool is_settled = future->state != CREEL_FUTURE_PENDING;
+    creel_mutex_unlock(&future->mutex);
+    return is_settled;
+}
+
+static CREEL_INLINE creel_status check_future_call(creel_future *future, bool valid)
+{
+    if (future && CREEL_UNLIKELY(future->forks != (uint16_t)creel_forks) && future->is_task)
+        valid = valid && was_settled_before_fork(future);
+    return creel_check_call(future, valid);
+}
+
 static creel_status settle_unless_settled(creel_future *future, bool valid, creel_outcome outcome,
                                           const void *value)
 {
-    const creel_status status = creel_check_call(future, valid && future && !future->is_task);
+    const creel_status status = check_future_call(future, valid && future && !future->is_task);
     if (status != CREEL_OK)
         return status;
     creel_mutex_lock(&future->mutex);
@@ -49,7 +68,7 @@ creel_status creel_future_fail(creel_future *future, creel_status failure)
 
 bool creel_future_cancel(creel_future *future)
 {
-    if (creel_check_call(future, true) != CREEL_OK)
+    if (check_future_call(future, true) != CREEL_OK)
         return false;
     if (!future->is_task)
         return creel_future_fail(future, CREEL_CANCELLED) == CREEL_OK;
@@ -60,8 +79,33 @@ bool creel_future_cancel(creel_future *future)
     return false;
 }
 
+static creel_status sleep_until_settled_locked(creel_future *future, int64_t deadline)
+{
+    CREEL_ASSERT_HELD(&future->mutex);
+    if (future->state != CREEL_FUTURE_PENDING)
+        return CREEL_OK;
+    return creel_waitq_wait(&future->waiters, &future->mutex, &(creel_waiter){0}, deadline, NULL);
+}
+
+/* A subtask may be using its parent's variables, so the parent's stop cancels it and the wait goes on, just
+ * as if the parent were running it out of turn. */
+static creel_status stop_own_subtask_locked(creel_future *future)
+{
+    CREEL_ASSERT_HELD(&future->mutex);
+    CREEL_ASSERT(future->state == CREEL_FUTURE_PENDING);
+    if (!future->is_task || !creel_self.running || creel_job_of(future)->parent != creel_job_parent())
+        return CREEL_CANCELLED;
+    const creel_cancel_state state = creel_cancel_defer();
+    creel_job_cancel_and_unlock(future);
+    creel_mutex_lock(&future->mutex);
+    const creel_status status = sleep_until_settled_locked(future, CREEL_NEVER);
+    creel_cancel_restore(state);
+    return status;
+}
+
 static CREEL_NOINLINE creel_status await_pending_locked(creel_future *future, creel_timeout timeout)
 {
+    CREEL_ASSERT_HELD(&future->mutex);
     const int64_t deadline = creel_deadline(timeout);
     if (creel_has_passed(deadline))
         return CREEL_TIMEOUT;
@@ -72,20 +116,19 @@ static CREEL_NOINLINE creel_status await_pending_locked(creel_future *future, cr
         creel_spin_until_raised(&future->has_settled, deadline);
         creel_mutex_lock(&future->mutex);
     }
-    if (future->state != CREEL_FUTURE_PENDING)
-        return CREEL_OK;
-    creel_waiter waiter = {0};
-    return creel_waitq_wait(&future->waiters, &future->mutex, &waiter, deadline, NULL);
+    const creel_status status = sleep_until_settled_locked(future, deadline);
+    return status == CREEL_CANCELLED && deadline == CREEL_NEVER ? stop_own_subtask_locked(future) : status;
 }
 
 static creel_status await_settled_locked(creel_future *future, creel_timeout timeout)
 {
+    CREEL_ASSERT_HELD(&future->mutex);
     return future->state == CREEL_FUTURE_PENDING ? await_pending_locked(future, timeout) : CREEL_OK;
 }
 
 creel_status creel_future_wait(creel_future *future, creel_timeout timeout)
 {
-    creel_status status = creel_check_call(future, true);
+    creel_status status = check_future_call(future, true);
     if (status != CREEL_OK)
         return status;
     creel_mutex_lock(&future->mutex);
@@ -97,6 +140,7 @@ creel_status creel_future_wait(creel_future *future, creel_timeout timeout)
 /* CREEL_OK once there is a value in `storage`. */
 static creel_status await_value_locked(creel_future *future, creel_timeout timeout)
 {
+    CREEL_ASSERT_HELD(&future->mutex);
     const creel_status status = await_settled_locked(future, timeout);
     if (status != CREEL_OK || future->state == CREEL_FUTURE_VALUE)
         return status;
@@ -111,7 +155,7 @@ static creel_status await_value_locked(creel_future *future, creel_timeout timeo
 
 creel_status creel_future_get(creel_future *future, void *value, creel_timeout timeout)
 {
-    creel_status status = creel_check_call(future, true);
+    creel_status status = check_future_call(future, true);
     if (status != CREEL_OK)
         return status;
     const creel_type type = creel_future_type(future);
@@ -128,7 +172,7 @@ creel_status creel_future_get(creel_future *future, void *value, creel_timeout t
 /* Once the value is marked as taken, no other call touches it. */
 creel_status creel_future_take(creel_future *future, void *value, creel_timeout timeout)
 {
-    creel_status status = creel_check_call(future, true);
+    creel_status status = check_future_call(future, true);
     if (status != CREEL_OK)
         return status;
     creel_mutex_lock(&future->mutex);
@@ -138,19 +182,17 @@ creel_status creel_future_take(creel_future *future, void *value, creel_timeout 
     creel_mutex_unlock(&future->mutex);
     if (status != CREEL_OK)
         return status;
-    if (value) {
+    if (value)
         creel_move(value, future->storage, future->size);
-    } else {
-        const creel_type type = creel_future_type(future);
-        creel_item_drop(&type, future->storage);
-    }
+    else if (future->drop)
+        creel_nest(creel_future_drop_value, future);
     return CREEL_OK;
 }
 
 creel_status creel_future_on_done(creel_future *future, void (*done)(creel_future *future, void *ctx),
                                   void *ctx)
 {
-    const creel_status status = creel_check_call(future, done);
+    const creel_status status = check_future_call(future, done);
     if (status != CREEL_OK)
         return status;
     creel_mutex_lock(&future->mutex);
@@ -164,8 +206,6 @@ creel_status creel_future_on_done(creel_future *future, void (*done)(creel_futur
         return call ? CREEL_OK : CREEL_NO_MEMORY;
     }
     creel_mutex_unlock(&future->mutex);
-    const creel_cancel_state state = creel_cancel_defer();
-    done(future, ctx);
-    creel_cancel_restore(state);
+    creel_nest(creel_future_call_done, &(creel_done_call){.future = future, .done = done, .ctx = ctx});
     return CREEL_OK;
 }

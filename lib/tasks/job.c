@@ -1,23 +1,19 @@
 #include "tasks/job.h"
 
 #include "base/cancel.h"
+#include "sync/identity.h"
+#include "sync/nest.h"
 
 #include <errno.h>
 
-/* The calling thread's innermost frame of each kind. Only a worker runs tasks, so all of a thread's running
- * frames are of one pool. Any thread may discard any pool's tasks. */
-static CREEL_THREAD_LOCAL struct {
-    creel_frame *running, *discarding;
-} innermost;
-
 static bool is_worker_of(const creel_pool *pool)
 {
-    return innermost.running && innermost.running->pool == pool;
+    return creel_self.running && creel_self.running->pool == pool;
 }
 
 static bool is_discarding_for(const creel_pool *pool)
 {
-    for (const creel_frame *frame = innermost.discarding; frame; frame = frame->outer)
+    for (const creel_frame *frame = creel_self.discarding; frame; frame = frame->outer)
         if (frame->pool == pool)
             return true;
     return false;
@@ -28,35 +24,51 @@ bool creel_pool_is_inside(const creel_pool *pool)
     return is_discarding_for(pool) || is_worker_of(pool);
 }
 
+/* A number comes round again only after 2^32 more tasks have had subtasks. */
+uint32_t creel_job_parent(void)
+{
+    static creel_serial parents;
+    creel_frame *frame = creel_self.running;
+    while (frame && frame->task == 0)
+        frame->task = (uint32_t)creel_serial_draw(&parents);
+    return frame ? frame->task : 0;
+}
+
 void creel_frame_enter_locked(creel_frame *frame, creel_pool *pool, creel_event *stop)
 {
-    creel_frame *outer = innermost.running;
-    *frame = (creel_frame){.pool = pool, .thread = &creel_self, .outer = outer, .stop = stop};
+    CREEL_ASSERT_HELD(&pool->mutex);
+    creel_frame *outer = creel_self.running;
+    CREEL_ASSERT(!outer || outer->pool == pool);
+    *frame = (creel_frame){.pool = pool, .thread = creel_thread_name(), .outer = outer, .stop = stop};
     if (outer && creel_self.stop == &outer->stop->flag)
         outer->dependent = frame;
     creel_link_append(&pool->frames, &frame->link);
-    innermost.running = frame;
+    creel_self.running = frame;
 }
 
 void creel_frame_leave_locked(creel_frame *frame)
 {
     if (frame->outer)
         frame->outer->dependent = NULL;
+    CREEL_ASSERT_HELD(&frame->pool->mutex);
+    CREEL_ASSERT(creel_self.running == frame && !frame->dependent);
     creel_link_remove(&frame->link);
-    innermost.running = frame->outer;
+    creel_self.running = frame->outer;
 }
 
 /* The future of the waiting task that came first, or NULL if that task is in the ring. */
 static creel_future *due_future_locked(creel_pool *pool)
 {
+    CREEL_ASSERT_HELD(&pool->mutex);
     if (creel_link_is_empty(&pool->jobs))
         return NULL;
     creel_job *job = CREEL_CONTAINER_OF(pool->jobs.next, creel_job, link);
-    return job->turn == pool->ring_started ? CREEL_CONTAINER_OF(job, creel_future, storage) : NULL;
+    return job->turn == (uint32_t)pool->ring_started ? CREEL_CONTAINER_OF(job, creel_future, storage) : NULL;
 }
 
 static CREEL_INLINE creel_work dequeue_work_locked(creel_pool *pool)
 {
+    CREEL_ASSERT_HELD(&pool->mutex);
     const creel_work work = *(const creel_work *)creel_ring_at(&pool->ring, 0);
     pool->ring.head++;
     pool->ring.count--;
@@ -68,8 +80,10 @@ static CREEL_INLINE creel_work dequeue_work_locked(creel_pool *pool)
 
 static void dequeue_job_locked(creel_job *job, creel_frame *frame)
 {
+    CREEL_ASSERT_HELD(&job->pool->mutex);
+    CREEL_ASSERT(job->next && job->pool->waiting > 0);
     creel_link_remove(&job->link);
-    job->link.next = NULL;
+    job->next = NULL;
     job->frame = frame;
     job->pool->waiting--;
 }
@@ -77,6 +91,7 @@ static void dequeue_job_locked(creel_job *job, creel_frame *frame)
 /* For a task that has just left `waiting` or `running`, and so has freed its place. */
 static CREEL_INLINE void count_task_locked(creel_pool *pool, creel_status status, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&pool->mutex);
     if (status == CREEL_OK)
         pool->succeeded++;
     else if (status == CREEL_CANCELLED)
@@ -91,6 +106,8 @@ static CREEL_INLINE void count_task_locked(creel_pool *pool, creel_status status
 /* After this, and its unlock, a thread that is not a worker may not touch the pool. */
 static CREEL_INLINE void finish_task_locked(creel_pool *pool, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&pool->mutex);
+    CREEL_ASSERT(pool->unfinished > pool->waiting + pool->running);
     if (--pool->unfinished == 0)
         creel_waitq_claim_all(&pool->joiners, wakeups);
 }
@@ -110,12 +127,16 @@ static CREEL_INLINE void drop_work(const creel_work *work)
     creel_cancel_restore(state);
 }
 
-/* The task may change the thread's stop event, and need not change it back. */
+/* The task may change the thread's stop event, and need not change it back. If it forks and the child
+ * returns, the child's thread ends, or it would go on to run the parent's tasks a second time. */
 static CREEL_INLINE creel_status call_work(const creel_work *work, creel_frame *frame, void *result)
 {
     creel_flag *outer = creel_self.stop;
     creel_self.stop = &frame->stop->flag;
+    frame->task = 0;
     const creel_status status = work->run(result, work->ctx);
+    if (CREEL_UNLIKELY(!creel_self.running))
+        pthread_exit(NULL);
     creel_self.stop = outer;
     return status;
 }
@@ -130,8 +151,11 @@ static void settle_job(creel_future *future, creel_outcome outcome, const void *
 
 /* Runs a job that has been dequeued and counted as running. The caller holds no lock, and then finishes it.
  * The result is made on the stack, as the job still occupies its place in the future. */
-static CREEL_NOINLINE void run_job(creel_future *future, creel_frame *frame)
+static CREEL_NOINLINE void run_job(void *ctx)
 {
+    CREEL_ASSERT(creel_holds_no_mutex());
+    creel_future *future = ctx;
+    creel_frame *frame = creel_job_of(future)->frame;
     const creel_work *work = &creel_job_of(future)->work;
     CREEL_ITEM_BUFFER(result, future->size);
     memset(result, 0, future->size);
@@ -153,12 +177,14 @@ static CREEL_NOINLINE void run_job(creel_future *future, creel_frame *frame)
  * by this worker's previous task, or by a cancel, which holds the pool's mutex. */
 static CREEL_INLINE void renew_stop_event_locked(creel_frame *frame)
 {
+    CREEL_ASSERT_HELD(&frame->pool->mutex);
     if (CREEL_UNLIKELY(frame->stop->flag.is_set))
         creel_event_clear(frame->stop);
 }
 
 uint64_t creel_jobs_run_and_unlock(creel_frame *frame, creel_wakeups wakeups)
 {
+    CREEL_ASSERT_HELD(&frame->pool->mutex);
     creel_pool *pool = frame->pool;
     while (pool->waiting > 0 && !pool->is_cancelled && pool->serving <= pool->threads) {
         renew_stop_event_locked(frame);
@@ -167,7 +193,7 @@ uint64_t creel_jobs_run_and_unlock(creel_frame *frame, creel_wakeups wakeups)
         if (future) {
             dequeue_job_locked(creel_job_of(future), frame);
             unlock_pool(pool, &wakeups);
-            run_job(future, frame);
+            run_job(future);
             creel_mutex_lock(&pool->mutex);
         } else {
             const creel_work work = dequeue_work_locked(pool);
@@ -190,7 +216,8 @@ uint64_t creel_jobs_run_and_unlock(creel_frame *frame, creel_wakeups wakeups)
  * to be finished. */
 static void discard_locked(creel_pool *pool, creel_future *future, creel_mutex *also_held)
 {
-    creel_frame frame = {.pool = pool, .thread = &creel_self, .outer = innermost.discarding};
+    CREEL_ASSERT_HELD(&pool->mutex);
+    creel_frame frame = {.pool = pool, .thread = creel_thread_name(), .outer = creel_self.discarding};
     const creel_work work = future ? creel_job_of(future)->work : dequeue_work_locked(pool);
     if (future)
         dequeue_job_locked(creel_job_of(future), &frame);
@@ -200,11 +227,14 @@ static void discard_locked(creel_pool *pool, creel_future *future, creel_mutex *
         creel_mutex_unlock(also_held);
     creel_unlock_and_wake(&pool->mutex, &wakeups);
 
-    innermost.discarding = &frame;
-    drop_work(&work);
+    /* Each pool is listed once, so that a long chain of cancels does not make the list slow to search. */
+    if (!is_discarding_for(pool))
+        creel_self.discarding = &frame;
+    if (work.drop)
+        creel_nest(work.drop, work.ctx);
     if (future)
         settle_job(future, (creel_outcome){CREEL_CANCELLED, 0}, NULL);
-    innermost.discarding = frame.outer;
+    creel_self.discarding = frame.outer;
     creel_mutex_lock(&pool->mutex);
 }
 
@@ -219,6 +249,7 @@ static void finish_task_and_unlock(creel_pool *pool)
  * for it. */
 void creel_jobs_cancel_and_unlock(creel_pool *pool, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&pool->mutex);
     /* The `drop` or `done` of each discarded task may cancel the pool again. It leaves the rest to the first
      * cancel, or the stack would grow with the number of tasks. */
     if (pool->is_cancelled && is_discarding_for(pool)) {
@@ -242,10 +273,11 @@ void creel_jobs_cancel_and_unlock(creel_pool *pool, creel_wakeups *wakeups)
  * stop cannot reach a worker's next task. A task that is being discarded has no event to set. */
 bool creel_job_cancel_and_unlock(creel_future *future)
 {
+    CREEL_ASSERT_HELD(&future->mutex);
     creel_job *job = creel_job_of(future);
     creel_pool *pool = job->pool;
     creel_mutex_lock(&pool->mutex);
-    if (job->link.next) {
+    if (job->next) {
         discard_locked(pool, future, &future->mutex);
         finish_task_and_unlock(pool);
         return true;
@@ -260,6 +292,7 @@ bool creel_job_cancel_and_unlock(creel_future *future)
 /* Needs the mutexes of both the future and the pool. */
 static CREEL_NOINLINE void run_out_of_turn_and_unlock(creel_pool *pool, creel_future *future)
 {
+    CREEL_ASSERT_HELD(&pool->mutex);
     creel_event stop;
     creel_frame frame;
     creel_event_init(&stop);
@@ -269,7 +302,7 @@ static CREEL_NOINLINE void run_out_of_turn_and_unlock(creel_pool *pool, creel_fu
     creel_mutex_unlock(&pool->mutex);
     creel_mutex_unlock(&future->mutex);
 
-    run_job(future, &frame);
+    creel_nest(run_job, future);
 
     creel_mutex_lock(&pool->mutex);
     creel_frame_leave_locked(&frame);
@@ -284,19 +317,20 @@ static CREEL_NOINLINE void run_out_of_turn_and_unlock(creel_pool *pool, creel_fu
  * very one, which has called the waiting `drop` or `done` from creel_pool_cancel. */
 creel_status creel_job_help_locked(creel_future *future, bool waits_for_ever)
 {
+    CREEL_ASSERT_HELD(&future->mutex);
     creel_job *job = creel_job_of(future);
     creel_pool *pool = job->pool;
     if (!creel_pool_is_inside(pool))
         return CREEL_OK;
     creel_mutex_lock(&pool->mutex);
-    const bool is_waiting = job->link.next;
+    const bool is_waiting = job->next;
     if (is_waiting && pool->is_cancelled) {
         discard_locked(pool, future, &future->mutex);
         finish_task_and_unlock(pool);
     } else if (is_waiting && waits_for_ever && is_worker_of(pool) && !creel_stop_requested()) {
         run_out_of_turn_and_unlock(pool, future);
     } else {
-        const bool is_own = !is_waiting && job->frame->thread == &creel_self;
+        const bool is_own = !is_waiting && job->frame->thread == creel_thread_name();
         creel_mutex_unlock(&pool->mutex);
         return is_own ? CREEL_DEADLOCK : CREEL_OK;
     }

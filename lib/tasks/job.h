@@ -29,10 +29,12 @@ typedef struct creel_work {
 } creel_work;
 
 /* A thread's record of a task that it is running or discarding. Frames nest, as a task can wait for another,
- * or cancel one. A worker uses one frame for all the tasks that it starts in turn. */
+ * or cancel one. A worker uses one frame for all the tasks that it starts in turn. Only a worker runs tasks,
+ * so all of a thread's running frames are of one pool. Any thread may discard any pool's tasks. */
 typedef struct creel_frame {
     creel_pool *pool;
-    const struct creel_thread *thread;
+    uint64_t thread; /* see creel_thread_name */
+    uint32_t task;   /* the number by which its subtasks know the running task; 0 until it has one */
     struct creel_frame *outer; /* the thread's frame of the same kind before this one */
     creel_event *stop;         /* NULL if the task is being discarded */
 
@@ -45,15 +47,19 @@ typedef struct creel_frame {
 typedef struct creel_job {
     creel_pool *pool;
     creel_work work;
-    creel_link link; /* in the pool's `jobs`; `next` is NULL once it has left */
+    uint32_t parent; /* the `task` of the frame that submitted it, or 0 */
+    uint32_t turn;   /* the low bits of the `ring_started` at which it is due */
     union {
-        uint64_t turn;      /* while it is listed: the value of `ring_started` at which it is due */
-        creel_frame *frame; /* afterwards */
+        creel_link link; /* in the pool's `jobs` */
+        struct {
+            creel_link *next; /* NULL once it has left that list, and then it has a frame */
+            creel_frame *frame;
+        };
     };
 } creel_job;
 
 struct creel_pool {
-    creel_mutex mutex; /* guards all down to `options` */
+    creel_mutex mutex; /* guards all down to `forks` */
     size_t waiting, running;
     size_t unfinished; /* those two, and tasks whose `drop` or `done` has yet to return */
     uint64_t submitted;
@@ -73,12 +79,12 @@ struct creel_pool {
     creel_waitq joiners;
     creel_link frames; /* all that have a stop event */
 
-    size_t alive;                    /* workers that have yet to return from `on_stop` */
+    creel_link workers;              /* those that have yet to return from `on_stop` */
     struct creel_worker *last_ended; /* the one thread that has ended and that nobody is joining */
-    creel_waitq staffing; /* new workers, until a resize has them all; destroy, until none is alive */
+    creel_waitq staffing; /* new workers, until a resize has them all; destroy, until none is left */
 
-    creel_pool_options options; /* constant, and with no name */
-    char name[CREEL_THREAD_NAME_SIZE];
+    unsigned forks; /* creel_forks at its creation. This and the next are constant */
+    creel_thread_setup setup;
 
     /* A copy of `submitted` for idle workers to spin on, away from the mutex's cache line. */
     _Alignas(CREEL_CACHE_LINE) creel_index published;
@@ -89,14 +95,24 @@ static inline creel_job *creel_job_of(creel_future *future)
     return (void *)future->storage;
 }
 
+/* A forked child has the pool's memory, in whatever state it was, but none of its threads. */
+static inline bool creel_pool_is_usable(const creel_pool *pool)
+{
+    return pool && pool->forks == creel_forks;
+}
+
 /* The pool's own tasks can fill it past its capacity. */
 static inline size_t creel_pool_room_locked(const creel_pool *pool)
 {
+    CREEL_ASSERT_HELD(&pool->mutex);
     return pool->capacity - creel_min(pool->capacity, pool->waiting + pool->running);
 }
 
 /* Whether the caller is in a task of this pool, or in a `drop` or `done` that the pool called. */
 bool creel_pool_is_inside(const creel_pool *pool);
+
+/* The `parent` for a job that the caller submits. */
+uint32_t creel_job_parent(void);
 
 /* Between these two the calling thread may run tasks in `frame`, under the event `stop`. */
 void creel_frame_enter_locked(creel_frame *frame, creel_pool *pool, creel_event *stop);

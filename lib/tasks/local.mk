@@ -1,5 +1,5 @@
 LIB_SOURCES += \
-	lib/sync/spawn.c lib/sync/spawn.h \
+	lib/sync/nest.c lib/sync/nest.h lib/sync/spawn.c lib/sync/spawn.h \
 	lib/tasks/future.c lib/tasks/job.c lib/tasks/job.h lib/tasks/outcome.c lib/tasks/outcome.h \
 	lib/tasks/pool.c lib/tasks/workers.c
 pkginclude_HEADERS += include/creel/future.h include/creel/pool.h

@@ -1,7 +1,7 @@
 #include "tasks/outcome.h"
 
-#include "base/cancel.h"
 #include "item/item.h"
+#include "sync/nest.h"
 
 _Static_assert(CREEL_ITEM_MAX <= UINT16_MAX, "a future keeps its value's size in 16 bits");
 
@@ -19,6 +19,7 @@ creel_future *creel_future_new(const creel_type *type, size_t job_size)
     future->drop = type->drop;
     future->type_ctx = type->ctx;
     future->size = (uint16_t)type->size;
+    future->forks = (uint16_t)creel_forks;
     future->is_task = job_size > 0;
     atomic_init(&future->has_settled, false);
     future->state = CREEL_FUTURE_PENDING;
@@ -26,6 +27,18 @@ creel_future *creel_future_new(const creel_type *type, size_t job_size)
     creel_waitq_init(&future->waiters);
     future->done_calls = NULL;
     return future;
+}
+
+void creel_future_call_done(void *call)
+{
+    const creel_done_call *made = call;
+    made->done(made->future, made->ctx);
+}
+
+void creel_future_drop_value(void *future)
+{
+    creel_future *owner = future;
+    owner->drop(owner->storage, owner->type_ctx);
 }
 
 static void make_done_calls(creel_future *future, creel_done_call *latest)
@@ -37,19 +50,18 @@ static void make_done_calls(creel_future *future, creel_done_call *latest)
         call = latest;
         latest = earlier;
     }
-    const creel_cancel_state state = creel_cancel_defer();
     while (call) {
-        const creel_done_call made = *call;
+        creel_done_call made = {.future = future, .done = call->done, .ctx = call->ctx}, *next = call->next;
         creel_free(call);
-        made.done(future, made.ctx);
-        call = made.next;
+        creel_nest(creel_future_call_done, &made);
+        call = next;
     }
-    creel_cancel_restore(state);
 }
 
-/* Returns the calls that are now due. */
-static creel_done_call *record_outcome_locked(creel_future *future, creel_outcome outcome, const void *value)
+/* Needs the mutex, or the last reference. Returns the calls that are now due. */
+static creel_done_call *record_outcome(creel_future *future, creel_outcome outcome, const void *value)
 {
+    CREEL_ASSERT(future->state == CREEL_FUTURE_PENDING);
     if (outcome.status == CREEL_OK) {
         creel_move(future->storage, value, future->size);
         future->state = CREEL_FUTURE_VALUE;
@@ -67,7 +79,8 @@ static creel_done_call *record_outcome_locked(creel_future *future, creel_outcom
  * made under one more. */
 void creel_future_settle_and_unlock(creel_future *future, creel_outcome outcome, const void *value)
 {
-    creel_done_call *calls = record_outcome_locked(future, outcome, value);
+    CREEL_ASSERT_HELD(&future->mutex);
+    creel_done_call *calls = record_outcome(future, outcome, value);
     if (calls)
         creel_refcount_retain(&future->references);
     creel_wakeups wakeups = {0};
@@ -94,15 +107,13 @@ void creel_future_release(creel_future *future)
     if (future->done_calls) {
         /* It is pending, so it is cancelled. A `done` may retain it, and then it lives on. */
         creel_refcount_retain(&future->references);
-        make_done_calls(future, record_outcome_locked(future, (creel_outcome){CREEL_CANCELLED, 0}, NULL));
+        make_done_calls(future, record_outcome(future, (creel_outcome){CREEL_CANCELLED, 0}, NULL));
         if (!creel_refcount_release(&future->references))
             return;
     }
     creel_mutex_destroy(&future->mutex);
     creel_waitq_destroy(&future->waiters);
-    if (future->state == CREEL_FUTURE_VALUE && future->drop) {
-        const creel_type type = creel_future_type(future);
-        creel_item_drop(&type, future->storage);
-    }
+    if (future->state == CREEL_FUTURE_VALUE && future->drop)
+        creel_nest(creel_future_drop_value, future);
     creel_free(future);
 }

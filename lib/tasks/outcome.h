@@ -19,7 +19,10 @@ enum creel_future_state {
 };
 
 typedef struct creel_done_call {
-    struct creel_done_call *next;
+    union {
+        struct creel_done_call *next; /* while it is listed */
+        creel_future *future;         /* as it is made */
+    };
     void (*done)(creel_future *future, void *ctx);
     void *ctx;
 } creel_done_call;
@@ -36,7 +39,8 @@ struct creel_future {
     bool (*copy)(void *item, void *ctx);
     void (*drop)(void *item, void *ctx);
     void *type_ctx;
-    uint16_t size; /* 0 if it has no value */
+    uint16_t size;  /* 0 if it has no value */
+    uint16_t forks; /* the low bits of creel_forks at its creation */
     bool is_task;
 
     creel_hint has_settled; /* for a waiter to spin on */
@@ -58,6 +62,11 @@ static inline creel_type creel_future_type(const creel_future *future)
     return (creel_type){
         .size = future->size, .copy = future->copy, .drop = future->drop, .ctx = future->type_ctx};
 }
+
+/* Both can lead to the same for another future, so they are for creel_nest. The first is given a
+ * creel_done_call, and the second a future whose value the caller has to itself. */
+void creel_future_call_done(void *call);
+void creel_future_drop_value(void *future);
 
 /* Settles a pending future, unlocks it, wakes its waiters and calls each `done`. Only an outcome of CREEL_OK
  * reads `value`, and moves it in. */

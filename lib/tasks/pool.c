@@ -10,9 +10,10 @@ static CREEL_INLINE creel_status enqueue_task_locked(creel_pool *pool, const cre
                                                      creel_future *made, creel_future **future,
                                                      creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&pool->mutex);
     if (made) {
         creel_job *job = creel_job_of(made);
-        job->turn = pool->ring_started + pool->ring.count;
+        job->turn = (uint32_t)(pool->ring_started + pool->ring.count);
         creel_link_append(&pool->jobs, &job->link);
         if (future)
             *future = creel_future_retain(made);
@@ -32,7 +33,7 @@ static CREEL_INLINE creel_status enqueue_task_locked(creel_pool *pool, const cre
 
 /* A call of submit that may have to wait. */
 struct submitter {
-    creel_contender contender;
+    creel_contest_call call;
     creel_pool *pool;
     creel_future *made;
 };
@@ -42,50 +43,43 @@ static void end_submit_and_unlock(const struct submitter *submitter, creel_statu
                                   creel_wakeups *wakeups)
 {
     creel_pool *pool = submitter->pool;
-    creel_contest_withdraw(&pool->submitters, &submitter->contender);
     creel_contest_offer(&pool->submitters, creel_pool_room_locked(pool), wakeups);
     creel_unlock_and_wake(&pool->mutex, wakeups);
     if (status != CREEL_OK)
         creel_future_release(submitter->made);
 }
 
-static void submitter_cancelled(creel_waiter *waiter)
+static void submitter_cancelled(creel_contest_call *call)
 {
-    struct submitter *submitter = CREEL_CONTAINER_OF(waiter, struct submitter, contender.waiter);
-    creel_contest_dequeued(&submitter->pool->submitters, &submitter->contender);
-    end_submit_and_unlock(submitter, CREEL_CANCELLED, &(creel_wakeups){0});
+    end_submit_and_unlock(CREEL_CONTAINER_OF(call, struct submitter, call), CREEL_CANCELLED,
+                          &(creel_wakeups){0});
 }
 
-/* The pool's own tasks never wait, as they may be what it is full of. A caller whose time is up is no longer
- * willing to wait, so it ignores a reservation. */
+static size_t look_for_place(creel_contest_call *call)
+{
+    const creel_pool *pool = CREEL_CONTAINER_OF(call, struct submitter, call)->pool;
+    return pool->is_closed ? CREEL_ENDLESS_WORK : creel_pool_room_locked(pool);
+}
+
+/* The pool's own tasks never wait, as they may be what it is full of. */
 static creel_status await_place_locked(struct submitter *submitter, creel_timeout timeout)
 {
     creel_pool *pool = submitter->pool;
+    CREEL_ASSERT_HELD(&pool->mutex);
     if (creel_pool_is_inside(pool))
         return pool->is_cancelled ? CREEL_CLOSED : CREEL_OK;
-    creel_contender *contender = &submitter->contender;
-    const int64_t deadline = creel_deadline(timeout);
-    while (!pool->is_closed) {
-        const size_t room = creel_pool_room_locked(pool);
-        /* This may take the favour from a later submitter, and the place that was reserved for that one. */
-        if (contender->waiter.claimed && creel_contest_unreserved(&pool->submitters, room, contender) == 0)
-            creel_contest_overtaken(&pool->submitters, contender);
-        if (creel_contest_unreserved(&pool->submitters, room, contender) > 0)
-            return CREEL_OK;
-        if (creel_has_passed(deadline))
-            return room > 0 ? CREEL_OK : CREEL_FULL;
-        if (creel_contest_wait(&pool->submitters, &pool->mutex, contender, deadline, submitter_cancelled) ==
-            CREEL_CANCELLED)
-            return CREEL_CANCELLED;
-    }
-    return CREEL_CLOSED;
+    submitter->call.deadline = creel_deadline(timeout);
+    const creel_status status = creel_contest_await(&pool->submitters, &pool->mutex, &submitter->call);
+    if (status == CREEL_TIMEOUT)
+        return CREEL_FULL;
+    return status == CREEL_OK && pool->is_closed ? CREEL_CLOSED : status;
 }
 
 static CREEL_NOINLINE creel_status wait_submit_and_unlock(creel_pool *pool, const creel_task *task,
                                                           creel_future *made, creel_future **future,
                                                           creel_timeout timeout)
 {
-    struct submitter submitter = {.contender = {.need = 1}, .pool = pool, .made = made};
+    struct submitter submitter = {{.look = look_for_place, .cancelled = submitter_cancelled}, pool, made};
     creel_wakeups wakeups = {0};
     creel_status status = await_place_locked(&submitter, timeout);
     if (status == CREEL_OK)
@@ -118,24 +112,38 @@ static CREEL_NOINLINE creel_status submit_with_future(creel_pool *pool, const cr
     creel_future *made = creel_future_new(task->result, sizeof(creel_job));
     if (!made)
         return CREEL_NO_MEMORY;
-    *creel_job_of(made) = (creel_job){.pool = pool, .work = {task->run, task->ctx, task->drop}};
+    *creel_job_of(made) =
+        (creel_job){.pool = pool, .work = {task->run, task->ctx, task->drop}, .parent = creel_job_parent()};
     return submit_task(pool, task, made, future, timeout);
 }
 
 creel_status creel_pool_submit(creel_pool *pool, const creel_task *task, creel_future **future,
                                creel_timeout timeout)
 {
-    if (CREEL_UNLIKELY(!pool || !task || !task->run || task->reserved[0] || task->reserved[1]))
+    if (CREEL_UNLIKELY(!creel_pool_is_usable(pool) || !task || !task->run || task->reserved[0] ||
+                       task->reserved[1]))
         return CREEL_INVALID;
     if (future || task->result)
         return submit_with_future(pool, task, future, timeout);
     return submit_task(pool, task, NULL, NULL, timeout);
 }
 
+creel_status creel_pool_submit_boxed(creel_pool *pool, const creel_task *task, creel_future **future,
+                                     creel_timeout timeout)
+{
+    if (!task)
+        return CREEL_INVALID;
+    creel_status status;
+    pthread_cleanup_push(creel_box_release, task->ctx);
+    status = creel_pool_submit(pool, task, future, timeout);
+    pthread_cleanup_pop(status != CREEL_OK);
+    return status;
+}
+
 /* A woken joiner does not look at the pool again, so a submit that follows at once cannot hold it back. */
 creel_status creel_pool_join(creel_pool *pool, creel_timeout timeout)
 {
-    if (!pool)
+    if (!creel_pool_is_usable(pool))
         return CREEL_INVALID;
     if (creel_pool_is_inside(pool))
         return CREEL_DEADLOCK;
@@ -157,7 +165,7 @@ static void lock_and_close(creel_pool *pool, creel_wakeups *wakeups)
 
 creel_status creel_pool_close(creel_pool *pool)
 {
-    if (!pool)
+    if (!creel_pool_is_usable(pool))
         return CREEL_INVALID;
     creel_wakeups wakeups = {0};
     lock_and_close(pool, &wakeups);
@@ -167,7 +175,7 @@ creel_status creel_pool_close(creel_pool *pool)
 
 creel_status creel_pool_cancel(creel_pool *pool)
 {
-    if (!pool)
+    if (!creel_pool_is_usable(pool))
         return CREEL_INVALID;
     creel_wakeups wakeups = {0};
     lock_and_close(pool, &wakeups);
@@ -177,7 +185,7 @@ creel_status creel_pool_cancel(creel_pool *pool)
 
 creel_status creel_pool_get_stats_sized(creel_pool *pool, creel_pool_stats *stats, size_t stats_size)
 {
-    if (!pool || !stats)
+    if (!creel_pool_is_usable(pool) || !stats)
         return CREEL_INVALID;
     creel_pool_stats ours;
     memset(&ours, 0, sizeof ours); /* the padding too, as a later release may put a field there */

@@ -14,9 +14,6 @@
 /* Twice Linux's default limit on the threads of a whole system. */
 enum { MOST_WORKERS = 65536 };
 
-/* How long a task or a place is left for a woken thread before another is sent for it. */
-#define POOL_PATIENCE_NS (10 * CREEL_MILLISECOND)
-
 enum admission { ADMISSION_PENDING, ADMISSION_GRANTED, ADMISSION_REFUSED };
 
 struct creel_worker {
@@ -24,6 +21,7 @@ struct creel_worker {
     creel_pool *pool;
     struct creel_worker *next; /* started by the same call */
     enum admission admission;  /* guarded by the pool's mutex */
+    creel_link link;           /* in the pool's `workers` */
     creel_frame frame;
     creel_event stop;
 };
@@ -49,6 +47,7 @@ static bool await_admission(struct creel_worker *worker)
 
 static size_t startable_locked(const creel_pool *pool)
 {
+    CREEL_ASSERT_HELD(&pool->mutex);
     return pool->is_cancelled ? 0 : pool->waiting;
 }
 
@@ -56,6 +55,7 @@ static size_t startable_locked(const creel_pool *pool)
  * beyond its own. A spare one need not: the resize that made it spare woke every worker. */
 static void await_task_locked(creel_pool *pool, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&pool->mutex);
     creel_contender contender = {.need = 1};
     creel_contest_wait(&pool->idle, &pool->mutex, &contender, CREEL_NEVER, NULL);
     if (startable_locked(pool) > 1 && pool->serving <= pool->threads)
@@ -67,7 +67,7 @@ static void serve(struct creel_worker *worker)
 {
     creel_pool *pool = worker->pool;
     /* A pause to let tasks gather would hold up the submitter of a small pool. */
-    const bool may_gather = pool->options.capacity == 0 || pool->options.capacity >= 128;
+    const bool may_gather = pool->capacity >= 128;
     creel_mutex_lock(&pool->mutex);
     creel_frame_enter_locked(&worker->frame, pool, &worker->stop);
     creel_wakeups wakeups = {0};
@@ -90,20 +90,21 @@ static void worker_main(void *ctx)
     creel_pool *pool = worker->pool;
     if (!await_admission(worker))
         return;
-    if (pool->options.on_start)
-        pool->options.on_start(pool->options.ctx);
+    if (pool->setup.on_start)
+        pool->setup.on_start(pool->setup.ctx);
     creel_stop_on(NULL); /* in case `on_start` chose one, which would end the waits for tasks */
     creel_event_init(&worker->stop);
     serve(worker);
     creel_event_finish(&worker->stop);
-    if (pool->options.on_stop)
-        pool->options.on_stop(pool->options.ctx);
+    if (pool->setup.on_stop)
+        pool->setup.on_stop(pool->setup.ctx);
 
     creel_wakeups wakeups = {0};
     creel_mutex_lock(&pool->mutex);
     struct creel_worker *previous = pool->last_ended;
     pool->last_ended = worker;
-    if (--pool->alive == 0)
+    creel_link_remove(&worker->link);
+    if (creel_link_is_empty(&pool->workers))
         creel_waitq_claim_all(&pool->staffing, &wakeups);
     creel_unlock_and_wake(&pool->mutex, &wakeups);
     join_worker(previous);
@@ -120,9 +121,7 @@ static creel_status recruit_worker(creel_pool *pool, struct recruits *recruits)
     struct creel_worker *worker = creel_alloc_aligned(sizeof *worker);
     if (!worker)
         return CREEL_NO_MEMORY;
-    worker->thread =
-        (creel_spawned){.run = worker_main, .ctx = worker, .stack_size = pool->options.stack_size};
-    memcpy(worker->thread.name, pool->name, sizeof pool->name);
+    worker->thread = (creel_spawned){.run = worker_main, .ctx = worker, .setup = pool->setup};
     worker->pool = pool;
     worker->next = recruits->first;
     const int error = creel_spawn(&worker->thread);
@@ -140,6 +139,7 @@ static creel_status recruit_worker(creel_pool *pool, struct recruits *recruits)
  * each. */
 static creel_status recruit_locked(creel_pool *pool, size_t threads, struct recruits *recruits)
 {
+    CREEL_ASSERT_HELD(&pool->mutex);
     if (threads > MOST_WORKERS) {
         errno = EAGAIN;
         return CREEL_SYSTEM;
@@ -156,6 +156,7 @@ static creel_status recruit_locked(creel_pool *pool, size_t threads, struct recr
 static void tell_recruits_locked(creel_pool *pool, const struct recruits *recruits, enum admission admission,
                                  creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&pool->mutex);
     for (struct creel_worker *worker = recruits->first; worker; worker = worker->next)
         worker->admission = admission;
     if (recruits->first)
@@ -169,7 +170,8 @@ static void staff_and_unlock(creel_pool *pool, size_t threads, const struct recr
     tell_recruits_locked(pool, recruits, ADMISSION_GRANTED, &wakeups);
     pool->threads = threads;
     pool->serving += recruits->count;
-    pool->alive += recruits->count;
+    for (struct creel_worker *worker = recruits->first; worker; worker = worker->next)
+        creel_link_append(&pool->workers, &worker->link);
     if (pool->serving > threads)
         creel_contest_offer(&pool->idle, CREEL_ENDLESS_WORK, &wakeups);
     creel_unlock_and_wake(&pool->mutex, &wakeups);
@@ -210,7 +212,7 @@ static creel_status set_thread_count(creel_pool *pool, size_t threads, creel_poo
 
 creel_status creel_pool_resize(creel_pool *pool, size_t threads)
 {
-    return pool ? set_thread_count(pool, threads, NULL) : CREEL_INVALID;
+    return creel_pool_is_usable(pool) ? set_thread_count(pool, threads, NULL) : CREEL_INVALID;
 }
 
 static void free_pool(creel_pool *pool)
@@ -243,17 +245,22 @@ creel_status creel_pool_create_sized(creel_pool **pool, const creel_pool_options
     creel_pool *made = creel_alloc_aligned(sizeof *made);
     if (!made)
         return CREEL_NO_MEMORY;
+    made->forks = creel_forks;
+    made->setup = creel_thread_setup_default();
+    made->setup.stack_size = ours.stack_size;
+    made->setup.on_start = ours.on_start;
+    made->setup.on_stop = ours.on_stop;
+    made->setup.ctx = ours.ctx;
     if (ours.name)
-        copy_thread_name(made->name, ours.name);
-    ours.name = NULL;
-    made->options = ours;
+        copy_thread_name(made->setup.name, ours.name);
     made->capacity = ours.capacity > 0 ? ours.capacity : SIZE_MAX;
     made->ring = creel_ring_empty(sizeof(creel_work));
     creel_mutex_init(&made->mutex);
     creel_link_init(&made->jobs);
     creel_link_init(&made->frames);
-    creel_contest_init(&made->idle, POOL_PATIENCE_NS);
-    creel_contest_init(&made->submitters, POOL_PATIENCE_NS);
+    creel_link_init(&made->workers);
+    creel_contest_init(&made->idle, CREEL_PATIENCE_NS);
+    creel_contest_init(&made->submitters, CREEL_PATIENCE_NS);
     creel_waitq_init(&made->joiners);
     creel_waitq_init(&made->staffing);
 
@@ -266,11 +273,31 @@ creel_status creel_pool_create_sized(creel_pool **pool, const creel_pool_options
     return status;
 }
 
+/* The tasks are the parent's, and are not dropped. If the mutex was held at the fork, the lists may be half
+ * changed, so what they hold is left. */
+static void free_inherited_pool(creel_pool *pool)
+{
+    if (creel_mutex_try_lock(&pool->mutex)) {
+        for (creel_link *link = pool->workers.next, *next; link != &pool->workers; link = next) {
+            next = link->next;
+            creel_free(CREEL_CONTAINER_OF(link, struct creel_worker, link));
+        }
+        creel_free(pool->last_ended);
+        creel_free(pool->ring.slots);
+        creel_mutex_unlock(&pool->mutex);
+    }
+    creel_free(pool);
+}
+
 /* Once a closed pool has no unfinished task, there is nobody left who may submit one. */
 void creel_pool_destroy(creel_pool *pool)
 {
     if (!pool || creel_pool_is_inside(pool))
         return;
+    if (!creel_pool_is_usable(pool)) {
+        free_inherited_pool(pool);
+        return;
+    }
     const creel_cancel_state state = creel_cancel_defer();
     creel_pool_close(pool);
     creel_pool_join(pool, CREEL_FOREVER);
@@ -280,11 +307,12 @@ void creel_pool_destroy(creel_pool *pool)
     staff_and_unlock(pool, 0, &(struct recruits){0});
 
     creel_mutex_lock(&pool->mutex);
-    while (pool->alive > 0)
+    while (!creel_link_is_empty(&pool->workers))
         creel_waitq_wait(&pool->staffing, &pool->mutex, &(creel_waiter){0}, CREEL_NEVER, NULL);
     struct creel_worker *last = pool->last_ended;
     creel_mutex_unlock(&pool->mutex);
     join_worker(last);
+    CREEL_ASSERT(pool->unfinished == 0 && pool->serving == 0 && creel_link_is_empty(&pool->frames));
     free_pool(pool);
     creel_cancel_restore(state);
 }

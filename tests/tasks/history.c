@@ -1,6 +1,7 @@
 /* Models of a future, and of a pool's queue of tasks. */
 #include "base/host.h"
 #include "proof/explorer/model.h"
+#include "tasks/invariants.h"
 
 enum { SET, FAIL, CANCEL, WAIT, GET, TAKE };
 
@@ -177,6 +178,11 @@ static void hold_worker(void *gate)
     REQUIRE_OK(creel_event_wait(gate, CREEL_FOREVER));
 }
 
+static void check_pool(void)
+{
+    require_sound_pool(pool);
+}
+
 SCENARIO(history_pool)
 {
     const bool is_alone = history_scale(false, true);
@@ -199,6 +205,7 @@ SCENARIO(history_pool)
     const subject tested = {pool_operations, COUNT_OF(pool_operations), keys,   STATS,
                             perform_on_pool, predict_for_pool,          &state, sizeof state};
     history_begin(&tested);
+    history_set_checker(check_pool);
     history_race();
     history_check();
 

@@ -1,5 +1,7 @@
 /* Races between the start, end and cancelling of tasks, and the calls on their pool. */
+#include "base/thread.h"
 #include "proof/explorer/fixtures.h"
+#include "tasks/invariants.h"
 
 #include <errno.h>
 
@@ -10,6 +12,7 @@ typedef struct traced {
     creel_future *future; /* NULL if it has none */
     creel_event *gate;    /* what it waits for, if anything */
     struct traced *child; /* what it submits and waits for, if anything */
+    bool is_deep;         /* what it calls back goes to a temporary thread */
     bool is_accepted, has_done, was_unstarted;
     unsigned runs, drops, dones;
     creel_status status; /* what `run` returned */
@@ -22,15 +25,28 @@ static unsigned workers_started, workers_stopped;
 
 static creel_status submit_traced(traced *task, bool has_future, creel_timeout timeout);
 
+/* As if the thread were in a chain of callbacks that had begun far up its stack. */
+static void feign_deep_stack(void)
+{
+    creel_self.stack.chain_start = (uintptr_t)__builtin_frame_address(0) + (64 << 20);
+}
+
 static creel_status run_traced(void *result, void *ctx)
 {
     traced *task = ctx;
+    const uintptr_t chain_start = creel_self.stack.chain_start;
     REQUIRE(task->runs++ == 0 && task->drops == 0);
     yield();
+    require_sound_pool(pool);
+    if (task->is_deep)
+        feign_deep_stack();
     if (task->gate)
         task->status = creel_event_wait(task->gate, CREEL_FOREVER);
-    if (task->child && (task->status = submit_traced(task->child, true, CREEL_FOREVER)) == CREEL_OK)
+    if (task->child && (task->status = submit_traced(task->child, true, CREEL_FOREVER)) == CREEL_OK) {
         task->status = creel_future_get(task->child->future, NULL, CREEL_FOREVER);
+        REQUIRE_EQ(task->child->drops, 1);
+    }
+    creel_self.stack.chain_start = chain_start;
     if (result && task->status == CREEL_OK)
         *(item *)result = item_new(1);
     return task->status;
@@ -108,6 +124,7 @@ static void require_counted(void)
     REQUIRE_OK(creel_pool_join(pool, CREEL_FOREVER));
     REQUIRE_OK(creel_pool_get_stats(pool, &stats));
     REQUIRE(stats.waiting == 0 && stats.running == 0);
+    require_sound_pool(pool);
     for (const traced *task = tasks; task < tasks + MOST_TASKS; task++) {
         if (!task->is_accepted)
             continue;
@@ -156,6 +173,7 @@ static void cancel_pool(void *ctx)
     (void)ctx;
     dawdle();
     REQUIRE_OK(creel_pool_cancel(pool));
+    require_sound_pool(pool);
 }
 
 static void resize_pool(void *ctx)
@@ -164,6 +182,7 @@ static void resize_pool(void *ctx)
     dawdle();
     const creel_status status = creel_pool_resize(pool, 1 + choose(3));
     REQUIRE(status == CREEL_OK || (status == CREEL_SYSTEM && errno == EAGAIN));
+    require_sound_pool(pool);
 }
 
 /* If the first task waits, only its cancel can end it. The cancel must not reach the task that follows. */
@@ -229,6 +248,7 @@ SCENARIO(pool_cancel_of_everything)
 {
     begin(1 + choose(2), choose(3));
     tasks[0].child = &tasks[3];
+    tasks[0].is_deep = one_in(3);
     tasks[1].gate = tasks[2].gate = tasks[3].gate = gate;
     REQUIRE_OK(submit_traced(&tasks[0], true, CREEL_NOWAIT));
     actor *others[] = {spawn(submit_until_closed, &tasks[1]), spawn(submit_until_closed, &tasks[2]),
@@ -240,18 +260,23 @@ SCENARIO(pool_cancel_of_everything)
     end();
 }
 
-/* Whoever runs the child, the parent's cancel ends the parent. It ends the child if the parent runs it. */
+/* The parent's cancel ends its descendants first, whether they run in its own thread, in a temporary one or
+ * in another worker. */
 SCENARIO(pool_cancel_of_a_parent)
 {
     begin(1 + choose(2), 1);
     tasks[0].child = &tasks[1];
     tasks[1].child = &tasks[2];
     tasks[2].gate = gate;
+    tasks[0].is_deep = one_in(3);
+    tasks[1].is_deep = one_in(3);
+    if (one_in(4))
+        refuse_threads(choose(2));
     REQUIRE_OK(submit_traced(&tasks[0], true, CREEL_NOWAIT));
     maybe_await_quiet();
     cancel_traced(&tasks[0]);
     REQUIRE_STATUS(creel_future_get(tasks[0].future, NULL, CREEL_FOREVER), CREEL_CANCELLED);
-    creel_event_set(gate);
+    allow_threads();
     end();
 }
 

@@ -63,8 +63,10 @@ static creel_status wait_in_other_ways(void *result, void *ctx)
     creel_event *own = creel_stop_on(NULL);
     creel_event_set(own);
     creel_stop_on(own);
-    REQUIRE_STATUS(creel_future_wait(child, CREEL_FOREVER), CREEL_CANCELLED);
+    REQUIRE_STATUS(creel_future_wait(child, creel_ms(60000)), CREEL_CANCELLED);
     require_calls(&counts[1], 0, 0, 0);
+    REQUIRE_STATUS(end_task(start_probe(pool, &counts[2])), CREEL_CANCELLED);
+    require_calls(&counts[2], 0, 1, 1);
 
     creel_stop_on(NULL);
     REQUIRE_OK(end_task(child));
@@ -78,7 +80,7 @@ static creel_status wait_in_other_ways(void *result, void *ctx)
 TEST(only_an_endless_wait_that_is_not_stopped_runs_its_task)
 {
     pool = new_pool(1, 0);
-    probe counts[2] = {0};
+    probe counts[3] = {0};
     REQUIRE_OK(end_task(start_task(pool, wait_in_other_ways, counts)));
     creel_pool_destroy(pool);
 }
@@ -198,6 +200,98 @@ TEST_EACH(a_cancel_reaches_the_tasks_inside_until_one_is_shielded, 5)
     creel_future_release(family.futures[1]);
     creel_future_release(family.futures[2]);
     creel_event_destroy(family.started);
+}
+
+/* A subtask that another worker runs, and that takes its time over stopping. */
+static struct {
+    creel_pool *pool;
+    creel_event *started, *stopped, *gate;
+    creel_future *future;
+    bool has_ended;
+} slow;
+
+static creel_status stop_slowly(void *result, void *ctx)
+{
+    (void)ctx;
+    await_stop(result, slow.started);
+    creel_stop_on(NULL);
+    creel_event_set(slow.stopped);
+    REQUIRE_OK(creel_event_wait(slow.gate, CREEL_FOREVER));
+    slow.has_ended = true;
+    return CREEL_FAILED;
+}
+
+static creel_status start_slow(void *result, void *ctx)
+{
+    (void)result, (void)ctx;
+    slow.future = start_task(slow.pool, stop_slowly, NULL);
+    creel_event *own = creel_stop_on(NULL);
+    REQUIRE_OK(creel_event_wait(slow.started, CREEL_FOREVER));
+    creel_stop_on(own);
+    return CREEL_OK;
+}
+
+static creel_status start_and_await_slow(void *result, void *ctx)
+{
+    start_slow(result, ctx);
+    REQUIRE_STATUS(await_future(result, &slow.future), CREEL_FAILED);
+    REQUIRE(slow.has_ended && creel_stop_requested());
+    return CREEL_CANCELLED;
+}
+
+static void open_slow(creel_pool *its_pool)
+{
+    slow.pool = its_pool;
+    slow.started = new_event();
+    slow.stopped = new_event();
+    slow.gate = new_event();
+    slow.has_ended = false;
+}
+
+static void close_slow(void)
+{
+    REQUIRE_STATUS(end_task(slow.future), CREEL_FAILED);
+    creel_pool_destroy(pool);
+    if (slow.pool != pool)
+        creel_pool_destroy(slow.pool);
+    creel_event_destroy(slow.started);
+    creel_event_destroy(slow.stopped);
+    creel_event_destroy(slow.gate);
+}
+
+TEST_EACH(a_stopped_parent_cancels_its_subtask_and_outlasts_it, 4)
+{
+    pool = new_pool(2, 0);
+    open_slow(_i / 2 ? new_pool(1, 0) : pool);
+    creel_future *parent = start_task(pool, start_and_await_slow, NULL);
+    REQUIRE_OK(creel_event_wait(slow.started, CREEL_FOREVER));
+    REQUIRE(_i % 2 ? creel_pool_cancel(pool) == CREEL_OK : !creel_future_cancel(parent));
+    REQUIRE_OK(creel_event_wait(slow.stopped, CREEL_FOREVER));
+    REQUIRE_STATUS(creel_future_wait(parent, CREEL_NOWAIT), CREEL_TIMEOUT);
+    creel_event_set(slow.gate);
+    REQUIRE_STATUS(end_task(parent), CREEL_CANCELLED);
+    close_slow();
+}
+
+static creel_status await_slow_when_stopped(void *result, void *ctx)
+{
+    (void)ctx;
+    creel_event *own = creel_stop_on(NULL);
+    creel_event_set(own);
+    creel_stop_on(own);
+    return await_future(result, &slow.future);
+}
+
+/* It was submitted by the worker's previous task, or from outside. */
+TEST_EACH(a_stopped_task_leaves_the_subtask_of_another_alone, 2)
+{
+    pool = new_pool(1, 0);
+    open_slow(new_pool(1, 0));
+    REQUIRE_OK(_i ? start_slow(NULL, NULL) : end_task(start_task(pool, start_slow, NULL)));
+    creel_event_set(slow.gate);
+    REQUIRE_STATUS(end_task(start_task(pool, await_slow_when_stopped, NULL)), CREEL_CANCELLED);
+    REQUIRE(!creel_event_is_set(slow.stopped) && !creel_future_cancel(slow.future));
+    close_slow();
 }
 
 static void await_cancelled(void *future)

@@ -1,5 +1,6 @@
 /* A pool's whole life, with each allocation and each start of a thread failing in turn. */
 #include "proof/sweep.h"
+#include "base/thread.h"
 #include "support/wrap.h"
 #include "sync/spawn.h"
 
@@ -167,4 +168,28 @@ TEST(sweep_future)
     REQUIRE_OK(creel_future_take(future, NULL, CREEL_NOWAIT));
     creel_future_release(future);
     test_allow_allocations();
+}
+
+static void note_thread(creel_future *future, void *thread)
+{
+    (void)future;
+    *(pthread_t *)thread = pthread_self();
+}
+
+/* The thread seems to be far down a chain of callbacks, so the `done` is due a temporary thread. */
+TEST_EACH(sweep_deep_chain, 2)
+{
+    creel_future *future;
+    pthread_t thread;
+    REQUIRE_OK(creel_future_create(&future, NULL));
+    REQUIRE_OK(creel_future_on_done(future, note_thread, &thread));
+    if (_i)
+        test_refuse_allocations(0, true);
+    creel_self.stack.chain_start = (uintptr_t)__builtin_frame_address(0) + (64 << 20);
+    REQUIRE_OK(creel_future_set(future, NULL));
+    creel_self.stack.chain_start = 0;
+    REQUIRE_EQ(pthread_equal(thread, pthread_self()) != 0, _i);
+    was_spawn_refused = false;
+    test_allow_allocations();
+    creel_future_release(future);
 }

@@ -75,3 +75,33 @@ TEST_EACH(a_typed_task_gives_a_typed_result, 2)
     REQUIRE_EQ(number, -7);
     REQUIRE_EQ(test_blocks_alive(), blocks);
 }
+
+static void await_gate(void *gate)
+{
+    REQUIRE_OK(creel_event_wait(gate, CREEL_FOREVER));
+}
+
+static creel_status submit_owned(void *pool)
+{
+    static int number = 7;
+    return owned_future_submit(pool, &(owned_future_task){make_owned, &number, NULL, NULL}, NULL,
+                               CREEL_FOREVER);
+}
+
+TEST(a_typed_submit_that_is_cancelled_leaks_nothing)
+{
+    const size_t blocks = test_blocks_alive();
+    creel_event *gate;
+    creel_pool *pool;
+    REQUIRE_OK(creel_event_create(&gate));
+    const creel_pool_options options = {.threads = 1, .capacity = 1, .on_start = await_gate, .ctx = gate};
+    REQUIRE_OK(creel_pool_create(&pool, &options));
+    REQUIRE_OK(submit_owned(pool));
+    test_call call;
+    test_park(&call, submit_owned, pool);
+    test_cancel(&call);
+    creel_event_set(gate);
+    creel_pool_destroy(pool);
+    creel_event_destroy(gate);
+    REQUIRE_EQ(test_blocks_alive(), blocks);
+}

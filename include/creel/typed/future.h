@@ -67,9 +67,8 @@
         const creel_type type_ = task_->result ? *task_->result : name##_type_();                            \
         const creel_task relay_ = {name##_run_task_, box_, name##_drop_task_, &type_, {NULL, NULL}};         \
         creel_future *made_ = NULL;                                                                          \
-        const creel_status status_ = creel_pool_submit(pool_, &relay_, future_ ? &made_ : NULL, timeout_);   \
-        if (status_ != CREEL_OK)                                                                             \
-            creel_box_release(box_);                                                                         \
+        const creel_status status_ =                                                                         \
+            creel_pool_submit_boxed(pool_, &relay_, future_ ? &made_ : NULL, timeout_);                      \
         return name##_created_(future_, made_, status_);                                                     \
     }
 
