@@ -1,9 +1,13 @@
-/* Version 1 of the mailbox file, which creel-mailbox(5) specifies. Every release must go on reading it.
+/* Format 2 of the mailbox file, which creel-mailbox(5) specifies.
  *
- * A message is a chain of blocks. The ring holds block numbers, and three cursors that only grow divide it:
- * from `take` to `put` are the blocks of the queued messages, and from `put` to `free` the vacant ones. A
- * message that has been delivered is in the ring no more: a lease records it until it is done, and its blocks
- * then rejoin the ring at `free`. So a slow message holds up no other. */
+ * The blocks are the truth: each message is a chain of them that proves itself by checksums. The label keeps
+ * what the messages cannot tell, at both ends of the file. All the rest is an index, which is never synced
+ * while the file is in use, and is rebuilt from the blocks unless the file was closed cleanly.
+ *
+ * The index has a ring of block numbers, and three cursors that only grow divide it: from `take` to `put` are
+ * the blocks of the queued messages, and from `put` to `free` the vacant ones. A message that has been
+ * delivered is in the ring no more: a lease records it until it is done, and its blocks then rejoin the ring
+ * at `free`. So a slow message holds up no other. */
 #ifndef CREEL_LIB_MAILBOX_FORMAT_H
 #define CREEL_LIB_MAILBOX_FORMAT_H
 
@@ -16,118 +20,166 @@
 #define CREEL_FILE_MAX_TAKEN (UINT64_C(1) << 24)
 /* A flag that is set holds this, so that a few flipped bits can neither set nor clear it. */
 #define CREEL_FILE_TRUE UINT64_C(0xA5A5A5A5A5A5A5A5)
-/* Handles are numbered from here up to twice this. */
-#define CREEL_FILE_FIRST_HANDLE (UINT64_C(1) << 61)
+/* Handles are numbered from here up to twice this. Those of release 1.1 go on up to four times this. */
+#define CREEL_FILE_FIRST_HANDLE (UINT64_C(1) << 60)
+/* How many ids one sync of the record reserves. */
+#define CREEL_FILE_ID_RESERVE (UINT64_C(1) << 24)
+#define CREEL_NO_LEASE UINT32_MAX
 
-enum { CREEL_FILE_VERSION = 1, CREEL_FILE_BLOCK = 128 };
+enum {
+    CREEL_FILE_VERSION = 2,
+    CREEL_FILE_BLOCK = 128,
+    CREEL_FILE_SECTOR = 512,
+    /* An optional feature, of format 1 too: a rewrite may have left bytes after the end. See image.c. */
+    CREEL_FILE_MAY_BE_LONGER = 1
+};
 
-/* Written once, when the file is made. */
+/* Format 1 has the same header, without a salt. */
 typedef struct creel_file_header {
     char magic[8];
     uint64_t version;
-    uint64_t required_features, optional_features; /* none of either is defined yet */
+    uint64_t required_features, optional_features;
     uint64_t capacity, max_message, max_taken;
-    uint64_t reserved[8];
+    uint64_t salt;
+    uint64_t reserved[7];
     uint64_t checksum; /* of all the above */
 } creel_file_header;
+
+typedef struct creel_file_record {
+    uint64_t serial;       /* of the four records, the valid one with the highest counts */
+    uint64_t last_id, put; /* when `last_id` was the latest id, `put` messages had been put */
+    uint64_t id_limit;     /* no id above this has been used */
+    uint64_t is_sealed;
+    uint64_t unexplained; /* damage that a recovery met, which a check goes on reporting */
+    uint64_t is_clean;    /* the last user synced the index, which the next two describe */
+    uint64_t unfinished, index_checksum;
+    uint64_t reserved[6];
+    uint64_t checksum; /* of all the above, mixed with the salt */
+} creel_file_record;
+
+/* The file's first sector, and its last. A new record replaces the older of the two, so every version that
+ * the sector has ever had holds a valid one. */
+typedef struct creel_file_label {
+    creel_file_header header;
+    creel_file_record records[2];
+    /* All ones. They fail the audit of a release 1.1 program that read the header before a migration. */
+    unsigned char filler[128];
+} creel_file_label;
+
+/* The start of the bytes of a message's first block. The body follows. */
+typedef struct creel_file_head {
+    uint64_t id, size;
+    uint64_t checksum;  /* of the body */
+    uint64_t signature; /* of the above and of the block's place, under the salt */
+} creel_file_head;
+
+/* No byte of a body is ever stored in a tag, so no body can pass for a message. */
+typedef struct creel_file_block {
+    creel_file_mark tag;
+    unsigned char bytes[CREEL_FILE_BLOCK];
+} creel_file_block;
 
 /* A lease's owner, when that is no handle. */
 enum { CREEL_LEASE_VACANT, CREEL_LEASE_RETURNED };
 
 typedef struct creel_file_lease {
-    uint64_t owner, deliveries;
-    uint64_t id, size;
+    creel_file_mark owner;
+    uint64_t deliveries;
+    uint64_t id;
     uint32_t first_block;
-    uint32_t next; /* in the list of vacant or of returned leases. A count ends each list */
+    uint32_t goes_ahead; /* of fresh messages, as it does the first time that it comes back */
+    uint32_t ticket;     /* tells one delivery's receipt from another's */
+    uint32_t holder;     /* a process id, only for people to read */
+    /* Once it is returned: how long it rests, and when that ends, on creel_now's clock and the wall clock. */
+    int64_t rest, due, wall_due;
 } creel_file_lease;
 
-/* The start of a message's first block. The body follows. */
-typedef struct creel_file_message {
-    uint64_t id;
-    uint64_t position; /* the put cursor when it was put */
-    uint64_t size;
-    uint64_t checksum; /* of the body */
-} creel_file_message;
-
-/* All that getters keep, but for the leases. `delivered - done` leases are in use. */
+/* The getters' counts. `delivered - done` leases are in use. */
 typedef struct creel_file_ledger {
     uint64_t take, free;
-    uint64_t delivered; /* the id of the last message to leave the ring */
-    uint64_t done;
-    uint64_t drains; /* how many times a done has left the mailbox empty */
-    uint32_t first_vacant;
-    uint32_t returned, first_returned, last_returned;
+    uint64_t delivered, done;
+    uint64_t last_id; /* of the last message to leave the ring */
+    uint64_t drains;  /* how many times a done has left the mailbox empty */
+    uint32_t returned;
+    uint32_t lease_bound;   /* the leases from here on are vacant */
+    uint32_t is_fresh_turn; /* the last delivery that took a turn was of a returned message */
+
+    /* The change to one lease that goes with these counts. */
+    uint32_t lease;
+    uint64_t owner, deliveries;
 } creel_file_ledger;
 
-/* One change by a getter: the whole new ledger, and the new state of one lease. */
-typedef struct creel_file_redo {
-    creel_file_ledger ledger;
-    uint64_t lease, owner, deliveries;
-} creel_file_redo;
+typedef struct creel_file_side {
+    creel_file_lock lock;
+    creel_file_mark needs_repair; /* the lock was taken from a dead handle */
+} creel_file_side;
 
-/* The first 1024 bytes. Words that different processes write are on different cache lines. */
+/* It follows the first label. Words that different processes write are on different cache lines. */
 typedef struct creel_file_control {
-    creel_file_header header;
+    _Alignas(128) creel_file_side putters; /* guards the next three, the records, and the vacant blocks */
+    creel_file_mark last_id;
+    creel_file_mark id_limit; /* of a record that is on disk */
+    uint64_t skipped_ids;
 
-    _Alignas(128) creel_file_lock put_lock; /* guards the next three, and the vacant blocks and their links */
-    uint64_t put;                           /* the cursor after the first `settled` messages */
-    creel_file_mark settled;                /* lags behind `count` only in the middle of a put */
-    uint64_t next_put;                      /* the cursor after `count` messages, while `settled` lags */
-
-    _Alignas(128) creel_file_word count; /* of messages ever put. Storing it commits a put */
+    _Alignas(128) creel_file_word put;
     creel_file_word sealed;
 
-    _Alignas(128) creel_file_lock get_lock; /* guards the next three, the leases, and writes to the ring */
-    creel_file_mark armed;                  /* setting it commits `redo` */
-    creel_file_ledger ledger;
-    creel_file_redo redo;
+    /* Guards the next four, the leases and their order, and writes to the ring. */
+    _Alignas(128) creel_file_side getters;
+    creel_file_mark version; /* its lowest bit picks the ledger, so raising it commits the other one */
+    creel_file_ledger ledgers[2];
+    int64_t alarm;       /* the end of a rest that some getter will wake for */
+    int64_t sweep_began; /* see sweep.c */
+    creel_file_mark sweep_pause;
 
     _Alignas(128) creel_file_word free; /* the ledger's cursor, for putters to read */
+    creel_file_word has_failed_sync;
 
     _Alignas(128) creel_file_signal items;
     creel_file_signal room, idle;
-
-    _Alignas(128) unsigned char reserved[128];
 } creel_file_control;
 
 /* The sizes that follow from a header, and where the parts of a mapped file are. Nothing here is read from
  * the file again, so a damaged file cannot move the bounds. */
 typedef struct creel_file_layout {
-    uint64_t capacity, max_message;
+    creel_file_header header;
     uint32_t lease_count, block_count;
     uint32_t spare_blocks; /* those beyond the capacity: enough for the largest message */
     uint32_t ring_mask;
-    uint64_t ring_at, links_at, blocks_at, size;
+    /* In format 1, `order_at` is where the links are. */
+    uint64_t leases_at, order_at, ring_at, blocks_at, size;
+    uint64_t start;    /* in the file: 0, unless a rewrite is unfinished */
+    bool is_cut_short; /* `size` and `block_count` cover only what is left */
 
+    unsigned char *bytes; /* NULL unless it is mapped. Format 1 uses none of the pointers below */
     creel_file_control *control;
     creel_file_lease *leases;
+    uint32_t *order; /* see order.c */
     uint32_t *ring;
-    uint32_t *links; /* for each block, the next of its message */
-    unsigned char *blocks;
+    creel_file_block *blocks;
 } creel_file_layout;
 
 /* Gives CREEL_TOO_BIG for options past the format's limits. */
 creel_status creel_file_header_make(creel_file_header *header, const creel_mailbox_options *options);
-/* Checks the header of a file of `file_size` bytes. If the file ends inside it, the rest is not read. */
-creel_status creel_file_header_check(const creel_file_header *header, uint64_t file_size);
+void creel_file_header_sign(creel_file_header *header);
+creel_status creel_file_header_check(const creel_file_header *header);
 /* The sizes for a valid header. */
 creel_file_layout creel_file_layout_of(const creel_file_header *header);
 void creel_file_layout_place(creel_file_layout *layout, void *mapping);
-/* Makes an empty mailbox in a mapping of zeros. */
-void creel_file_initialize(const creel_file_layout *layout, const creel_file_header *header);
 
-/* Returns CREEL_DAMAGED, and sets errno as creel_mailbox(3) says for data that contradicts itself. */
+/* Each returns CREEL_DAMAGED and sets errno. The first is for data that contradicts itself. */
 CREEL_COLD creel_status creel_file_damaged(void);
-
-static inline bool creel_is_handle_number(uint64_t number)
-{
-    return number / CREEL_FILE_FIRST_HANDLE == 1;
-}
+creel_status creel_file_damaged_because(int cause);
 
 /* `size` is at most CREEL_FILE_MAX_BYTES. */
 static inline uint32_t creel_file_blocks_for(uint64_t size)
 {
-    return (uint32_t)((sizeof(creel_file_message) + size + CREEL_FILE_BLOCK - 1) / CREEL_FILE_BLOCK);
+    return (uint32_t)((sizeof(creel_file_head) + size + CREEL_FILE_BLOCK - 1) / CREEL_FILE_BLOCK);
+}
+
+static inline uint64_t creel_round_up(uint64_t bytes, uint64_t unit)
+{
+    return (bytes + unit - 1) / unit * unit;
 }
 
 static inline uint32_t *creel_file_ring_at(const creel_file_layout *layout, uint64_t position)
@@ -135,29 +187,9 @@ static inline uint32_t *creel_file_ring_at(const creel_file_layout *layout, uint
     return &layout->ring[position & layout->ring_mask];
 }
 
-/* NULL if there is no such block. */
-static inline creel_file_message *creel_file_message_at(const creel_file_layout *layout, uint32_t block)
+static inline creel_file_ledger *creel_file_ledger_of(const creel_file_layout *layout)
 {
-    if (block >= layout->block_count)
-        return NULL;
-    return (creel_file_message *)(void *)(layout->blocks + (size_t)block * CREEL_FILE_BLOCK);
+    return &layout->control->ledgers[creel_file_mark_read(&layout->control->version) & 1];
 }
-
-/* The message at a position in the ring, or NULL unless it is the one with this id and ends by `limit`. */
-static inline const creel_file_message *creel_file_queued(const creel_file_layout *layout, uint64_t position,
-                                                          uint64_t id, uint64_t limit)
-{
-    const creel_file_message *message = creel_file_message_at(layout, *creel_file_ring_at(layout, position));
-    if (!message || message->id != id || message->position != position ||
-        message->size > layout->max_message || creel_file_blocks_for(message->size) > limit - position)
-        return NULL;
-    return message;
-}
-
-/* Copies a message's body, and says whether it matches its checksum. */
-bool creel_file_read_body(const creel_file_layout *layout, uint32_t first_block, void *body, size_t size);
-/* The blocks must be linked already. */
-void creel_file_write_body(const creel_file_layout *layout, uint32_t first_block, const void *body,
-                           size_t size);
 
 #endif

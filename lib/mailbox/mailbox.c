@@ -15,6 +15,11 @@ static bool is_own_mailbox(const creel_mailbox *mailbox)
     return mailbox && !mailbox->is_inherited;
 }
 
+static bool is_writable_mailbox(const creel_mailbox *mailbox)
+{
+    return is_own_mailbox(mailbox) && mailbox->operations->put;
+}
+
 void creel_mailbox_destroy(creel_mailbox *mailbox)
 {
     if (!mailbox)
@@ -27,7 +32,7 @@ void creel_mailbox_destroy(creel_mailbox *mailbox)
 creel_status creel_mailbox_put(creel_mailbox *mailbox, const void *message, size_t size,
                                creel_timeout timeout)
 {
-    if (!is_own_mailbox(mailbox) || (!message && size > 0))
+    if (!is_writable_mailbox(mailbox) || (!message && size > 0))
         return CREEL_INVALID;
     const creel_key batch = {message, size};
     size_t done = 0;
@@ -41,7 +46,7 @@ creel_status creel_mailbox_put_many(creel_mailbox *mailbox, const creel_key *mes
     if (!done)
         done = &unwanted;
     *done = 0;
-    if (!is_own_mailbox(mailbox) || (!messages && count > 0))
+    if (!is_writable_mailbox(mailbox) || (!messages && count > 0))
         return CREEL_INVALID;
     if (!creel_array_fits(count, sizeof *messages))
         return CREEL_TOO_BIG;
@@ -60,7 +65,7 @@ creel_status creel_mailbox_get(creel_mailbox *mailbox, void *buffer, size_t buff
         return CREEL_INVALID;
     creel_receipt got = {0}; /* a call that is cancelled leaves the caller's untouched */
     creel_status status = CREEL_INVALID;
-    if (is_own_mailbox(mailbox) && (buffer || buffer_size == 0))
+    if (is_writable_mailbox(mailbox) && (buffer || buffer_size == 0))
         status = mailbox->operations->get(mailbox, buffer, buffer_size, &got, timeout);
     *receipt = got;
     return status;
@@ -68,14 +73,14 @@ creel_status creel_mailbox_get(creel_mailbox *mailbox, void *buffer, size_t buff
 
 creel_status creel_mailbox_done(creel_mailbox *mailbox, const creel_receipt *receipt)
 {
-    if (!is_own_mailbox(mailbox) || !receipt)
+    if (!is_writable_mailbox(mailbox) || !receipt)
         return CREEL_INVALID;
     return mailbox->operations->done(mailbox, receipt);
 }
 
 creel_status creel_mailbox_give_back(creel_mailbox *mailbox, const creel_receipt *receipt)
 {
-    if (!is_own_mailbox(mailbox) || !receipt)
+    if (!is_writable_mailbox(mailbox) || !receipt)
         return CREEL_INVALID;
     return mailbox->operations->give_back(mailbox, receipt);
 }
@@ -83,7 +88,7 @@ creel_status creel_mailbox_give_back(creel_mailbox *mailbox, const creel_receipt
 creel_status creel_mailbox_give_back_after(creel_mailbox *mailbox, const creel_receipt *receipt,
                                            creel_timeout delay)
 {
-    if (!is_own_mailbox(mailbox) || !receipt || delay.ns == CREEL_FOREVER.ns)
+    if (!is_writable_mailbox(mailbox) || !receipt || delay.ns == CREEL_FOREVER.ns)
         return CREEL_INVALID;
     if (!SUPPORTS(mailbox, give_back_after))
         return CREEL_UNSUPPORTED;
@@ -92,14 +97,14 @@ creel_status creel_mailbox_give_back_after(creel_mailbox *mailbox, const creel_r
 
 creel_status creel_mailbox_put_back(creel_mailbox *mailbox, const creel_receipt *receipt)
 {
-    if (!is_own_mailbox(mailbox) || !receipt)
+    if (!is_writable_mailbox(mailbox) || !receipt)
         return CREEL_INVALID;
     return SUPPORTS(mailbox, put_back) ? mailbox->operations->put_back(mailbox, receipt) : CREEL_UNSUPPORTED;
 }
 
 creel_status creel_mailbox_sync(creel_mailbox *mailbox)
 {
-    if (!is_own_mailbox(mailbox))
+    if (!is_writable_mailbox(mailbox))
         return CREEL_INVALID;
     return SUPPORTS(mailbox, sync) ? mailbox->operations->sync(mailbox) : CREEL_UNSUPPORTED;
 }
@@ -115,14 +120,14 @@ creel_status creel_mailbox_for_each(creel_mailbox *mailbox,
 
 creel_status creel_mailbox_join(creel_mailbox *mailbox, creel_timeout timeout)
 {
-    if (!is_own_mailbox(mailbox))
+    if (!is_writable_mailbox(mailbox))
         return CREEL_INVALID;
     return mailbox->operations->join ? mailbox->operations->join(mailbox, timeout) : CREEL_UNSUPPORTED;
 }
 
 creel_status creel_mailbox_seal(creel_mailbox *mailbox)
 {
-    if (!is_own_mailbox(mailbox))
+    if (!is_writable_mailbox(mailbox))
         return CREEL_INVALID;
     return mailbox->operations->seal ? mailbox->operations->seal(mailbox) : CREEL_UNSUPPORTED;
 }

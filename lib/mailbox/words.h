@@ -12,14 +12,35 @@ static CREEL_INLINE void creel_order_stores(void)
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* A word that recovery decides by. Its lock orders it, so it is relaxed. It is atomic because a 32-bit
- * machine would otherwise store it in two halves, and the process might die between them. */
-typedef _Atomic uint64_t creel_file_mark;
+/* These two order a writer's accesses and a reader's, where the reader takes no lock and checks afterwards
+ * that nothing has changed. It reads through a mapping of its own, so a detector has nothing to follow. */
+static CREEL_INLINE void creel_file_fence_writes(void)
+{
+#if !CREEL_TSAN_BUILD /* which refuses fences */
+    atomic_thread_fence(memory_order_release);
+#endif
+}
+
+static CREEL_INLINE void creel_file_fence_reads(void)
+{
+#if !CREEL_TSAN_BUILD
+    atomic_thread_fence(memory_order_acquire);
+#endif
+}
+
+/* A word that recovery decides by, or that is read without its lock. Its lock orders it, so it is relaxed. A
+ * 32-bit machine would store a plain word in two halves, and the process might die between them. */
+typedef creel_owner creel_file_mark;
+
+static CREEL_INLINE uint64_t creel_file_mark_read(const creel_file_mark *mark)
+{
+    return creel_owner_read(mark);
+}
 
 static CREEL_INLINE void creel_file_mark_set(creel_file_mark *mark, uint64_t value)
 {
     creel_order_stores();
-    atomic_store_explicit(mark, value, memory_order_relaxed);
+    creel_owner_write(mark, value);
     creel_order_stores();
 }
 
@@ -43,7 +64,7 @@ static CREEL_INLINE bool creel_file_lock_take(creel_file_lock *lock, uint64_t fr
     return true;
 }
 
-static CREEL_INLINE void creel_file_lock_release(creel_file_lock *lock)
+static CREEL_INLINE void creel_file_lock_clear(creel_file_lock *lock)
 {
     creel_index_publish(lock, 0);
 }

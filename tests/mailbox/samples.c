@@ -1,7 +1,10 @@
 #include "mailbox/samples.h"
 
 #include "mailbox/file.h"
+#include "mailbox/label.h"
 #include "mailbox/messages.h"
+
+#include <unistd.h>
 
 size_t sample_size(uint64_t id)
 {
@@ -65,29 +68,92 @@ void sample_make(file_image *image, sample_kind kind)
     creel_receipt receipts[4];
     creel_mailbox *mailbox = open_with_four_taken(file.path, receipts);
     const uint64_t number = creel_file_of(mailbox)->number;
-    const creel_file_ledger before = creel_file_of(mailbox)->layout.control->ledger;
+    const uint64_t free_before = creel_file_of(mailbox)->layout.control->free;
     REQUIRE_OK(creel_mailbox_done(mailbox, &receipts[3]));
     if (kind == SAMPLE_SEALED)
         REQUIRE_OK(creel_mailbox_seal(mailbox));
     image_read(image, file.path);
     creel_mailbox_destroy(mailbox);
+    if (kind == SAMPLE_SEALED)
+        image_read(image, file.path);
 
     const creel_file_layout layout = image_layout(image);
     creel_file_control *control = layout.control;
     if (kind == SAMPLE_MID_PUT) {
-        control->put_lock = number;
+        control->putters.lock = number;
         control->put -= creel_file_blocks_for(sample_size(SAMPLE_LAST_ID));
-        control->settled--;
+        control->last_id--;
     } else if (kind == SAMPLE_MID_DONE) {
-        control->get_lock = layout.leases[control->redo.lease].owner = number;
-        control->armed = CREEL_FILE_TRUE;
-        control->ledger = before;
-        control->free = before.free;
+        control->getters.lock = layout.leases[creel_file_ledger_of(&layout)->lease].owner = number;
+        control->free = free_before;
     }
 }
 
-/* Returns a bit for each message that it met. */
-static uint64_t drain(creel_mailbox *mailbox, sample_outcome *outcome)
+static bool note_message(const creel_message *message, void *ctx)
+{
+    uint64_t *met = ctx;
+    REQUIRE(message->id < 64 && *met >> message->id == 0);
+    REQUIRE(is_whole(message->body.data, &(creel_receipt){.id = message->id, .size = message->body.size}));
+    *met |= UINT64_C(1) << message->id;
+    return true;
+}
+
+uint64_t sample_list(creel_mailbox *mailbox)
+{
+    uint64_t met = 0;
+    const creel_status status = creel_mailbox_for_each(mailbox, note_message, &met);
+    REQUIRE(status == CREEL_OK || status == CREEL_DAMAGED);
+    return met;
+}
+
+static bool is_unchanged(const file_image *damaged, const file_image *sound, size_t start, size_t size)
+{
+    return start + size <= damaged->size && memcmp(damaged->bytes + start, sound->bytes + start, size) == 0;
+}
+
+/* Returns a bit for each message whose blocks are as they were. Format 1 promises nothing about those. */
+static uint64_t untouched_messages(const file_image *damaged, file_image *sound)
+{
+    const creel_file_layout layout = image_layout(sound);
+    uint64_t untouched = 0;
+    for (uint32_t first = 0; layout.header.version != 1 && first < layout.block_count; first++) {
+        creel_file_head head;
+        if (!creel_block_read_head(&layout, first, &head))
+            continue;
+        uint32_t left = creel_file_blocks_for(head.size);
+        for (uint32_t block = first;
+             left > 0 && is_unchanged(damaged, sound, (size_t)layout.blocks_at + block * sizeof(creel_file_block),
+                                      sizeof(creel_file_block));
+             block = creel_block_after(&layout, block, head.id))
+            left--;
+        untouched |= (uint64_t)(left == 0) << head.id;
+    }
+    return untouched;
+}
+
+static void judge_salvage(const char *path, const file_image *damaged, file_image *sound)
+{
+    const scratch_name saved = scratch_file("saved");
+    unlink(saved.path);
+    creel_salvage_report report;
+    const creel_status status = creel_mailbox_salvage(path, saved.path, &report);
+    const uint64_t untouched = untouched_messages(damaged, sound);
+    if (status != CREEL_OK) {
+        const size_t last_label = sound->size - sizeof(creel_file_label);
+        REQUIRE(status == CREEL_DAMAGED && access(saved.path, F_OK) != 0);
+        REQUIRE(untouched == 0 || (!is_unchanged(damaged, sound, 0, sizeof(creel_file_header)) &&
+                                   !is_unchanged(damaged, sound, last_label, sizeof(creel_file_label))));
+        return;
+    }
+    creel_mailbox *mailbox = open_existing(saved.path);
+    REQUIRE_OK(creel_mailbox_check(mailbox, CREEL_NOWAIT));
+    const uint64_t met = sample_list(mailbox);
+    REQUIRE((met & untouched) == untouched && report.saved == (uint64_t)__builtin_popcountll(met));
+    creel_mailbox_destroy(mailbox);
+}
+
+/* Returns a bit for each message that it met, damaged or not. */
+static uint64_t drain(creel_mailbox *mailbox)
 {
     for (uint64_t met = 0;;) {
         unsigned char bytes[SAMPLE_MAX_MESSAGE];
@@ -98,40 +164,44 @@ static uint64_t drain(creel_mailbox *mailbox, sample_outcome *outcome)
         REQUIRE(status == CREEL_OK ? is_whole(bytes, &receipt) : status == CREEL_DAMAGED);
         REQUIRE(receipt.deliveries > 0 && receipt.id < 64 && !(met >> receipt.id & 1));
         met |= UINT64_C(1) << receipt.id;
-        if (status == CREEL_DAMAGED)
-            *outcome = OUTCOME_REPORTED;
         REQUIRE_OK(creel_mailbox_done(mailbox, &receipt));
     }
 }
 
-sample_outcome sample_judge(const file_image *image, sample_kind kind)
+sample_outcome sample_judge(const file_image *damaged, file_image *sound)
 {
     const scratch_name file = scratch_file("damaged");
-    image_write(image, file.path);
+    image_write(damaged, file.path);
+    judge_salvage(file.path, damaged, sound);
     creel_mailbox *mailbox;
     const creel_status status = creel_mailbox_open(&mailbox, file.path, NULL);
     if (status != CREEL_OK) {
         file_image after;
         image_read(&after, file.path);
-        REQUIRE(status == CREEL_DAMAGED && image_equals(image, &after));
+        REQUIRE(status == CREEL_DAMAGED && image_equals(damaged, &after));
         return OUTCOME_REFUSED;
     }
     const bool is_sound = creel_mailbox_check(mailbox, CREEL_NOWAIT) == CREEL_OK;
-    sample_outcome outcome = OUTCOME_HARMLESS;
-    /* A put that never returned promised nothing, and damage may make it look as if it never committed. */
-    const uint64_t last = stats_of(mailbox).put;
-    REQUIRE(last == SAMPLE_LAST_ID || (kind == SAMPLE_MID_PUT && last == SAMPLE_LAST_ID - 1));
-    REQUIRE_EQ(drain(mailbox, &outcome), SAMPLE_UNFINISHED & ((UINT64_C(2) << last) - 1));
-    REQUIRE(is_sound == (outcome == OUTCOME_HARMLESS));
+    const uint64_t whole = sample_list(mailbox), met = whole | drain(mailbox);
+    const uint64_t untouched = untouched_messages(damaged, sound);
+    REQUIRE((whole & untouched) == untouched && (met & ~SAMPLE_UNFINISHED) == 0 && (met == whole || !is_sound));
+
+    /* In format 1, damage can make a put that never returned look as if it never committed. */
+    const creel_file_layout layout = image_layout(sound);
+    if (layout.header.version == 1)
+        REQUIRE((met | UINT64_C(1) << SAMPLE_LAST_ID) == SAMPLE_UNFINISHED && stats_of(mailbox).put == 22 + (met >> SAMPLE_LAST_ID));
+    else if (creel_record_read(&layout).is_clean)
+        REQUIRE_EQ(met, SAMPLE_UNFINISHED);
 
     /* What is left must go on working. */
-    for (uint64_t id = last + 1; id < last + 5 && !stats_of(mailbox).sealed; id++) {
-        sample_put(mailbox, id);
-        sample_get(mailbox, id);
+    for (int i = 0; i < 4 && !stats_of(mailbox).sealed && stats_of(mailbox).waiting == 0; i++) {
+        put_text(mailbox, "more");
+        finish_text(mailbox, "more");
     }
-    REQUIRE_OK(creel_mailbox_check(mailbox, CREEL_NOWAIT));
     creel_mailbox_destroy(mailbox);
-    return outcome;
+    if (!is_sound)
+        return OUTCOME_REPORTED;
+    return met == SAMPLE_UNFINISHED ? OUTCOME_HARMLESS : OUTCOME_AS_TORN;
 }
 
 void sample_exercise_open(const file_image *sound, size_t offset, unsigned char flip)
@@ -140,7 +210,7 @@ void sample_exercise_open(const file_image *sound, size_t offset, unsigned char 
     image_write(sound, file.path);
     creel_mailbox *mailbox = open_existing(file.path);
     const creel_receipt held = sample_get(mailbox, 18);
-    ((unsigned char *)creel_file_of(mailbox)->layout.control)[offset] ^= flip;
+    creel_file_of(mailbox)->layout.bytes[offset] ^= flip;
 
     creel_mailbox_give_back(mailbox, &held);
     unsigned char bytes[SAMPLE_MAX_MESSAGE], seen[SAMPLE_MAX_MESSAGE];
@@ -158,6 +228,7 @@ void sample_exercise_open(const file_image *sound, size_t offset, unsigned char 
     }
     creel_mailbox_get_stats(mailbox, &(creel_mailbox_stats){0});
     creel_mailbox_check(mailbox, CREEL_NOWAIT);
+    creel_mailbox_seal(mailbox);
     creel_mailbox_destroy(mailbox);
 }
 
@@ -167,20 +238,10 @@ static size_t draw(uint64_t *state, size_t bound)
     return (size_t)(*state >> 32) % bound;
 }
 
-/* Most of the damage is to the words that describe the messages, where it is hardest to notice. */
+/* Half of the damage is to the labels and the index. */
 static size_t draw_offset(uint64_t *state, const creel_file_layout *layout)
 {
-    switch (draw(state, 4)) {
-    case 0:
-        return 128 * (1 + draw(state, 5)) + draw(state, 32);
-    case 1:
-        return offsetof(creel_file_control, get_lock) + draw(state, 152);
-    case 2:
-        return sizeof(creel_file_control) +
-               draw(state, (size_t)layout->blocks_at - sizeof(creel_file_control));
-    default:
-        return draw(state, (size_t)layout->size);
-    }
+    return draw(state, (size_t)(draw(state, 2) ? layout->blocks_at : layout->size));
 }
 
 void sample_damage(file_image *image, uint64_t seed)

@@ -4,7 +4,6 @@
 #include "proof/explorer/futex.h"
 
 #include <creel/mailbox.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { SIDE = 2, EACH = 2 };
@@ -43,7 +42,7 @@ static void work_until_closed(void *unused)
             return;
         }
         REQUIRE_OK(status);
-        const bool gives_back = receipt.deliveries == 1 && one_in(4);
+        const bool gives_back = receipt.deliveries <= 2 && one_in(4);
         world.done += !gives_back;
         REQUIRE_OK((gives_back ? creel_mailbox_give_back : creel_mailbox_done)(world.mailbox, &receipt));
     }
@@ -52,9 +51,8 @@ static void work_until_closed(void *unused)
 SCENARIO(mailbox_needs_no_tick)
 {
     make_clock_patient();
-    const char *folder = getenv("TMPDIR");
-    char path[512];
-    snprintf(path, sizeof path, "%s/creel-explore-%d", folder ? folder : "/tmp", (int)getpid());
+    char path[64];
+    snprintf(path, sizeof path, "/dev/shm/creel-explore-%d", (int)getpid());
     const creel_mailbox_options options = {
         .mode = CREEL_CREATE_ONLY, .capacity = 128 * (1 + (size_t)choose(2)), .max_taken = 1 + choose(2)};
     const creel_status status = creel_mailbox_open(&world.mailbox, path, &options);

@@ -1,6 +1,6 @@
 #include "mailbox/scratch.h"
 
-#include "mailbox/checksum.h"
+#include "mailbox/operations.h"
 #include "support/require.h"
 
 #include <dirent.h>
@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static char folder[200];
+static char folder[] = "/dev/shm/creel-mailbox-XXXXXX";
 static pid_t folder_owner;
 
 static void remove_folder(void)
@@ -25,8 +25,6 @@ static void remove_folder(void)
 const char *scratch_folder(void)
 {
     if (folder_owner == 0) {
-        const char *parent = getenv("TMPDIR");
-        snprintf(folder, sizeof folder, "%s/creel-mailbox-XXXXXX", parent ? parent : "/tmp");
         REQUIRE(mkdtemp(folder) && atexit(remove_folder) == 0);
         folder_owner = getpid();
     }
@@ -54,6 +52,12 @@ creel_mailbox *open_fresh(const char *path, creel_mailbox_options options)
     options.mode = CREEL_CREATE_ONLY;
     REQUIRE_OK(creel_mailbox_open(&mailbox, path, &options));
     return mailbox;
+}
+
+void abandon(creel_mailbox *mailbox)
+{
+    mailbox->is_inherited = true;
+    creel_mailbox_destroy(mailbox);
 }
 
 void image_read(file_image *image, const char *path)
@@ -90,6 +94,5 @@ creel_file_layout image_layout(file_image *image)
 
 void image_sign(file_image *image)
 {
-    creel_file_header *header = (void *)image->bytes;
-    header->checksum = creel_xxh64(header, offsetof(creel_file_header, checksum));
+    creel_file_header_sign((void *)image->bytes);
 }

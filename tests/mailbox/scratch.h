@@ -4,7 +4,8 @@
 
 #include "mailbox/format.h"
 
-/* A folder that is made on first use, and removed with its files when the process that made it exits. */
+/* A folder that is made on first use, and removed with its files when the process that made it exits. It
+ * is in memory, where thousands of opens are quick. disk.h makes it look like a disk. */
 const char *scratch_folder(void);
 
 typedef struct scratch_name {
@@ -15,6 +16,9 @@ scratch_name scratch_file(const char *name);
 creel_mailbox *open_existing(const char *path);
 /* Replaces any file at `path`. */
 creel_mailbox *open_fresh(const char *path, creel_mailbox_options options);
+
+/* Lets go of a handle as the death of its process would. */
+void abandon(creel_mailbox *mailbox);
 
 /* A small file's contents. */
 typedef struct file_image {

@@ -2,7 +2,6 @@
 #include "proof/soak.h"
 
 #include <creel/mailbox.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { MOST_WORDS = 40 };
@@ -12,9 +11,8 @@ static tally sum_put, sum_done;
 
 static void open_mailbox(void)
 {
-    const char *folder = getenv("TMPDIR");
-    char path[512];
-    snprintf(path, sizeof path, "%s/creel-soak-%d", folder ? folder : "/tmp", (int)getpid());
+    char path[64];
+    snprintf(path, sizeof path, "/dev/shm/creel-soak-%d", (int)getpid());
     const creel_mailbox_options options = {.mode = CREEL_CREATE_ONLY,
                                            .capacity = 1024,
                                            .max_taken = 3,

@@ -5,6 +5,7 @@
  * after it, and never go back from one to the other. Then recovery from that copy is stepped in the same way,
  * and each copy taken during it must give the same state. */
 #include "mailbox/file.h"
+#include "mailbox/label.h"
 #include "mailbox/messages.h"
 #include "mailbox/samples.h"
 #include "mailbox/standalone.h"
@@ -18,45 +19,57 @@
 
 enum { SKIPPED = 77, MOST_COPIES = 2000, MOST_STEPS = 1000000, MOST_IDS = 32 };
 
-/* What survivors find. Returned messages may come in any order, so they are listed by id. */
+/* What survivors find. */
 struct state {
-    uint64_t put, done, sealed;
+    uint64_t put, done, sealed, present, resting;
     uint64_t deliveries[MOST_IDS];
 };
 
 static scratch_name stepped, copied;
 static size_t steps, copies_of_calls, copies_of_recovery;
 
-/* A lone opener audits the file first, and a handle that was already open does not. */
+static bool note_message(const creel_message *message, void *ctx)
+{
+    struct state *state = ctx;
+    REQUIRE(message->id < MOST_IDS);
+    state->deliveries[message->id] = message->deliveries;
+    state->resting |= (uint64_t)(message->state == CREEL_RESTING) << message->id;
+    return true;
+}
+
+/* With `opened_as`, the handle was already open when the other died, and so takes over its locks. Otherwise it
+ * is a lone opener, which rebuilds the index. */
+static creel_mailbox *open_survivor(const char *path, const file_image *image, const file_image *opened_as)
+{
+    image_write(opened_as ? opened_as : image, path);
+    creel_mailbox *mailbox = open_existing(path);
+    if (opened_as)
+        image_write(image, path);
+    return mailbox;
+}
+
 static struct state recover(const file_image *image, const file_image *opened_as)
 {
-    image_write(opened_as, copied.path);
-    creel_mailbox *mailbox = open_existing(copied.path);
-    image_write(image, copied.path);
+    creel_mailbox *mailbox = open_survivor(copied.path, image, opened_as);
     REQUIRE_OK(creel_mailbox_check(mailbox, CREEL_NOWAIT));
-
-    struct state state = {0};
-    unsigned char bytes[SAMPLE_MAX_MESSAGE];
-    creel_receipt receipt;
-    uint64_t met = 0;
-    creel_status status;
-    while ((status = creel_mailbox_get(mailbox, bytes, sizeof bytes, &receipt, CREEL_NOWAIT)) == CREEL_OK) {
-        REQUIRE(receipt.id < MOST_IDS && state.deliveries[receipt.id] == 0);
-        REQUIRE(receipt.size == sample_size(receipt.id) &&
-                has_pattern(bytes, (size_t)receipt.size, receipt.id));
-        state.deliveries[receipt.id] = receipt.deliveries;
-        REQUIRE_OK(creel_mailbox_done(mailbox, &receipt));
-        met++;
-    }
     const creel_mailbox_stats stats = stats_of(mailbox);
-    REQUIRE(status == (stats.sealed ? CREEL_CLOSED : CREEL_EMPTY) && stats.done == stats.put &&
-            stats.used == 0);
-    state.put = stats.put;
-    state.done = stats.done - met;
-    state.sealed = stats.sealed;
+    struct state state = {stats.put, stats.done, stats.sealed, .present = sample_list(mailbox)};
+    REQUIRE_OK(creel_mailbox_for_each(mailbox, note_message, &state));
+    REQUIRE_EQ(__builtin_popcountll(state.present), stats.waiting);
+
+    for (uint64_t left = state.present & ~state.resting; left != 0;) {
+        unsigned char bytes[SAMPLE_MAX_MESSAGE];
+        creel_receipt receipt;
+        REQUIRE_OK(creel_mailbox_get(mailbox, bytes, sizeof bytes, &receipt, CREEL_NOWAIT));
+        REQUIRE(receipt.id < MOST_IDS && left >> receipt.id & 1);
+        REQUIRE_EQ(receipt.deliveries, state.deliveries[receipt.id] + 1);
+        REQUIRE_OK(creel_mailbox_done(mailbox, &receipt));
+        left &= ~(UINT64_C(1) << receipt.id);
+    }
+    REQUIRE_STATUS(try_get(mailbox, CREEL_NOWAIT), stats.sealed ? CREEL_CLOSED : CREEL_EMPTY);
     if (!stats.sealed) {
-        sample_put(mailbox, stats.put + 1);
-        sample_get(mailbox, stats.put + 1);
+        put_text(mailbox, "next");
+        REQUIRE(get_text(mailbox, "next").id > stats.put);
     }
     REQUIRE_OK(creel_mailbox_check(mailbox, CREEL_NOWAIT));
     creel_mailbox_destroy(mailbox);
@@ -204,6 +217,20 @@ static void give_back_first(void)
     REQUIRE_OK(creel_mailbox_give_back(handle, &oldest));
 }
 
+static void give_back_after(void)
+{
+    start_busy();
+    mark();
+    REQUIRE_OK(creel_mailbox_give_back_after(handle, &oldest, creel_ms(3600000)));
+}
+
+static void put_back(void)
+{
+    start_busy();
+    mark();
+    REQUIRE_OK(creel_mailbox_put_back(handle, &oldest));
+}
+
 static void seal(void)
 {
     start_busy();
@@ -218,46 +245,77 @@ static void destroy(void)
     creel_mailbox_destroy(handle);
 }
 
+static const file_image *left_behind, *opened_before;
+
 /* Reading the stats takes over both locks, finishes what was committed, and returns the dead's leases. */
-static void run_recovery(void)
+static void take_over(void)
 {
-    handle = open_existing(stepped.path);
+    handle = open_survivor(stepped.path, left_behind, opened_before);
     mark();
     stats_of(handle);
+}
+
+static void rebuild(void)
+{
+    image_write(left_behind, stepped.path);
+    mark();
+    handle = open_existing(stepped.path);
 }
 
 static const struct call {
     const char *name;
     void (*run)(void);
-    bool changes_state; /* a message that comes back looks the same as one whose owner has died */
-} calls[] = {{"put", put_one, true},
-             {"put_many", put_batch, true},
-             {"get of a returned message", get_returned, true},
-             {"get of a new message", get_queued, true},
-             {"done", finish, true},
-             {"the last done", finish_last, true},
-             {"give_back", give_back, false},
-             {"the first give_back", give_back_first, false},
-             {"seal", seal, true},
-             {"destroy", destroy, false}};
+    size_t changes; /* a message that comes back looks the same as one whose owner has died */
+} calls[] = {{"put", put_one, 1},
+             {"put_many", put_batch, 2},
+             {"get of a returned message", get_returned, 1},
+             {"get of a new message", get_queued, 1},
+             {"done", finish, 1},
+             {"the last done", finish_last, 1},
+             {"give_back", give_back, 0},
+             {"the first give_back", give_back_first, 0},
+             {"give_back_after", give_back_after, 1},
+             {"put_back", put_back, 1},
+             {"seal", seal, 1},
+             {"destroy", destroy, 0}};
 
-static void try_recovery(const file_image *image, const struct state *expected)
+static void try_recovery(const file_image *image, const file_image *opened_as, const struct state *expected)
 {
     static file_image copies[MOST_COPIES];
-    image_write(image, stepped.path);
-    const size_t count = step_through(run_recovery, copies);
+    left_behind = image;
+    opened_before = opened_as;
+    const size_t count = step_through(opened_as ? take_over : rebuild, copies);
     for (size_t i = 1; i < count; i++) {
-        const struct state state = recover(&copies[i], &copies[i]);
+        const struct state state = recover(&copies[i], opened_as);
         REQUIRE(states_equal(&state, expected));
     }
     copies_of_recovery += count - 1;
 }
 
-/* Whether recovery has more to do than it had from the copy before. */
-static bool is_at_a_commit(file_image *before, file_image *after)
+static bool is_closed(file_image *image)
 {
-    const creel_file_control *a = image_layout(before).control, *b = image_layout(after).control;
-    return a->armed != b->armed || a->count != b->count;
+    const creel_file_layout layout = image_layout(image);
+    return creel_record_read(&layout).is_clean;
+}
+
+/* Returns the last state. The state must change exactly as often as the call changes it, so it cannot go back. */
+static struct state try_copies(const struct call *call, file_image *copies, size_t count,
+                               const file_image *opened_as, bool is_thorough)
+{
+    struct state last = recover(&copies[0], opened_as);
+    size_t changes = 0;
+    for (size_t i = 1; i < count && !(opened_as && is_closed(&copies[i])); i++) {
+        snprintf(trial, sizeof trial, "%s, after store %zu of %zu, %s", call->name, i, count - 1,
+                 opened_as ? "taken over" : "rebuilt");
+        const struct state state = recover(&copies[i], opened_as);
+        const bool has_changed = !states_equal(&state, &last);
+        changes += has_changed;
+        if (is_thorough || has_changed || i == count / 2)
+            try_recovery(&copies[i], opened_as, &state);
+        last = state;
+    }
+    REQUIRE_EQ(changes, call->changes);
+    return last;
 }
 
 static void try_call(const struct call *call, bool is_thorough)
@@ -265,24 +323,13 @@ static void try_call(const struct call *call, bool is_thorough)
     static file_image copies[MOST_COPIES];
     snprintf(trial, sizeof trial, "%s", call->name);
     const size_t count = step_through(call->run, copies);
-    const struct state before = recover(&copies[0], &copies[0]),
-                       after = recover(&copies[count - 1], &copies[0]);
-    REQUIRE(count > 3 && states_equal(&before, &after) != call->changes_state);
-
-    bool has_committed = false;
-    for (size_t i = 1; i < count; i++) {
-        snprintf(trial, sizeof trial, "%s, after store %zu of %zu", call->name, i, count - 1);
-        const struct state state = recover(&copies[i], &copies[i]),
-                           unaudited = recover(&copies[i], &copies[0]);
-        has_committed = has_committed || !states_equal(&state, &before);
-        REQUIRE(states_equal(&state, has_committed ? &after : &before) && states_equal(&state, &unaudited));
-        if (is_thorough || is_at_a_commit(&copies[i - 1], &copies[i]))
-            try_recovery(&copies[i], &state);
-    }
+    const struct state rebuilt = try_copies(call, copies, count, NULL, is_thorough),
+                       taken_over = try_copies(call, copies, count, &copies[0], is_thorough);
+    REQUIRE(count > 3 && states_equal(&rebuilt, &taken_over));
     copies_of_calls += count - 1;
 }
 
-/* With the argument 1 it steps the recovery from every copy, and otherwise only from those at a commit. */
+/* With the argument 1 it steps the recovery from every copy, and otherwise mainly from those at a commit. */
 int main(int argc, char **argv)
 {
 #if !defined __x86_64__ && !defined __i386__

@@ -1,0 +1,170 @@
+#include "mailbox/blocks.h"
+
+enum {
+    TAG_KIND_BITS = 2,
+    TAG_CHECK_SHIFT = 33,
+    BYTES_AFTER_HEAD = CREEL_FILE_BLOCK - sizeof(creel_file_head)
+};
+
+/* For a given `hash` this is a bijection, so a change to any one word changes the result. */
+static CREEL_INLINE uint64_t tag_mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9E3779B185EBCA87);
+    return hash ^ hash >> 32;
+}
+
+static CREEL_INLINE uint64_t link_hash(const creel_file_layout *layout, uint32_t block, uint32_t next,
+                                       uint64_t id)
+{
+    return tag_mix(tag_mix(layout->header.salt, id), (uint64_t)block << 32 | next);
+}
+
+static CREEL_INLINE uint64_t head_signature(const creel_file_layout *layout, uint32_t block, uint32_t next,
+                                            const creel_file_head *head)
+{
+    return tag_mix(tag_mix(link_hash(layout, block, next, head->id), head->size), head->checksum);
+}
+
+static CREEL_INLINE uint64_t make_tag(creel_block_kind kind, uint32_t next, uint64_t hash)
+{
+    return hash >> TAG_CHECK_SHIFT << TAG_CHECK_SHIFT | (uint64_t)next << TAG_KIND_BITS | kind;
+}
+
+static CREEL_INLINE uint32_t next_in_tag(uint64_t tag)
+{
+    return (uint32_t)(tag >> TAG_KIND_BITS) & INT32_MAX;
+}
+
+static CREEL_INLINE uint64_t tag_of_block(const creel_file_layout *layout, uint32_t block)
+{
+    return creel_file_mark_read(&layout->blocks[block].tag);
+}
+
+static CREEL_INLINE uint64_t vacant_tag(const creel_file_layout *layout, uint32_t block)
+{
+    return make_tag(CREEL_BLOCK_VACANT, block, link_hash(layout, block, block, 0));
+}
+
+static CREEL_INLINE uint64_t later_tag(const creel_file_layout *layout, uint32_t block, uint32_t next,
+                                       uint64_t id)
+{
+    return make_tag(CREEL_BLOCK_LATER, next, link_hash(layout, block, next, id));
+}
+
+creel_block_kind creel_block_kind_of(const creel_file_layout *layout, uint32_t block)
+{
+    const uint64_t tag = tag_of_block(layout, block);
+    const creel_block_kind kind = (creel_block_kind)(tag % (1U << TAG_KIND_BITS));
+    const bool is_valid = kind == CREEL_BLOCK_VACANT
+                              ? tag == vacant_tag(layout, block)
+                              : next_in_tag(tag) < layout->block_count || layout->is_cut_short;
+    return is_valid ? kind : CREEL_BLOCK_DAMAGED;
+}
+
+void creel_block_vacate(const creel_file_layout *layout, uint32_t block)
+{
+    creel_file_mark_set(&layout->blocks[block].tag, vacant_tag(layout, block));
+    creel_file_fence_writes();
+}
+
+bool creel_block_read_head(const creel_file_layout *layout, uint32_t block, creel_file_head *head)
+{
+    if (block >= layout->block_count)
+        return false;
+    const uint64_t tag = tag_of_block(layout, block);
+    creel_file_fence_reads();
+    memcpy(head, layout->blocks[block].bytes, sizeof *head);
+    const uint64_t signature = head_signature(layout, block, next_in_tag(tag), head);
+    return head->signature == signature && tag == make_tag(CREEL_BLOCK_FIRST, next_in_tag(tag), signature) &&
+           head->size <= layout->header.max_message;
+}
+
+static CREEL_INLINE uint32_t follow_link(const creel_file_layout *layout, uint32_t block, uint64_t id)
+{
+    const uint32_t next = next_in_tag(tag_of_block(layout, block));
+    if (next >= layout->block_count)
+        return CREEL_NO_BLOCK;
+    const uint64_t tag = tag_of_block(layout, next);
+    return tag == later_tag(layout, next, next_in_tag(tag), id) ? next : CREEL_NO_BLOCK;
+}
+
+uint32_t creel_block_after(const creel_file_layout *layout, uint32_t block, uint64_t id)
+{
+    return follow_link(layout, block, id);
+}
+
+/* A whole block is the usual case, and its constant size needs no call. */
+static CREEL_INLINE void copy_block_bytes(void *to, const void *from, size_t left)
+{
+    if (left >= CREEL_FILE_BLOCK)
+        memcpy(to, from, CREEL_FILE_BLOCK);
+    else
+        memcpy(to, from, left);
+}
+
+static CREEL_INLINE void widen_span(creel_block_span *span, uint32_t block)
+{
+    span->low = block < span->low ? block : span->low;
+    span->high = block > span->high ? block : span->high;
+}
+
+bool creel_blocks_write(const creel_file_layout *layout, uint64_t position, const creel_file_head *head,
+                        const void *body, creel_block_span *span)
+{
+    const uint32_t count = creel_file_blocks_for(head->size), first = *creel_file_ring_at(layout, position);
+    if (first >= layout->block_count)
+        return false;
+    const size_t size = (size_t)head->size;
+    const uint32_t second = count > 1 ? *creel_file_ring_at(layout, position + 1) : first;
+    creel_file_head signed_head = *head;
+    signed_head.signature = head_signature(layout, first, second, head);
+    memcpy(layout->blocks[first].bytes, &signed_head, sizeof signed_head);
+    if (size > 0)
+        memcpy(layout->blocks[first].bytes + sizeof signed_head, body, creel_min(size, BYTES_AFTER_HEAD));
+    widen_span(span, first);
+
+    size_t at = BYTES_AFTER_HEAD;
+    for (uint32_t i = 2, block = second; at < size; i++, at += CREEL_FILE_BLOCK) {
+        if (block >= layout->block_count)
+            return false;
+        /* The last block of a message names itself. */
+        const uint32_t next = i < count ? *creel_file_ring_at(layout, position + i) : block;
+        atomic_init(&layout->blocks[block].tag, later_tag(layout, block, next, signed_head.id));
+        copy_block_bytes(layout->blocks[block].bytes, (const unsigned char *)body + at, size - at);
+        widen_span(span, block);
+        block = next;
+    }
+    creel_file_fence_writes();
+    creel_file_mark_set(&layout->blocks[first].tag,
+                        make_tag(CREEL_BLOCK_FIRST, second, signed_head.signature));
+    return true;
+}
+
+bool creel_blocks_read(const creel_file_layout *layout, uint32_t first, const creel_file_head *head,
+                       void *body)
+{
+    const size_t size = (size_t)head->size;
+    const uint64_t id = head->id;
+    if (size > 0)
+        memcpy(body, layout->blocks[first].bytes + sizeof *head, creel_min(size, BYTES_AFTER_HEAD));
+    uint32_t block = first;
+    for (size_t at = BYTES_AFTER_HEAD; at < size; at += CREEL_FILE_BLOCK) {
+        block = follow_link(layout, block, id);
+        if (block == CREEL_NO_BLOCK)
+            return false;
+        copy_block_bytes((unsigned char *)body + at, layout->blocks[block].bytes, size - at);
+    }
+    return true;
+}
+
+bool creel_blocks_to_ring(const creel_file_layout *layout, uint32_t first, const creel_file_head *head,
+                          uint64_t position)
+{
+    const uint64_t end = position + creel_file_blocks_for(head->size);
+    for (uint32_t block = first; block != CREEL_NO_BLOCK; block = follow_link(layout, block, head->id)) {
+        *creel_file_ring_at(layout, position) = block;
+        if (++position == end)
+            return true;
+    }
+    return false;
+}
