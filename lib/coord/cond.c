@@ -89,7 +89,7 @@ static creel_status await_notification(creel_cond *cond, creel_timeout timeout, 
     struct cond_waiter waiter = {
         .waiter.stop_mark = *stop_mark, .cond = cond, .depth = lock->depth, .arrival = cond->arrivals++};
 
-    /* The next owner needs the mutex, which is released only once this thread is listed, so no notify can be
+    /* The next owner needs the mutex, which is unlocked only once this thread is listed, so no notify can be
      * missed. A wait that will not sleep gives way, or a thread that polls would keep the lock for ever. */
     const int64_t deadline = creel_deadline(timeout);
     creel_wakeups wakeups = {0};

@@ -38,7 +38,7 @@ void creel_event_destroy(creel_event *event)
     creel_free(event);
 }
 
-/* Waiters are released, not asked to look again, so a clear that follows at once cannot strand them. */
+/* Waiters are let through, not asked to look again, so a clear that follows at once cannot strand them. */
 static void change(creel_event *event, bool is_set)
 {
     if (!event)

@@ -4,7 +4,7 @@
  *
  * A waiter needs the mutex to leave the queue when its time runs out, and a call such as a sort may be long.
  * So while an acquire with a timeout is waiting, a call on the container borrows the lock instead: it becomes
- * the owner for its duration, and releases the mutex. */
+ * the owner for its duration, and unlocks the mutex. */
 #ifndef CREEL_LIB_COORD_LOCK_INTERNAL_H
 #define CREEL_LIB_COORD_LOCK_INTERNAL_H
 

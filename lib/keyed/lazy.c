@@ -97,7 +97,7 @@ static void lazy_loader_cancelled(creel_flight *flight)
     creel_free(load->value);
 }
 
-/* Releases the mutex while the loader runs. */
+/* Unlocks the mutex while the loader runs. */
 static creel_status load_lazy_locked(creel_lazy *lazy, creel_ticket *ticket, struct lazy_deferred *deferred)
 {
     struct lazy_load load = {.lazy = lazy, .value = creel_alloc_zeroed(lazy->type.size)};

@@ -16,8 +16,8 @@ static CREEL_INLINE size_t share_of(const creel_contest *contest, size_t work, c
 
 /* Ends a transfer that has moved items. Descriptors, a FIFO's limits, a delayed queue's timekeeper and the
  * end of a reservation need all of settling. */
-static CREEL_INLINE creel_status advance_and_release(creel_queue *queue, creel_role role,
-                                                     creel_transfer *transfer, size_t moved)
+static CREEL_INLINE creel_status advance_and_unlock(creel_queue *queue, creel_role role,
+                                                    creel_transfer *transfer, size_t moved)
 {
     const creel_role other = role == CREEL_GETTER ? CREEL_PUTTER : CREEL_GETTER;
     creel_side *side = creel_side_awaited(queue, other);
@@ -29,14 +29,14 @@ static CREEL_INLINE creel_status advance_and_release(creel_queue *queue, creel_r
         creel_side_advance_and_unlock(queue, side, &queue->producer.mutex, other, moved);
     } else {
         side->count += moved;
-        creel_queue_settle(queue);
+        creel_queue_settle_and_unlock(queue);
     }
     return CREEL_OK;
 }
 
-static creel_status refuse_and_release(creel_queue *queue, creel_status status)
+static creel_status refuse_and_unlock(creel_queue *queue, creel_status status)
 {
-    creel_queue_release(queue);
+    creel_queue_unlock(queue);
     return status;
 }
 
@@ -57,7 +57,7 @@ static size_t count_fitting(const creel_queue *queue, creel_transfer *transfer, 
 
 /* Puts into a full drop_oldest queue. Without weights it discards one item for each that it puts, even if the
  * queue is over its capacity, and takes no more at once than it can set aside without allocating. */
-static CREEL_NOINLINE creel_status displace_oldest_and_release(creel_queue *queue, creel_transfer *transfer)
+static CREEL_NOINLINE creel_status displace_oldest_and_unlock(creel_queue *queue, creel_transfer *transfer)
 {
     creel_ring *ring = &queue->ring;
     const size_t max = queue->type.drop ? creel_min(transfer->count, creel_discards_local_count(&queue->type))
@@ -73,7 +73,7 @@ static CREEL_NOINLINE creel_status displace_oldest_and_release(creel_queue *queu
     CREEL_DISCARDS(discards, &queue->type);
     if (!creel_ring_reserve(ring, count - creel_min(count, oldest)) ||
         !creel_discards_reserve(&discards, oldest))
-        return refuse_and_release(queue, CREEL_NO_MEMORY);
+        return refuse_and_unlock(queue, CREEL_NO_MEMORY);
     if (discards.items)
         creel_ring_read(ring, ring->head, discards.items, oldest);
     ring->head += oldest;
@@ -84,53 +84,53 @@ static CREEL_NOINLINE creel_status displace_oldest_and_release(creel_queue *queu
     queue->discarded += oldest;
     queue->producer.count += count;
     transfer->moved = count;
-    creel_queue_settle(queue);
+    creel_queue_settle_and_unlock(queue);
     creel_discards_drop(&discards);
     return CREEL_OK;
 }
 
-static creel_status lack_room_and_release(creel_queue *queue, creel_transfer *transfer)
+static creel_status lack_room_and_unlock(creel_queue *queue, creel_transfer *transfer)
 {
     if (queue->drop_oldest)
-        return displace_oldest_and_release(queue, transfer);
+        return displace_oldest_and_unlock(queue, transfer);
     creel_transfer_note(transfer, queue, queue->consumer.count);
-    return refuse_and_release(queue, CREEL_FULL);
+    return refuse_and_unlock(queue, CREEL_FULL);
 }
 
 /* A heavy putter is not woken until its item fits, so it cannot see that it is being overtaken. The put that
  * overtakes it has to say so. */
-static CREEL_NOINLINE creel_status put_weighed_and_release(creel_queue *queue, creel_transfer *transfer,
-                                                           size_t room)
+static CREEL_NOINLINE creel_status put_weighed_and_unlock(creel_queue *queue, creel_transfer *transfer,
+                                                          size_t room)
 {
     size_t added;
     const size_t count = count_fitting(queue, transfer, transfer->count, room, &added);
     if (count == 0)
-        return transfer->weight > queue->capacity ? refuse_and_release(queue, CREEL_TOO_BIG)
-                                                  : lack_room_and_release(queue, transfer);
+        return transfer->weight > queue->capacity ? refuse_and_unlock(queue, CREEL_TOO_BIG)
+                                                  : lack_room_and_unlock(queue, transfer);
     if (!creel_queue_store_held(queue, transfer->items, count, transfer->rank))
-        return refuse_and_release(queue, CREEL_NO_MEMORY);
+        return refuse_and_unlock(queue, CREEL_NO_MEMORY);
     queue->weight += added;
     creel_contender *first = creel_contest_first(&queue->consumer.contest);
     if (first && (!transfer->contender || transfer->contender->waiter.ticket > first->waiter.ticket))
         creel_contest_overtaken(&queue->consumer.contest, first);
-    return advance_and_release(queue, CREEL_PUTTER, transfer, count);
+    return advance_and_unlock(queue, CREEL_PUTTER, transfer, count);
 }
 
 static creel_status put_holding_all(creel_queue *queue, creel_transfer *transfer)
 {
     creel_queue_hold(queue);
     if (CREEL_UNLIKELY(queue->closed))
-        return refuse_and_release(queue, CREEL_CLOSED);
+        return refuse_and_unlock(queue, CREEL_CLOSED);
     const size_t room =
         share_of(&queue->consumer.contest, creel_queue_room(queue, creel_queue_size_held(queue)), transfer);
     if (CREEL_UNLIKELY(queue->weigh))
-        return put_weighed_and_release(queue, transfer, room);
+        return put_weighed_and_unlock(queue, transfer, room);
     if (CREEL_UNLIKELY(room == 0))
-        return lack_room_and_release(queue, transfer);
+        return lack_room_and_unlock(queue, transfer);
     const size_t count = creel_min(transfer->count, room);
     if (!creel_queue_store_held(queue, transfer->items, count, transfer->rank))
-        return refuse_and_release(queue, CREEL_NO_MEMORY);
-    return advance_and_release(queue, CREEL_PUTTER, transfer, count);
+        return refuse_and_unlock(queue, CREEL_NO_MEMORY);
+    return advance_and_unlock(queue, CREEL_PUTTER, transfer, count);
 }
 
 /* How many items a get may take while a getter is favoured. A delayed queue cannot count its due items, so it
@@ -151,12 +151,12 @@ static creel_status get_holding_all(creel_queue *queue, creel_transfer *transfer
     const size_t count = creel_queue_take_held(queue, transfer->items, max);
     if (CREEL_UNLIKELY(count == 0)) {
         creel_transfer_note(transfer, queue, queue->producer.count);
-        return refuse_and_release(queue, creel_queue_lack_held(queue));
+        return refuse_and_unlock(queue, creel_queue_lack_held(queue));
     }
     for (size_t i = 0; CREEL_UNLIKELY(queue->weigh) && i < count; i++)
         queue->weight -=
             creel_queue_weigh_held(queue, (const unsigned char *)transfer->items + i * queue->type.size);
-    return advance_and_release(queue, CREEL_GETTER, transfer, count);
+    return advance_and_unlock(queue, CREEL_GETTER, transfer, count);
 }
 
 /* A caller that has waited may be the favoured one, and only the whole queue can end its reservation. */
@@ -166,7 +166,7 @@ static CREEL_INLINE bool may_be_favoured(const creel_queue *queue, creel_role ro
     return transfer->contender && queue->is_reserving[role];
 }
 
-creel_status creel_fifo_finish_put(creel_queue *queue, creel_transfer *transfer, uint64_t seen)
+creel_status creel_fifo_unlock_and_put(creel_queue *queue, creel_transfer *transfer, uint64_t seen)
 {
     creel_transfer_note(transfer, queue, seen);
     const bool is_full = queue->producer.count - seen >= queue->capacity && !queue->closed &&
@@ -175,7 +175,7 @@ creel_status creel_fifo_finish_put(creel_queue *queue, creel_transfer *transfer,
     return is_full ? CREEL_FULL : put_holding_all(queue, transfer);
 }
 
-creel_status creel_fifo_finish_get(creel_queue *queue, creel_transfer *transfer, uint64_t seen)
+creel_status creel_fifo_unlock_and_get(creel_queue *queue, creel_transfer *transfer, uint64_t seen)
 {
     creel_transfer_note(transfer, queue, seen);
     const bool is_empty = seen == queue->consumer.count && !queue->closed;
@@ -191,7 +191,7 @@ creel_status creel_queue_try_put(creel_queue *queue, creel_transfer *transfer)
             uint64_t seen = 0;
             transfer->moved = creel_fifo_room_locked(queue, transfer->count, &seen);
             if (transfer->moved == 0)
-                return creel_fifo_finish_put(queue, transfer, seen);
+                return creel_fifo_unlock_and_put(queue, transfer, seen);
             creel_fifo_put_and_unlock(queue, transfer->items, transfer->moved);
             return CREEL_OK;
         }
@@ -208,7 +208,7 @@ creel_status creel_queue_try_get(creel_queue *queue, creel_transfer *transfer)
             uint64_t seen = 0;
             transfer->moved = creel_fifo_items_locked(queue, transfer->count, &seen);
             if (transfer->moved == 0)
-                return creel_fifo_finish_get(queue, transfer, seen);
+                return creel_fifo_unlock_and_get(queue, transfer, seen);
             creel_fifo_get_and_unlock(queue, transfer->items, transfer->moved);
             return CREEL_OK;
         }

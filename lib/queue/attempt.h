@@ -11,7 +11,7 @@ creel_status creel_queue_try_get(creel_queue *queue, creel_transfer *transfer);
 
 /* The rest of such an attempt, for a FIFO whose own side is locked and has found that it cannot do it alone.
  * `seen` is the other side's count. */
-creel_status creel_fifo_finish_put(creel_queue *queue, creel_transfer *transfer, uint64_t seen);
-creel_status creel_fifo_finish_get(creel_queue *queue, creel_transfer *transfer, uint64_t seen);
+creel_status creel_fifo_unlock_and_put(creel_queue *queue, creel_transfer *transfer, uint64_t seen);
+creel_status creel_fifo_unlock_and_get(creel_queue *queue, creel_transfer *transfer, uint64_t seen);
 
 #endif

@@ -12,7 +12,7 @@ creel_status creel_queue_peek(creel_queue *queue, void *item)
         return status;
     const void *next = creel_queue_next_held(queue);
     status = next ? creel_item_read(&queue->type, queue, item, next) : creel_queue_lack_held(queue);
-    creel_queue_release(queue);
+    creel_queue_unlock(queue);
     return status;
 }
 
@@ -68,7 +68,7 @@ creel_status creel_queue_snapshot(creel_queue *queue, creel_snapshot **snapshot)
         status = creel_queue_has_heap(queue) ? copy_heap_held(queue, &copy) : copy_ring_held(queue, built);
     else
         status = CREEL_NO_MEMORY;
-    creel_queue_release(queue);
+    creel_queue_unlock(queue);
     if (status == CREEL_OK)
         sort_into(queue, &copy, built);
     creel_heap_dispose(&copy, &queue->type);
@@ -80,7 +80,7 @@ static void discard_and_settle(creel_queue *queue, size_t count, size_t weight)
     queue->consumer.count += count;
     queue->discarded += count;
     queue->weight -= weight;
-    creel_queue_settle(queue);
+    creel_queue_settle_and_unlock(queue);
 }
 
 creel_status creel_queue_clear(creel_queue *queue)
@@ -123,7 +123,7 @@ creel_status creel_queue_remove_if(creel_queue *queue, creel_predicate_fn match,
     if (!(creel_queue_has_heap(queue)
               ? creel_discards_filter_heap(&discards, &queue->heap, queue, match_and_weigh, &call)
               : creel_discards_filter_ring(&discards, &queue->ring, queue, match_and_weigh, &call))) {
-        creel_queue_release(queue);
+        creel_queue_unlock(queue);
         return CREEL_NO_MEMORY;
     }
     discard_and_settle(queue, discards.count, call.weight);

@@ -3,7 +3,7 @@
 #include "queue/readiness.h"
 #include "queue/wake.h"
 
-void creel_queue_settle(creel_queue *queue)
+void creel_queue_settle_and_unlock(creel_queue *queue)
 {
     creel_ring_trim(&queue->ring);
     if (queue->order == CREEL_FIFO) {
@@ -23,7 +23,7 @@ void creel_queue_settle(creel_queue *queue)
         creel_waitq_claim_all(&queue->joiners, &wakeups);
     if (CREEL_UNLIKELY(queue->has_fd))
         creel_queue_update_descriptors_held(queue);
-    creel_queue_release(queue);
+    creel_queue_unlock(queue);
     if (wakeups.first)
         creel_wakeups_send(&wakeups);
 }

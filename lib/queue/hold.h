@@ -24,15 +24,15 @@ static inline creel_status creel_queue_enter(creel_queue *queue, bool valid)
 }
 
 /* For a call that has changed nothing. */
-static CREEL_INLINE void creel_queue_release(creel_queue *queue)
+static CREEL_INLINE void creel_queue_unlock(creel_queue *queue)
 {
     if (queue->order == CREEL_FIFO)
         creel_mutex_unlock(&queue->consumer.mutex);
     creel_mutex_unlock(&queue->producer.mutex);
 }
 
-/* For a call that has changed anything: brings counts, memory and descriptors up to date, releases the queue,
+/* For a call that has changed anything: brings counts, memory and descriptors up to date, unlocks the queue,
  * and wakes whoever can now go on. It touches nothing of the queue after the last unlock. */
-void creel_queue_settle(creel_queue *queue);
+void creel_queue_settle_and_unlock(creel_queue *queue);
 
 #endif

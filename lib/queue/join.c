@@ -23,7 +23,7 @@ creel_status creel_queue_task_done(creel_queue *queue, size_t count)
     return status;
 }
 
-/* Joiners are released, not asked to look again, so a put that follows at once cannot hold them. */
+/* Joiners are let through, not asked to look again, so a put that follows at once cannot hold them. */
 creel_status creel_queue_join(creel_queue *queue, creel_timeout timeout)
 {
     creel_status status = creel_check_call(queue, true);

@@ -90,7 +90,7 @@ creel_status creel_queue_close(creel_queue *queue)
     if (status != CREEL_OK)
         return status;
     queue->closed = true;
-    creel_queue_settle(queue);
+    creel_queue_settle_and_unlock(queue);
     return CREEL_OK;
 }
 
@@ -106,7 +106,7 @@ creel_status creel_queue_resize(creel_queue *queue, size_t capacity)
         creel_wakeups_send(&wakeups);
     }
     queue->capacity = capacity_bound(capacity);
-    creel_queue_settle(queue);
+    creel_queue_settle_and_unlock(queue);
     return CREEL_OK;
 }
 
@@ -115,7 +115,7 @@ size_t creel_queue_size(creel_queue *queue)
     if (creel_queue_enter(queue, true) != CREEL_OK)
         return 0;
     const size_t size = creel_queue_size_held(queue);
-    creel_queue_release(queue);
+    creel_queue_unlock(queue);
     return size;
 }
 
@@ -136,7 +136,7 @@ creel_status creel_queue_get_stats_sized(creel_queue *queue, creel_queue_stats *
     now.waiting_putters = queue->consumer.contest.waiters.count;
     now.closed = queue->closed;
     now.weight = queue->weigh ? queue->weight : now.size;
-    creel_queue_release(queue);
+    creel_queue_unlock(queue);
     creel_sized_write(stats, stats_size, &now, sizeof now);
     return CREEL_OK;
 }
@@ -149,7 +149,7 @@ creel_status creel_queue_fd(creel_queue *queue, creel_readiness readiness, int *
         return status;
     status = creel_queue_open_descriptor_held(queue, readiness, fd);
     const int error = errno;
-    creel_queue_settle(queue);
+    creel_queue_settle_and_unlock(queue);
     errno = error;
     return status;
 }

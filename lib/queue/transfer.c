@@ -40,12 +40,12 @@ static CREEL_NOINLINE creel_status transfer_one(creel_queue *queue, creel_role r
 
 /* The caller has locked its own side. It does not look at the other side again before it waits: it would
  * often find one item, and the two sides would then pass a cache line to and fro for each. */
-static CREEL_NOINLINE creel_status finish_fifo_transfer(creel_queue *queue, creel_role role, void *item,
-                                                        uint64_t seen, creel_timeout timeout)
+static CREEL_NOINLINE creel_status unlock_and_transfer(creel_queue *queue, creel_role role, void *item,
+                                                       uint64_t seen, creel_timeout timeout)
 {
     creel_transfer transfer = transfer_of(item, 1, 0, timeout);
-    const creel_status status = role == CREEL_GETTER ? creel_fifo_finish_get(queue, &transfer, seen)
-                                                     : creel_fifo_finish_put(queue, &transfer, seen);
+    const creel_status status = role == CREEL_GETTER ? creel_fifo_unlock_and_get(queue, &transfer, seen)
+                                                     : creel_fifo_unlock_and_put(queue, &transfer, seen);
     return wait_if_lacking(queue, role, &transfer, status, timeout);
 }
 
@@ -92,7 +92,7 @@ creel_status creel_queue_put(creel_queue *queue, const void *item, creel_timeout
     uint64_t seen = 0;
     creel_mutex_lock(&queue->producer.mutex);
     if (CREEL_UNLIKELY(!creel_fifo_room_locked(queue, 1, &seen)))
-        return finish_fifo_transfer(queue, CREEL_PUTTER, (void *)item, seen, timeout);
+        return unlock_and_transfer(queue, CREEL_PUTTER, (void *)item, seen, timeout);
     creel_fifo_put_and_unlock(queue, item, 1);
     return CREEL_OK;
 }
@@ -192,7 +192,7 @@ creel_status creel_queue_get(creel_queue *queue, void *item, creel_timeout timeo
     uint64_t seen = 0;
     creel_mutex_lock(&queue->consumer.mutex);
     if (CREEL_UNLIKELY(!creel_fifo_items_locked(queue, 1, &seen)))
-        return finish_fifo_transfer(queue, CREEL_GETTER, item, seen, timeout);
+        return unlock_and_transfer(queue, CREEL_GETTER, item, seen, timeout);
     creel_fifo_get_and_unlock(queue, item, 1);
     return CREEL_OK;
 }

@@ -145,9 +145,9 @@ static enum outlook prepare_to_sleep_in(struct queue_wait *wait, size_t index, i
      * room for its weight. Settling wakes whoever can do that, and publishes a change of favour. */
     const bool leaves_work = outlook == MUST_WAIT && (is_timed || favoured || queue->weigh);
     if (leaves_work || contest->favoured != favoured)
-        creel_queue_settle(queue);
+        creel_queue_settle_and_unlock(queue);
     else
-        creel_queue_release(queue);
+        creel_queue_unlock(queue);
     return outlook;
 }
 
@@ -199,7 +199,7 @@ static void end_queue_wait(const struct queue_wait *wait, size_t source)
         creel_queue_hold(queue);
         creel_contest_withdraw(&creel_side_awaited(queue, wait->role)->contest,
                                &wait->standings[i].contender);
-        creel_queue_settle(queue);
+        creel_queue_settle_and_unlock(queue);
     }
     if (wait->count > QUEUES_ON_STACK)
         creel_free(wait->standings);

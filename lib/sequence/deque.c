@@ -24,7 +24,7 @@ void creel_deque_destroy(creel_deque *deque)
     creel_sequence_destroy(deque_sequence(deque));
 }
 
-static CREEL_NOINLINE void displace_and_leave(creel_sequence *self, enum end end, const void *item)
+static CREEL_NOINLINE void displace_and_unlock(creel_sequence *self, enum end end, const void *item)
 {
     CREEL_ITEM_BUFFER(displaced, self->type.size);
     const size_t last = self->ring.count - 1;
@@ -40,7 +40,7 @@ static CREEL_INLINE creel_status push(creel_sequence *self, enum end end, const 
     if (status != CREEL_OK)
         return status;
     if (self->ring.count == self->max_size) {
-        displace_and_leave(self, end, item);
+        displace_and_unlock(self, end, item);
         return CREEL_OK;
     }
     status = creel_sequence_insert_locked(self, end == BACK ? self->ring.count : 0, item);

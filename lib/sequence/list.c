@@ -142,7 +142,7 @@ creel_status creel_list_remove(creel_list *list, const void *item)
         creel_lock_leave(&self->lock);
         return CREEL_NOT_FOUND;
     }
-    creel_sequence_discard_and_leave(self, position);
+    creel_sequence_discard_and_unlock(self, position);
     return CREEL_OK;
 }
 

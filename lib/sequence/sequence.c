@@ -32,7 +32,7 @@ void creel_sequence_destroy(creel_sequence *sequence)
     creel_free(sequence);
 }
 
-void creel_sequence_discard_and_leave(creel_sequence *sequence, size_t position)
+void creel_sequence_discard_and_unlock(creel_sequence *sequence, size_t position)
 {
     CREEL_ITEM_BUFFER(discarded, sequence->type.size);
     creel_ring_remove(&sequence->ring, position, discarded);

@@ -45,7 +45,7 @@ static CREEL_INLINE creel_status creel_sequence_insert_locked(creel_sequence *se
 }
 
 /* Removes an item, unlocks, and then drops it. */
-void creel_sequence_discard_and_leave(creel_sequence *sequence, size_t position);
+void creel_sequence_discard_and_unlock(creel_sequence *sequence, size_t position);
 
 static CREEL_INLINE creel_status creel_sequence_pop(creel_sequence *sequence, ptrdiff_t index, void *item)
 {
@@ -59,7 +59,7 @@ static CREEL_INLINE creel_status creel_sequence_pop(creel_sequence *sequence, pt
         creel_ring_remove(&sequence->ring, position, item);
         creel_ring_trim(&sequence->ring);
     } else {
-        creel_sequence_discard_and_leave(sequence, position);
+        creel_sequence_discard_and_unlock(sequence, position);
         return CREEL_OK;
     }
     creel_lock_leave(&sequence->lock);

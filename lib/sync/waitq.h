@@ -99,7 +99,7 @@ static CREEL_INLINE void creel_unlock_and_wake(creel_mutex *mutex, const creel_w
  * must pass on what the waiter was given and unlock. */
 typedef void (*creel_cancelled_fn)(creel_waiter *waiter);
 
-/* Sleeps with `mutex` released, and returns holding it. Gives CREEL_OK if the waiter was claimed, and
+/* Sleeps with `mutex` unlocked, and returns holding it. Gives CREEL_OK if the waiter was claimed, and
  * otherwise CREEL_CANCELLED for the stop event, or CREEL_TIMEOUT for the deadline or a nudge. A cancellation
  * point. `cancelled` may be NULL where a claim hands over nothing. */
 creel_status creel_waitq_wait(creel_waitq *queue, creel_mutex *mutex, creel_waiter *waiter, int64_t deadline,

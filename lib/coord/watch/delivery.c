@@ -56,7 +56,7 @@ static uint64_t delivered_in_turn(const creel_delivery *delivery)
 
 /* Follows each delivery. A setter goes once its own change has been heard, however deep the backlog, because
  * listeners that set their own watch may keep it deep for ever. */
-static bool release_setter_locked(creel_watch *watch, creel_wakeups *wakeups)
+static bool wake_setter_locked(creel_watch *watch, creel_wakeups *wakeups)
 {
     if (watch->delivery.setters.count == 0)
         return false;
@@ -88,7 +88,7 @@ static void deliver_backlog_locked(creel_watch *watch, creel_watch_deferred *def
         creel_listeners_call_locked(watch, before, &deferred->wakeups);
         delivery->heard = before->next;
         creel_revision_release_locked(before, deferred);
-        const bool has_successor = release_setter_locked(watch, &deferred->wakeups);
+        const bool has_successor = wake_setter_locked(watch, &deferred->wakeups);
         if (delivery->heard == watch->current) {
             end_backlog_locked(delivery, deferred);
             break;

@@ -66,7 +66,7 @@ static void unlink_listener(creel_listeners *listeners, struct creel_listener **
     creel_link_remove(&listener->link);
 }
 
-static void release_removers_locked(creel_listeners *listeners, creel_wakeups *wakeups)
+static void wake_removers_locked(creel_listeners *listeners, creel_wakeups *wakeups)
 {
     while (listeners->removers.count > 0) {
         creel_waiter *waiter = creel_waitq_first(&listeners->removers);
@@ -98,7 +98,7 @@ void creel_listeners_call_locked(creel_watch *watch, const creel_revision *befor
         creel_mutex_lock(&watch->mutex);
         listeners->caller = NULL;
         listeners->calls++;
-        release_removers_locked(listeners, wakeups);
+        wake_removers_locked(listeners, wakeups);
     }
     listeners->next = NULL;
     creel_self.obligations--;

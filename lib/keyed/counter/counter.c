@@ -53,7 +53,7 @@ static size_t hold_counter(creel_counter *counter)
     return count;
 }
 
-static void release_counter(void *ctx)
+static void unlock_counter(void *ctx)
 {
     creel_counter *counter = ctx;
     for (size_t i = stripe_count_locked(counter); i-- > 0;)
@@ -116,7 +116,7 @@ creel_status creel_counter_add_within(creel_counter *counter, creel_key key, int
     else if (amount != 0 && !store_count_locked(counter, &access, sum))
         status = CREEL_NO_MEMORY;
     creel_shards_split_if_large(&counter->shards);
-    release_counter(counter);
+    unlock_counter(counter);
     if (count && status == CREEL_OK)
         *count = sum;
     return status;
@@ -134,7 +134,7 @@ int64_t creel_counter_get(creel_counter *counter, creel_key key)
         const creel_stripe_slot *slot = creel_stripe_find(counter->stripes[i], &wanted);
         count += slot ? slot->pending : 0;
     }
-    release_counter(counter);
+    unlock_counter(counter);
     return count;
 }
 
@@ -153,7 +153,7 @@ creel_status creel_counter_pop(creel_counter *counter, creel_key key, int64_t *c
         if (creel_map_size(&access.shard->map) == 0 && creel_shards_measure(&counter->shards).count == 0)
             flush_stripes_locked(counter); /* frees their slots */
     }
-    release_counter(counter);
+    unlock_counter(counter);
     return is_found ? CREEL_OK : CREEL_NOT_FOUND;
 }
 
@@ -166,7 +166,7 @@ creel_status creel_counter_total(creel_counter *counter, int64_t *total)
     creel_words sum = {0, 0};
     for (size_t i = stripe_count_locked(counter); i-- > 0;)
         creel_sum_add(&sum, counter->stripes[i]->sum.low, counter->stripes[i]->sum.high);
-    release_counter(counter);
+    unlock_counter(counter);
     if (sum.high != (sum.low > INT64_MAX ? UINT64_MAX : 0))
         return CREEL_RANGE;
     *total = (int64_t)sum.low;
@@ -179,17 +179,17 @@ size_t creel_counter_size(creel_counter *counter)
         return 0;
     hold_and_flush(counter);
     const size_t size = creel_shards_measure(&counter->shards).count;
-    release_counter(counter);
+    unlock_counter(counter);
     return size;
 }
 
-static void empty_and_release(creel_counter *counter)
+static void empty_counter_and_unlock(creel_counter *counter)
 {
     for (size_t i = stripe_count_locked(counter); i-- > 0;)
         counter->stripes[i]->sum = (creel_words){0, 0};
     creel_contents contents;
     creel_shards_take(&counter->shards, &contents);
-    release_counter(counter);
+    unlock_counter(counter);
     creel_contents_free(&contents, &counter->shards.layout, NULL);
 }
 
@@ -199,7 +199,7 @@ creel_status creel_counter_clear(creel_counter *counter)
     if (status != CREEL_OK)
         return status;
     hold_and_flush(counter);
-    empty_and_release(counter);
+    empty_counter_and_unlock(counter);
     return CREEL_OK;
 }
 
@@ -210,7 +210,7 @@ static creel_snapshot *copy_counts_locked(creel_counter *counter, size_t limit)
     if (limit > 0 && limit <= creel_shards_measure(shards).count / CHOOSE_ONE_IN)
         return creel_ranking_choose(shards, limit);
     creel_snapshot *built =
-        creel_shards_new_snapshot(shards, &creel_type_int64, release_counter, hold_and_flush, counter);
+        creel_shards_new_snapshot(shards, &creel_type_int64, unlock_counter, hold_and_flush, counter);
     const size_t count = creel_shards_count(shards);
     for (size_t i = 0; built && i < count; i++)
         creel_fill_snapshot(&shards->array[i].map, &shards->layout, NULL, built);
@@ -228,9 +228,9 @@ static creel_status report_counts(creel_counter *counter, size_t limit, bool emp
     creel_snapshot *built = copy_counts_locked(counter, limit);
     void *space = built ? creel_ranking_new_space(built->count) : NULL;
     if (space && empties)
-        empty_and_release(counter);
+        empty_counter_and_unlock(counter);
     else
-        release_counter(counter);
+        unlock_counter(counter);
     if (!space)
         return creel_snapshot_finish(built, CREEL_NO_MEMORY, snapshot);
     creel_ranking_sort(built, space);
