@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define DEFAULTS ((creel_amqp_options){0})
-
 const bool backend_is_file = false;
 static size_t backend_max_taken;
 
@@ -24,13 +22,6 @@ creel_mailbox *backend_open(void)
 void backend_await_waiters(size_t count)
 {
     test_await_parked(count);
-}
-
-/* A queue counts a message a moment after it confirms it, and moves a dead letter in the background. */
-static void await_waiting(creel_mailbox *mailbox, uint64_t count)
-{
-    while (stats_of(mailbox).waiting != count)
-        nap();
 }
 
 TEST(a_put_with_no_time_or_a_stop_sends_nothing)
@@ -78,7 +69,7 @@ TEST(a_long_batch_keeps_its_order_and_dones_in_any_order_are_exact)
         numbers[i] = i;
         batch[i] = creel_bytes(&numbers[i], sizeof numbers[i]);
     }
-    creel_mailbox *mailbox = open_queue((creel_amqp_options){.max_taken = COUNT});
+    creel_mailbox *mailbox = open_queue((creel_amqp_options){.max_taken = COUNT, .prefetch = COUNT});
     size_t done, number;
     REQUIRE_OK(creel_mailbox_put_many(mailbox, batch, COUNT, &done, SOON));
     REQUIRE_EQ(done, COUNT);
@@ -137,7 +128,7 @@ TEST(a_full_queue_holds_up_a_put_until_there_is_room)
         REQUIRE_OK(creel_mailbox_done(mailbox, &receipt));
     } while (receipt.size != 4);
     REQUIRE_OK(test_finish(&call));
-    REQUIRE_STATUS(try_get(mailbox, creel_ms(200)), CREEL_EMPTY);
+    require_nothing_to_get(mailbox);
     creel_mailbox_destroy(mailbox);
 }
 
@@ -164,7 +155,7 @@ TEST_EACH(a_poison_message_moves_to_the_dead_queue, 2)
         REQUIRE(receipt.deliveries >= delivery); /* RabbitMQ 4 marks it as delivered before */
         REQUIRE_OK(creel_mailbox_give_back(dead, &receipt));
     }
-    REQUIRE_STATUS(try_get(mailbox, creel_ms(100)), CREEL_EMPTY);
+    require_nothing_to_get(mailbox);
     creel_mailbox_destroy(dead);
     creel_mailbox_destroy(mailbox);
 }
@@ -174,7 +165,8 @@ TEST_EACH(poison_messages_spoil_no_receipt_and_do_not_raise_the_prefetch, 2)
 {
     enum { POISONS = 15, JOBS = 30 };
     const size_t max_taken = _i ? 3 : 1;
-    creel_mailbox *mailbox = open_queue((creel_amqp_options){.max_taken = max_taken, .max_deliveries = 2});
+    creel_mailbox *mailbox =
+        open_queue((creel_amqp_options){.max_taken = max_taken, .prefetch = max_taken, .max_deliveries = 2});
     creel_key batch[POISONS + JOBS];
     for (size_t i = 0; i < COUNT_OF(batch); i++)
         batch[i] = creel_str(i < POISONS ? "poison" : "job");
@@ -197,7 +189,7 @@ TEST_EACH(poison_messages_spoil_no_receipt_and_do_not_raise_the_prefetch, 2)
         if (jobs++ == 0 && max_taken == 1) {
             while (stats_of(mailbox).waiting < JOBS - POISONS + 3)
                 nap();
-            REQUIRE_STATUS(try_get(mailbox, creel_ms(200)), CREEL_EMPTY);
+            require_nothing_to_get(mailbox);
         }
         REQUIRE_OK(creel_mailbox_done(mailbox, &receipt));
     }
@@ -213,6 +205,7 @@ static void call_back_into_handle(const char *problem, void *unused)
 {
     REQUIRE_STATUS(creel_mailbox_put(reporting_mailbox, "", 0, SOON), CREEL_DEADLOCK);
     REQUIRE_STATUS(try_get(reporting_mailbox, SOON), CREEL_DEADLOCK);
+    REQUIRE_STATUS(creel_mailbox_sync(reporting_mailbox), CREEL_DEADLOCK);
     record_report(problem, unused);
 }
 
@@ -275,6 +268,20 @@ TEST(a_refused_login_or_queue_fails_at_once_and_says_why)
     REQUIRE_OK(creel_amqp_open(&mailbox, urls, text_of("%s caf\xc3\xa9", test_queue()), NULL, SOON));
     put_text(mailbox, "job");
     finish_text(mailbox, "job");
+    creel_mailbox_destroy(mailbox);
+}
+
+TEST(a_url_may_have_percent_encoded_utf8)
+{
+    RUN_BROKER_SCRIPT("eval", "1",
+                      text_of("U = <<\"%s\", 195, 169>>, rabbit_auth_backend_internal:add_user(U, <<226, "
+                              "130, 172, \" %%41\">>, U),"
+                              "rabbit_auth_backend_internal:set_permissions(U, <<\"/\">>, <<\".*\">>, "
+                              "<<\".*\">>, <<\".*\">>, U).",
+                              test_queue()));
+    creel_mailbox *mailbox;
+    REQUIRE_OK(try_open(&mailbox, url_with(text_of("%s%%C3%%a9:%%E2%%82%%AC%%20%%2541", test_queue()), ""),
+                        DEFAULTS));
     creel_mailbox_destroy(mailbox);
 }
 

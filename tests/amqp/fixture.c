@@ -2,9 +2,11 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <netinet/in.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -82,6 +84,16 @@ void nap(void)
     nanosleep(&(struct timespec){.tv_nsec = 10 * CREEL_MILLISECOND}, NULL);
 }
 
+struct port reserve_port(void)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    socklen_t size = sizeof address;
+    const int fd = socket(AF_INET, SOCK_STREAM, 0);
+    REQUIRE(fd >= 0 && bind(fd, (struct sockaddr *)&address, size) == 0);
+    REQUIRE_EQ(getsockname(fd, (struct sockaddr *)&address, &size), 0);
+    return (struct port){fd, ntohs(address.sin_port)};
+}
+
 const char *broker_setting(const char *name)
 {
     const char *value = getenv(name);
@@ -129,6 +141,21 @@ creel_mailbox *open_queue(creel_amqp_options options)
     if (try_open(&mailbox, broker_setting("BROKER_URLS"), options) != CREEL_OK)
         test_fail(__FILE__, __LINE__, all_reports());
     return mailbox;
+}
+
+void await_waiting(creel_mailbox *mailbox, uint64_t count)
+{
+    while (stats_of(mailbox).waiting != count)
+        nap();
+}
+
+/* On a busy machine the broker can take too long to answer, which says nothing either way. */
+void require_nothing_to_get(creel_mailbox *mailbox)
+{
+    creel_status status;
+    while ((status = try_get(mailbox, creel_ms(200))) == CREEL_TIMEOUT)
+        continue;
+    REQUIRE_STATUS(status, CREEL_EMPTY);
 }
 
 void require_refused(const char *urls, creel_amqp_options options, creel_status status, int error,

@@ -1,22 +1,26 @@
 # tests/amqp/unit needs no broker. The others run under `make check-amqp`, which starts one.
 if HAVE_AMQP
 UNIT_TESTS += tests/amqp/unit
+SCRIPT_TESTS += tests/amqp/unload.sh
 endif
 BROKER_TESTS = tests/amqp/calls$(EXEEXT) tests/amqp/outages$(EXEEXT)
 EXTRA_PROGRAMS += tests/amqp/calls tests/amqp/outages
 CLEANFILES += $(BROKER_TESTS)
 EXTRA_DIST += tests/amqp/programs.sh tests/amqp/run.sh
+EXTRA_DIST += tests/amqp/bugs.txt tests/amqp/unload.c tests/amqp/unload.sh
 
 AMQP_FIXTURE = tests/amqp/fixture.c tests/amqp/fixture.h tests/mailbox/messages.h
 AMQP_TEST_CPPFLAGS = $(TEST_CPPFLAGS) $(AMQP_CFLAGS)
 AMQP_TEST_LDADD = lib/amqp/libcore.la $(TEST_LDADD) $(AMQP_LIBS)
 
-tests_amqp_unit_SOURCES = $(AMQP_FIXTURE) tests/amqp/opening.c tests/amqp/registry.c
+tests_amqp_unit_SOURCES = $(AMQP_FIXTURE) tests/amqp/getting.c tests/amqp/mock.c tests/amqp/mock.h \
+	tests/amqp/opening.c tests/amqp/registry.c
 tests_amqp_unit_CPPFLAGS = $(AMQP_TEST_CPPFLAGS)
 tests_amqp_unit_LDADD = $(AMQP_TEST_LDADD)
 tests_amqp_unit_LDFLAGS = $(TEST_LDFLAGS)
 
-tests_amqp_calls_SOURCES = $(AMQP_FIXTURE) tests/amqp/calls.c tests/amqp/sweep.c tests/mailbox/contract.c
+tests_amqp_calls_SOURCES = $(AMQP_FIXTURE) tests/amqp/calls.c tests/amqp/deliveries.c tests/amqp/sweep.c \
+	tests/mailbox/contract.c
 tests_amqp_calls_CPPFLAGS = $(AMQP_TEST_CPPFLAGS)
 tests_amqp_calls_LDADD = $(AMQP_TEST_LDADD)
 tests_amqp_calls_LDFLAGS = $(TEST_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc \

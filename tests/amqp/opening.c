@@ -2,25 +2,11 @@
 #include "amqp/fixture.h"
 
 #include <errno.h>
-#include <netinet/in.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-/* A port on loopback. Until the test listens on it, connections are refused. */
-struct port {
-    int fd, number;
-};
-
-static struct port reserve_port(void)
-{
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    socklen_t size = sizeof address;
-    const int fd = socket(AF_INET, SOCK_STREAM, 0);
-    REQUIRE(fd >= 0 && bind(fd, (struct sockaddr *)&address, size) == 0);
-    REQUIRE_EQ(getsockname(fd, (struct sockaddr *)&address, &size), 0);
-    return (struct port){fd, ntohs(address.sin_port)};
-}
 
 static const char *url_of(struct port port, bool has_tls)
 {
@@ -32,7 +18,9 @@ TEST(a_bad_url_is_invalid_and_is_not_quoted)
     const struct port port = reserve_port();
     const char *const forms[][2] = {{"http://user:" SECRET "@", ""},      {"amqp://user:" SECRET "/x@", ""},
                                     {"amqp://user:" SECRET "%00@", ""},   {"amqp://user:" SECRET "%z@", ""},
-                                    {"amqp://user:" SECRET "@", "/?a=b"}, {"amqp://user:" SECRET "@", "x"}};
+                                    {"amqp://user:" SECRET "@", "/?a=b"}, {"amqp://user:" SECRET "@", "x"},
+                                    {"amqp://user:" SECRET "%4@", ""},    {"amqp://us%E9r:" SECRET "@", ""},
+                                    {"amqp://user:" SECRET "@", "/%C3"}};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         const char *urls =
             text_of("%s %s127.0.0.1:%d%s", url_of(port, false), forms[i][0], port.number, forms[i][1]);
@@ -41,6 +29,21 @@ TEST(a_bad_url_is_invalid_and_is_not_quoted)
     require_refused(text_of("%s/%0256d", url_of(port, false), 0), (creel_amqp_options){0}, CREEL_INVALID, 0,
                     "URL 1");
     require_refused(" \r\n", (creel_amqp_options){0}, CREEL_INVALID, 0, "no URL");
+}
+
+TEST(a_password_goes_neither_in_clear_beside_pem_files_nor_into_a_name)
+{
+    const struct port port = reserve_port();
+    char plain[128], secure[128], both[256];
+    snprintf(plain, sizeof plain, "%s", url_of(port, false));
+    snprintf(secure, sizeof secure, "%s", url_of(port, true));
+    snprintf(both, sizeof both, "%s %s", secure, plain);
+    require_refused(plain, (creel_amqp_options){.ca_file = "ca.pem"}, CREEL_INVALID, 0, "URL 1 is not amqps");
+    require_refused(both, (creel_amqp_options){.cert_file = "me.pem"}, CREEL_INVALID, 0,
+                    "URL 2 is not amqps");
+    require_refused(secure, (creel_amqp_options){.ca_file = secure}, CREEL_INVALID, 0, "name is a URL");
+    creel_mailbox *mailbox;
+    REQUIRE_STATUS(creel_amqp_open(&mailbox, plain, plain, NULL, CREEL_NOWAIT), CREEL_INVALID);
 }
 
 TEST(bad_names_and_options_are_refused)
@@ -140,6 +143,21 @@ TEST_EACH(opening_a_silent_port_ends_by_timeout_stop_or_cancel, 3)
     }
     creel_event_destroy(opener.stop);
     REQUIRE_EQ(count_descriptors(), descriptors);
+}
+
+TEST(a_handle_leaves_closed_standard_descriptors_closed)
+{
+    const struct port port = reserve_port();
+    REQUIRE_EQ(listen(port.fd, 4), 0);
+    /* An accept would take one of the free descriptors, so the test waits for the connection with poll. */
+    struct pollfd listener = {.fd = port.fd, .events = POLLIN};
+    struct opener opener = {url_of(port, false), NULL, CREEL_FOREVER};
+    REQUIRE(close(STDIN_FILENO) == 0 && close(STDOUT_FILENO) == 0);
+    test_call call;
+    test_start(&call, open_until_stopped, &opener);
+    REQUIRE_EQ(poll(&listener, 1, -1), 1);
+    REQUIRE(fcntl(STDIN_FILENO, F_GETFD) < 0 && fcntl(STDOUT_FILENO, F_GETFD) < 0);
+    test_cancel(&call);
 }
 
 /* Answers as a web server would, until the port is shut down. A slow client may give up and come again. */

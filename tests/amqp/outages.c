@@ -63,7 +63,7 @@ TEST(a_frozen_broker_holds_up_no_call_and_costs_no_memory)
     const size_t heap = test_heap_bytes();
 
     signal_broker(SIGSTOP);
-    REQUIRE_STATUS(try_get(mailbox, creel_ms(200)), CREEL_EMPTY);
+    REQUIRE_STATUS(try_get(mailbox, creel_ms(200)), CREEL_TIMEOUT);
     REQUIRE_STATUS(put_until_sent(mailbox, "doubt", 5), CREEL_UNCONFIRMED);
     test_call call;
     test_park(&call, put_flood, &flood);
@@ -186,6 +186,31 @@ TEST(under_a_memory_alarm_puts_wait_and_gets_go_on)
     creel_mailbox_destroy(other);
 }
 
+static void set_consumer_timeout(int timeout_ms, int check_every_ms)
+{
+    RUN_BROKER_SCRIPT("eval", "1",
+                      text_of("application:set_env(rabbit, consumer_timeout, %d),"
+                              "application:set_env(rabbit, channel_tick_interval, %d).",
+                              timeout_ms, check_every_ms));
+}
+
+/* The queue is somebody else's, so it has the broker's own timeout. */
+TEST(a_consumer_timeout_is_reported_and_makes_receipts_stale)
+{
+    RUN_BROKER_SCRIPT("eval", "1", text_of(DECLARE_QUORUM_QUEUE(""), test_queue()));
+    creel_mailbox *mailbox = open_queue((creel_amqp_options){.must_exist = true});
+    put_text(mailbox, "slow");
+    set_consumer_timeout(200, 50);
+    const creel_receipt receipt = get_text(mailbox, "slow");
+    set_consumer_timeout(1800000, 60000); /* a channel keeps the one that it began with */
+    await_report("held for longer than consumer_timeout");
+    while (stats_of(mailbox).taken > 0)
+        nap();
+    REQUIRE_STATUS(creel_mailbox_done(mailbox, &receipt), CREEL_NOT_OWNER);
+    finish_text(mailbox, "slow");
+    creel_mailbox_destroy(mailbox);
+}
+
 TEST(a_user_who_may_not_write_can_still_get)
 {
     creel_mailbox *mailbox = open_queue((creel_amqp_options){0});
@@ -268,7 +293,7 @@ TEST(no_confirmed_message_is_lost_to_kill_9)
 {
     const bool is_cluster = strchr(broker_setting("BROKER_URLS"), ' ') != NULL;
     load.producer = open_queue((creel_amqp_options){0});
-    load.consumer = open_queue((creel_amqp_options){0});
+    load.consumer = open_queue((creel_amqp_options){.prefetch = 16});
     REQUIRE_OK(creel_event_create(&load.stop));
     /* RabbitMQ 3.10 writes a new queue's existence to disk only every so often. So wait, check who leads the
      * queue, and flush the broker's log. */
