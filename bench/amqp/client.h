@@ -7,7 +7,8 @@
 typedef struct broker_round {
     const char *url, *queue;
     const creel_key *messages; /* each starts with its index, as a uint64_t */
-    size_t count, prefetch;
+    size_t count;
+    size_t prefetch; /* 0: each message is fetched when it is wanted, as creel does by default */
 } broker_round;
 
 /* Each gives the nanoseconds that it took. Putting is timed from the first message to the last confirm.

@@ -19,7 +19,8 @@ static void report(const char *problem, UNUSED void *ctx)
 
 static creel_mailbox *open_mailbox(const broker_round *round)
 {
-    const creel_amqp_options options = {.max_taken = round->prefetch, .report = report};
+    const creel_amqp_options options = {
+        .max_taken = round->prefetch, .prefetch = round->prefetch, .report = report};
     creel_mailbox *mailbox;
     CHECK(creel_amqp_open(&mailbox, round->url, round->queue, &options, creel_ms(60000)) == CREEL_OK);
     return mailbox;
@@ -102,6 +103,7 @@ int main(int argc, char **argv)
     const size_t rounds = is_smoke ? 1 : ROUNDS, scale = is_smoke ? 100 : 1;
     puts("| call | bytes | prefetch | creel, a second | plain, a second | ratio | its quartiles |");
     puts("|---|---|---|---|---|---|---|");
+    compare(url, 64, 0, 2000 / scale, rounds);
     compare(url, 64, 16, 10000 / scale, rounds);
     compare(url, 64, 256, 20000 / scale, rounds);
     compare(url, LARGEST, 256, 5000 / scale, rounds);

@@ -91,10 +91,25 @@ int64_t plain_put(const broker_round *round)
     return elapsed;
 }
 
-int64_t plain_get(const broker_round *round)
+static void fetch_each(amqp_connection_state_t connection, const broker_round *round)
 {
-    const int64_t start = clock_now();
-    amqp_connection_state_t connection = connect_plainly(round->url);
+    for (size_t i = 0; i < round->count; i++) {
+        amqp_maybe_release_buffers(connection);
+        const amqp_rpc_reply_t reply =
+            amqp_basic_get(connection, CHANNEL, amqp_cstring_bytes(round->queue), false);
+        check_reply(reply);
+        CHECK(reply.reply.id == AMQP_BASIC_GET_OK_METHOD);
+        const uint64_t tag = ((const amqp_basic_get_ok_t *)reply.reply.decoded)->delivery_tag;
+        amqp_message_t message;
+        check_reply(amqp_read_message(connection, CHANNEL, &message, 0));
+        check_message(round, "the plain client", i, message.body.bytes, message.body.len);
+        CHECK(amqp_basic_ack(connection, CHANNEL, tag, false) == AMQP_STATUS_OK);
+        amqp_destroy_message(&message);
+    }
+}
+
+static void consume_all(amqp_connection_state_t connection, const broker_round *round)
+{
     CHECK(amqp_basic_qos(connection, CHANNEL, 0, (uint16_t)round->prefetch, false));
     const amqp_bytes_t consumer = amqp_cstring_bytes("plain");
     CHECK(amqp_basic_consume(connection, CHANNEL, amqp_cstring_bytes(round->queue), consumer, false, false,
@@ -111,6 +126,13 @@ int64_t plain_get(const broker_round *round)
     }
     /* Without this, a busy broker drops the last acks at the close, and delivers those messages again. */
     CHECK(amqp_basic_cancel(connection, CHANNEL, consumer));
+}
+
+int64_t plain_get(const broker_round *round)
+{
+    const int64_t start = clock_now();
+    amqp_connection_state_t connection = connect_plainly(round->url);
+    (round->prefetch > 0 ? consume_all : fetch_each)(connection, round);
     disconnect(connection);
     return clock_now() - start;
 }
