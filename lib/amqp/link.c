@@ -1,8 +1,8 @@
 #include "amqp/link.h"
 
 #include "amqp/session.h"
+#include "base/signals.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 /* How long each step of connecting may take. It starts short, so that a frozen node does not keep the link
@@ -157,21 +157,6 @@ static void *run_link(void *arg)
     return NULL;
 }
 
-/* The thread blocks all signals but those that its own faults would raise. Gives 0 or an errno. */
-static int start_link_thread(creel_amqp_link *link)
-{
-    static const int synchronous[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < sizeof synchronous / sizeof *synchronous; i++)
-        sigdelset(&blocked, synchronous[i]);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    const int error = pthread_create(&link->thread, NULL, run_link, link);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    link->has_thread = error == 0;
-    return error;
-}
-
 void creel_amqp_link_init(creel_amqp_link *link, const creel_amqp_role *role, const creel_amqp_shared *shared)
 {
     link->role = role;
@@ -190,7 +175,8 @@ bool creel_amqp_link_start(creel_amqp_link *link, creel_amqp_problem *problem)
     int error = creel_amqp_waker_open(&link->waker);
     creel_mailbox_allow_forks(link->connection.transport.mailbox);
     if (error == 0)
-        error = start_link_thread(link);
+        error = creel_create_masked_thread(&link->thread, NULL, run_link, link, NULL);
+    link->has_thread = error == 0;
     return error == 0 || creel_amqp_refuse(problem, CREEL_SYSTEM, error, "cannot start the %s's thread: %s",
                                            link->role->name, creel_amqp_errno_text(error));
 }
