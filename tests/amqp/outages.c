@@ -202,8 +202,10 @@ TEST(a_consumer_timeout_is_reported_and_makes_receipts_stale)
     put_text(mailbox, "slow");
     set_consumer_timeout(200, 50);
     const creel_receipt receipt = get_text(mailbox, "slow");
-    set_consumer_timeout(1800000, 60000); /* a channel keeps the one that it began with */
+    /* A channel keeps the timeout that it began with, but reads the time between checks anew at each. */
+    set_consumer_timeout(1800000, 50);
     await_report("held for longer than consumer_timeout");
+    set_consumer_timeout(1800000, 60000);
     while (stats_of(mailbox).taken > 0)
         nap();
     REQUIRE_STATUS(creel_mailbox_done(mailbox, &receipt), CREEL_NOT_OWNER);
