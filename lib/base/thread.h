@@ -29,7 +29,7 @@ struct creel_thread {
     const void *guarded;     /* the container whose locked callback is running */
     uint64_t name;           /* 0 until sync/identity.h chooses it */
     bool is_disposing;       /* a cache's on_remove or `drop` is running */
-    unsigned stripe;         /* which of a counter's stripes to try first */
+    unsigned stripe;         /* which of a container's stripes to try first */
 
     struct creel_spin_history {
         int32_t debt_ns;

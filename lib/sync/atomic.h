@@ -14,6 +14,21 @@
 #define CREEL_BEFORE_ATOMIC() (void)0
 #endif
 
+/* ThreadSanitizer does not follow fences, and GCC warns of them. They serve only reads that take no lock,
+ * which do not run under a detector. */
+#if CREEL_TSAN_BUILD
+#define CREEL_FENCE(order) atomic_signal_fence(order)
+#else
+#define CREEL_FENCE(order) atomic_thread_fence(order)
+#endif
+
+/* A full fence that directly follows a read-modify-write. On x86 that instruction has already been one. */
+#if (defined __x86_64__ || defined __i386__) && !defined CREEL_PORTABLE_FENCES
+#define CREEL_FENCE_AFTER_UPDATE() atomic_signal_fence(memory_order_seq_cst)
+#else
+#define CREEL_FENCE_AFTER_UPDATE() CREEL_FENCE(memory_order_seq_cst)
+#endif
+
 /* An index only grows, and its writers share a mutex. Release and acquire hand over the slots below it: their
  * contents to a getter, and their vacancy to a putter. No wake-up depends on it, for a thread decides to
  * sleep only under the writers' mutex. So no store needs ordering before a later load, and there is

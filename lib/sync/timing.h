@@ -35,6 +35,10 @@ enum {
     CREEL_SPIN_MAX_DEBT_NS = 8000  /* how much spinning may fail to pay before it stops */
 };
 
+/* A writer's pauses, which double, while it waits to free what a reader may be using (readers.c). Tuned, by
+ * no row: together they outlast a read that misses the cache many times. */
+enum { CREEL_READER_FIRST_PAUSE_NS = 64, CREEL_READER_LAST_PAUSE_NS = 4096 };
+
 /* Tuned, by no row: how often to look again where the system can send no wake-up. */
 #define CREEL_POLL_NS CREEL_MILLISECOND
 
