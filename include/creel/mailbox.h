@@ -83,8 +83,7 @@ creel_status creel_mailbox_give_back(creel_mailbox *mailbox, const creel_receipt
 /* The message is not delivered again before `delay` has passed. It holds up no other, within max_taken. */
 creel_status creel_mailbox_give_back_after(creel_mailbox *mailbox, const creel_receipt *receipt,
                                            creel_timeout delay);
-/* For a message that was not tried: the delivery is not counted. CREEL_UNSUPPORTED leaves the receipt good.
- */
+/* For a message that was not tried: the delivery is not counted. CREEL_UNSUPPORTED keeps the receipt. */
 creel_status creel_mailbox_put_back(creel_mailbox *mailbox, const creel_receipt *receipt);
 /* Waits until this handle's puts and dones are on disk. */
 creel_status creel_mailbox_sync(creel_mailbox *mailbox);

@@ -37,7 +37,7 @@ static CREEL_INLINE uint32_t next_in_tag(uint64_t tag)
 
 static CREEL_INLINE uint64_t tag_of_block(const creel_file_layout *layout, uint32_t block)
 {
-    return creel_file_mark_read(&layout->blocks[block].tag);
+    return creel_file_mark_read(&creel_file_block_at(layout, block)->tag);
 }
 
 static CREEL_INLINE uint64_t vacant_tag(const creel_file_layout *layout, uint32_t block)
@@ -63,7 +63,7 @@ creel_block_kind creel_block_kind_of(const creel_file_layout *layout, uint32_t b
 
 void creel_block_vacate(const creel_file_layout *layout, uint32_t block)
 {
-    creel_file_mark_set(&layout->blocks[block].tag, vacant_tag(layout, block));
+    creel_file_mark_set(&creel_file_block_at(layout, block)->tag, vacant_tag(layout, block));
     creel_file_fence_writes();
 }
 
@@ -73,7 +73,7 @@ bool creel_block_read_head(const creel_file_layout *layout, uint32_t block, cree
         return false;
     const uint64_t tag = tag_of_block(layout, block);
     creel_file_fence_reads();
-    memcpy(head, layout->blocks[block].bytes, sizeof *head);
+    memcpy(head, creel_file_block_at(layout, block)->bytes, sizeof *head);
     const uint64_t signature = head_signature(layout, block, next_in_tag(tag), head);
     return head->signature == signature && tag == make_tag(CREEL_BLOCK_FIRST, next_in_tag(tag), signature) &&
            head->size <= layout->header.max_message;
@@ -102,10 +102,16 @@ static CREEL_INLINE void copy_block_bytes(void *to, const void *from, size_t lef
         memcpy(to, from, left);
 }
 
-static CREEL_INLINE void widen_span(creel_block_span *span, uint32_t block)
+/* The system may write a sector to disk at any moment. So while a block's bytes change, it has a tag that
+ * belongs to no message: not the one that it is leaving, nor the one that it is joining. */
+static CREEL_INLINE creel_file_block *begin_block(const creel_file_layout *layout, uint32_t block,
+                                                  creel_block_span *span)
 {
+    creel_file_block *to = creel_file_block_at(layout, block);
+    creel_file_mark_set(&to->tag, make_tag(CREEL_BLOCK_LATER, 0, 0));
     span->low = block < span->low ? block : span->low;
     span->high = block > span->high ? block : span->high;
+    return to;
 }
 
 bool creel_blocks_write(const creel_file_layout *layout, uint64_t position, const creel_file_head *head,
@@ -118,10 +124,10 @@ bool creel_blocks_write(const creel_file_layout *layout, uint64_t position, cons
     const uint32_t second = count > 1 ? *creel_file_ring_at(layout, position + 1) : first;
     creel_file_head signed_head = *head;
     signed_head.signature = head_signature(layout, first, second, head);
-    memcpy(layout->blocks[first].bytes, &signed_head, sizeof signed_head);
+    creel_file_block *start = begin_block(layout, first, span);
+    memcpy(start->bytes, &signed_head, sizeof signed_head);
     if (size > 0)
-        memcpy(layout->blocks[first].bytes + sizeof signed_head, body, creel_min(size, BYTES_AFTER_HEAD));
-    widen_span(span, first);
+        memcpy(start->bytes + sizeof signed_head, body, creel_min(size, BYTES_AFTER_HEAD));
 
     size_t at = BYTES_AFTER_HEAD;
     for (uint32_t i = 2, block = second; at < size; i++, at += CREEL_FILE_BLOCK) {
@@ -129,14 +135,14 @@ bool creel_blocks_write(const creel_file_layout *layout, uint64_t position, cons
             return false;
         /* The last block of a message names itself. */
         const uint32_t next = i < count ? *creel_file_ring_at(layout, position + i) : block;
-        atomic_init(&layout->blocks[block].tag, later_tag(layout, block, next, signed_head.id));
-        copy_block_bytes(layout->blocks[block].bytes, (const unsigned char *)body + at, size - at);
-        widen_span(span, block);
+        const uint64_t tag = later_tag(layout, block, next, signed_head.id);
+        creel_file_block *to = begin_block(layout, block, span);
+        copy_block_bytes(to->bytes, (const unsigned char *)body + at, size - at);
+        creel_file_mark_set(&to->tag, tag);
         block = next;
     }
     creel_file_fence_writes();
-    creel_file_mark_set(&layout->blocks[first].tag,
-                        make_tag(CREEL_BLOCK_FIRST, second, signed_head.signature));
+    creel_file_mark_set(&start->tag, make_tag(CREEL_BLOCK_FIRST, second, signed_head.signature));
     return true;
 }
 
@@ -146,13 +152,14 @@ bool creel_blocks_read(const creel_file_layout *layout, uint32_t first, const cr
     const size_t size = (size_t)head->size;
     const uint64_t id = head->id;
     if (size > 0)
-        memcpy(body, layout->blocks[first].bytes + sizeof *head, creel_min(size, BYTES_AFTER_HEAD));
+        memcpy(body, creel_file_block_at(layout, first)->bytes + sizeof *head,
+               creel_min(size, BYTES_AFTER_HEAD));
     uint32_t block = first;
     for (size_t at = BYTES_AFTER_HEAD; at < size; at += CREEL_FILE_BLOCK) {
         block = follow_link(layout, block, id);
         if (block == CREEL_NO_BLOCK)
             return false;
-        copy_block_bytes((unsigned char *)body + at, layout->blocks[block].bytes, size - at);
+        copy_block_bytes((unsigned char *)body + at, creel_file_block_at(layout, block)->bytes, size - at);
     }
     return true;
 }

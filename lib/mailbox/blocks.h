@@ -27,8 +27,7 @@ creel_block_kind creel_block_kind_of(const creel_file_layout *layout, uint32_t b
 void creel_block_vacate(const creel_file_layout *layout, uint32_t block);
 /* Copies the head of the message that starts at `block`. False if none does, or there is no such block. */
 bool creel_block_read_head(const creel_file_layout *layout, uint32_t block, creel_file_head *head);
-/* The block after this one of message `id`, or CREEL_NO_BLOCK if the one that it names is not that message's.
- */
+/* The next block of message `id`, or CREEL_NO_BLOCK if the chain is broken here. */
 uint32_t creel_block_after(const creel_file_layout *layout, uint32_t block, uint64_t id);
 
 /* Writes a message to the blocks that the ring has from `position` on, and widens `span` to cover them. It

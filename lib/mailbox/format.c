@@ -99,8 +99,8 @@ creel_file_layout creel_file_layout_of(const creel_file_header *header)
     layout.ring_at = end_of_part(layout.order_at, layout.lease_count, sizeof *layout.order);
     layout.blocks_at =
         creel_round_up(end_of_part(layout.ring_at, ring_count, sizeof *layout.ring), CREEL_FILE_SECTOR);
-    const uint64_t blocks_end = end_of_part(layout.blocks_at, layout.block_count, sizeof *layout.blocks);
-    layout.size = creel_round_up(blocks_end, CREEL_FILE_SECTOR) + sizeof(creel_file_label);
+    layout.size =
+        creel_file_sector_of(&layout, layout.block_count - 1) + CREEL_FILE_SECTOR + sizeof(creel_file_label);
     return layout;
 }
 
@@ -111,5 +111,5 @@ void creel_file_layout_place(creel_file_layout *layout, void *mapping)
     layout->leases = (void *)(bytes + layout->leases_at);
     layout->order = (void *)(bytes + layout->order_at);
     layout->ring = (void *)(bytes + layout->ring_at);
-    layout->blocks = (void *)(bytes + layout->blocks_at);
+    layout->sectors = (void *)(bytes + layout->blocks_at);
 }

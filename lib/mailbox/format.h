@@ -30,6 +30,7 @@ enum {
     CREEL_FILE_VERSION = 2,
     CREEL_FILE_BLOCK = 128,
     CREEL_FILE_SECTOR = 512,
+    CREEL_FILE_SECTOR_BLOCKS = 3,
     /* An optional feature, of format 1 too: a rewrite may have left bytes after the end. See image.c. */
     CREEL_FILE_MAY_BE_LONGER = 1
 };
@@ -78,6 +79,12 @@ typedef struct creel_file_block {
     creel_file_mark tag;
     unsigned char bytes[CREEL_FILE_BLOCK];
 } creel_file_block;
+
+/* No block crosses a sector, so a power cut never parts a tag from its bytes. */
+typedef struct creel_file_sector {
+    creel_file_block blocks[CREEL_FILE_SECTOR_BLOCKS];
+    unsigned char unused[CREEL_FILE_SECTOR - CREEL_FILE_SECTOR_BLOCKS * sizeof(creel_file_block)];
+} creel_file_sector;
 
 /* A lease's owner, when that is no handle. */
 enum { CREEL_LEASE_VACANT, CREEL_LEASE_RETURNED };
@@ -156,7 +163,7 @@ typedef struct creel_file_layout {
     creel_file_lease *leases;
     uint32_t *order; /* see order.c */
     uint32_t *ring;
-    creel_file_block *blocks;
+    creel_file_sector *sectors;
 } creel_file_layout;
 
 /* Gives CREEL_TOO_BIG for options past the format's limits. */
@@ -185,6 +192,17 @@ static inline uint64_t creel_round_up(uint64_t bytes, uint64_t unit)
 static inline uint32_t *creel_file_ring_at(const creel_file_layout *layout, uint64_t position)
 {
     return &layout->ring[position & layout->ring_mask];
+}
+
+static inline creel_file_block *creel_file_block_at(const creel_file_layout *layout, uint32_t block)
+{
+    return &layout->sectors[block / CREEL_FILE_SECTOR_BLOCKS].blocks[block % CREEL_FILE_SECTOR_BLOCKS];
+}
+
+/* The offset of the sector that holds a block. */
+static inline uint64_t creel_file_sector_of(const creel_file_layout *layout, uint32_t block)
+{
+    return layout->blocks_at + (uint64_t)(block / CREEL_FILE_SECTOR_BLOCKS) * CREEL_FILE_SECTOR;
 }
 
 static inline creel_file_ledger *creel_file_ledger_of(const creel_file_layout *layout)

@@ -75,8 +75,7 @@ bool creel_format1_read_body(const creel_file_layout *layout, uint32_t first, co
     return true;
 }
 
-/* A time long past, in the list's order, keeps that order. Release 1.1 let every returned message go ahead.
- */
+/* A due time long past keeps the list's order. Release 1.1 let every returned message go ahead. */
 void creel_format1_read_lease(const creel_format1 *old, uint32_t index, creel_file_lease *lease)
 {
     const struct old_lease from = old_lease_at(old, index);
@@ -144,11 +143,13 @@ static bool walk_old_leases(creel_format1 *old, old_found_fn found, void *ctx)
     for (uint32_t i = 0; i < layout->lease_count; i++) {
         const struct old_lease lease = old_lease_at(old, i);
         creel_file_head head;
-        if (lease.owner == CREEL_LEASE_VACANT || !creel_format1_read_head(layout, lease.first_block, &head) ||
-            head.id != lease.id)
+        if (lease.owner == CREEL_LEASE_VACANT)
             continue;
-        in_use += lease.id <= old->ledger.delivered && lease.deliveries - 1 < INT64_MAX - 1;
-        if (!found(lease.first_block, &head, ctx))
+        in_use++;
+        if (!creel_format1_read_head(layout, lease.first_block, &head) || head.id != lease.id ||
+            lease.id > old->ledger.delivered || lease.deliveries - 1 >= INT64_MAX - 1)
+            old->is_sound = false;
+        else if (!found(lease.first_block, &head, ctx))
             return false;
     }
     old->is_sound = old->is_sound && in_use == old->ledger.delivered - old->ledger.done;

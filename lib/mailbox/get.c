@@ -57,8 +57,7 @@ static void set_alarm_locked(creel_file_control *control, creel_file_wait *wait,
         control->alarm = wait->alarm = rest_ends;
 }
 
-/* Takes the get lock, after a sweep if one is due. It reads the clock only while other handles have messages.
- */
+/* Takes the get lock, after a sweep if one is due. It reads the clock only while others hold messages. */
 static CREEL_INLINE creel_status lock_after_sweep(creel_file *file, creel_file_wait *wait,
                                                   creel_file_deferred *deferred)
 {

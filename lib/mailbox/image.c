@@ -3,8 +3,8 @@
  *
  *   1. The header is marked CREEL_FILE_MAY_BE_LONGER.
  *   2. The new image is written beyond the end of the old one, and of where it will be itself.
- *   3. The new image's first sector is copied over the file's. That one write commits: from then on the
- * file's first and last sectors have the same header, which says that the image at the end is the mailbox.
+ *   3. The new image's first sector is copied over the file's. That one write commits: from then on
+ *      the file's first and last sectors have the same header, so the image at the end is the mailbox.
  *   4. The rest of the image is copied to the front.
  *   5. The file is cut to its new length. The opener syncs that before it changes anything. */
 #include "mailbox/image.h"

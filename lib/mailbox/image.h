@@ -5,9 +5,7 @@
 #include "mailbox/survey.h"
 
 /* Writes an image over the zeros from `start` on, and syncs it. It has no index, which its first opener will
- * build. `from` may be NULL. Otherwise its messages must fit, and `*saved` counts those that were still
- * there.
- */
+ * build. `from` may be NULL. Otherwise its messages must fit, and `*saved` counts those that it copied. */
 creel_status creel_image_write(int fd, uint64_t start, const creel_file_header *header,
                                const creel_survey *from, uint64_t *saved);
 

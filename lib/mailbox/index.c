@@ -31,8 +31,7 @@ static bool count_block(struct block_census *census, uint32_t block)
     return true;
 }
 
-/* Counts a message's blocks. If `position` is given they must be in the ring there, and it moves past them.
- */
+/* Counts a message's blocks. Given a `position`, they must be in the ring there, and it moves past them. */
 static bool count_message(struct block_census *census, uint32_t block, creel_file_head *head,
                           uint64_t *position)
 {

@@ -5,8 +5,7 @@
 
 #include <errno.h>
 
-/* The header in the file's last sector, if that is the last label of an image of format 2. Otherwise zeros.
- */
+/* The header in the file's last sector, if that is a label of format 2. Otherwise zeros. */
 static creel_file_header read_last_header(int fd, uint64_t file_size)
 {
     creel_file_header header;
@@ -17,13 +16,20 @@ static creel_file_header read_last_header(int fd, uint64_t file_size)
     return is_valid ? header : (creel_file_header){0};
 }
 
+static uint64_t blocks_in(uint64_t bytes, uint64_t version)
+{
+    if (version == 1)
+        return bytes / CREEL_FILE_BLOCK;
+    return bytes / CREEL_FILE_SECTOR * CREEL_FILE_SECTOR_BLOCKS +
+           bytes % CREEL_FILE_SECTOR / sizeof(creel_file_block);
+}
+
 static creel_status fit_layout_to_file(creel_file_layout *layout, uint64_t file_size, bool is_lenient)
 {
     if (file_size < layout->size) {
         if (!is_lenient || file_size < layout->blocks_at)
             return creel_file_damaged_because(ERANGE);
-        const uint64_t block_size = layout->header.version == 1 ? CREEL_FILE_BLOCK : sizeof(creel_file_block);
-        const uint64_t blocks_left = (file_size - layout->blocks_at) / block_size;
+        const uint64_t blocks_left = blocks_in(file_size - layout->blocks_at, layout->header.version);
         if (blocks_left < layout->block_count)
             layout->block_count = (uint32_t)blocks_left;
         layout->size = file_size;

@@ -42,8 +42,7 @@ typedef enum creel_byte_lock { CREEL_BYTE_UNLOCKED, CREEL_BYTE_SHARED, CREEL_BYT
 
 /* Changes this description's lock on one byte. It never waits: a conflict is EAGAIN. */
 int creel_os_lock_byte(int fd, uint64_t offset, creel_byte_lock lock);
-/* Whether another description's lock on any of these bytes would conflict with `lock`. In doubt, it says so.
- */
+/* Whether another description's lock on any of these bytes would conflict with `lock`. An error is a yes. */
 bool creel_os_would_conflict(int fd, uint64_t offset, uint64_t count, creel_byte_lock lock);
 
 /* In nanoseconds since 1970. */

@@ -21,8 +21,7 @@
 enum { GATE_BYTE, READERS_BYTE };
 enum { FIRST_GATE_NAP_NS = 100000, LAST_GATE_NAP_NS = 10000000, NUMBER_ATTEMPTS = 100 };
 
-/* How long to wait for a lock that may be kept for good. A process that is only passing through needs less.
- */
+/* How long to wait for a lock that may be kept for good. */
 #define SESSION_PATIENCE CREEL_SECOND
 #define LEAVING_PATIENCE (100 * CREEL_MILLISECOND)
 

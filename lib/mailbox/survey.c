@@ -83,19 +83,13 @@ static bool survey_add(creel_survey *survey, uint32_t block, const creel_file_he
     return has_room;
 }
 
-/* Whether a cut could have given a block's tag and its head from different moments. */
-static bool head_crosses_sectors(uint32_t block)
-{
-    const uint64_t start = (uint64_t)block * sizeof(creel_file_block) % CREEL_FILE_SECTOR;
-    return start + sizeof(creel_file_mark) + sizeof(creel_file_head) > CREEL_FILE_SECTOR;
-}
-
-/* After a cut, a torn message is a put that had not returned, or a done message whose blocks were reused. */
+/* After a cut, a message with a broken chain is a put that had not returned, or a done message whose blocks
+ * were reused. No cut explains a whole chain with the wrong bytes. */
 static bool survey_blocks(creel_survey *survey, bool may_be_torn)
 {
     const creel_file_layout *layout = survey->layout;
     for (uint32_t block = 0; block < layout->block_count; block++) {
-        const uint64_t tag = creel_file_mark_read(&layout->blocks[block].tag);
+        const uint64_t tag = creel_file_mark_read(&creel_file_block_at(layout, block)->tag);
         const creel_block_kind kind = creel_block_kind_of(layout, block);
         survey->damaged_blocks += kind == CREEL_BLOCK_DAMAGED;
         if (kind != CREEL_BLOCK_FIRST)
@@ -107,8 +101,8 @@ static bool survey_blocks(creel_survey *survey, bool may_be_torn)
                 return false;
         } else {
             creel_file_fence_reads();
-            if (tag == creel_file_mark_read(&layout->blocks[block].tag))
-                health = head_crosses_sectors(block) ? MESSAGE_TORN : MESSAGE_CORRUPT;
+            if (tag == creel_file_mark_read(&creel_file_block_at(layout, block)->tag))
+                health = MESSAGE_CORRUPT;
         }
         survey->lost += health == MESSAGE_CORRUPT || (health == MESSAGE_TORN && !may_be_torn);
     }

@@ -14,8 +14,7 @@ typedef struct creel_survey_entry {
 typedef struct creel_survey {
     const creel_file_layout *layout;
     creel_format1 old; /* for that format */
-    /* The file's record, brought up to date: it has the totals, and `last_id` is past any id that was used.
-     */
+    /* The file's record, with the totals up to date, and with `last_id` past any id that was used. */
     creel_file_record record;
 
     creel_survey_entry *entries; /* the messages that are not done, by rising id */

@@ -62,8 +62,8 @@ static creel_status sync_file_bytes(creel_file *file, uint64_t start, uint64_t e
 
 creel_status creel_file_sync_blocks(creel_file *file, creel_block_span span)
 {
-    const uint64_t start = file->layout.blocks_at, size = sizeof(creel_file_block);
-    return sync_file_bytes(file, start + span.low * size, start + (span.high + UINT64_C(1)) * size);
+    return sync_file_bytes(file, creel_file_sector_of(&file->layout, span.low),
+                           creel_file_sector_of(&file->layout, span.high) + CREEL_FILE_SECTOR);
 }
 
 creel_status creel_file_sync_all(creel_file *file)

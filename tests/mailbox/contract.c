@@ -128,8 +128,9 @@ TEST(a_receipt_is_good_once)
 /* The two receipts are alike in all that a caller can see. */
 TEST(a_receipt_is_good_only_with_its_own_handle)
 {
-    creel_mailbox *first = open_new(0), *sibling = backend_open(), *stranger = open_new(0);
+    creel_mailbox *first = open_new(0), *sibling = backend_open();
     put_text(first, "job");
+    creel_mailbox *stranger = open_new(0);
     put_text(stranger, "job");
     const creel_receipt ours = get_text(first, "job"), theirs = get_text(stranger, "job");
     REQUIRE_STATUS(creel_mailbox_done(sibling, &ours), CREEL_NOT_OWNER);

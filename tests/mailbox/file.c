@@ -77,8 +77,7 @@ TEST(a_sealed_mailbox_is_closed_only_when_every_message_is_done)
     creel_mailbox_destroy(mailbox);
 }
 
-/* The second time, there is no memory to sort them with. */
-TEST_EACH(a_destroyed_handles_messages_come_back_at_once_and_oldest_first, 2)
+TEST(a_destroyed_handles_messages_come_back_at_once_and_oldest_first)
 {
     creel_mailbox *leaver = open_small(8, 0), *stayer = backend_open();
     put_text(leaver, "a");
@@ -88,13 +87,10 @@ TEST_EACH(a_destroyed_handles_messages_come_back_at_once_and_oldest_first, 2)
     get_text(leaver, "b");
     REQUIRE_OK(creel_mailbox_done(leaver, &first));
     get_text(leaver, "c"); /* in the lease before b's */
-    if (_i)
-        test_refuse_allocations(0, true);
     creel_mailbox_destroy(leaver);
-    REQUIRE_EQ(test_allow_allocations(), _i);
-    REQUIRE_EQ(creel_file_of(stayer)->layout.control->ledger.returned, 2);
-    REQUIRE_EQ(finish_text(stayer, _i ? "c" : "b"), 2);
-    REQUIRE_EQ(finish_text(stayer, _i ? "b" : "c"), 2);
+    REQUIRE_EQ(creel_file_ledger_of(&creel_file_of(stayer)->layout)->returned, 2);
+    REQUIRE_EQ(finish_text(stayer, "b"), 2);
+    REQUIRE_EQ(finish_text(stayer, "c"), 2);
     creel_mailbox_destroy(stayer);
 }
 
@@ -161,18 +157,13 @@ TEST(a_getter_that_never_waits_notices_a_death_too)
 static void hold_put_lock(creel_mailbox *mailbox)
 {
     const creel_file *file = creel_file_of(mailbox);
-    REQUIRE_OK(creel_file_acquire(file, &file->layout.control->put_lock, NULL));
+    REQUIRE_OK(creel_file_acquire(file, &file->layout.control->putters, NULL));
 }
 
 static void hold_get_lock(creel_mailbox *mailbox)
 {
     const creel_file *file = creel_file_of(mailbox);
-    REQUIRE_OK(creel_file_acquire(file, &file->layout.control->get_lock, NULL));
-}
-
-static creel_status read_stats(void *mailbox)
-{
-    return creel_mailbox_get_stats(mailbox, &(creel_mailbox_stats){0});
+    REQUIRE_OK(creel_file_acquire(file, &file->layout.control->getters, NULL));
 }
 
 /* boostorg/interprocess 226, 163 and 69; python/cpython 96062 */
@@ -181,9 +172,7 @@ TEST_EACH(a_stopped_holder_of_a_lock_delays_its_own_side_until_it_dies, 2)
     creel_mailbox *mailbox = open_small(8, 0);
     put_text(mailbox, "job");
     const pid_t holder = start_stopped_child(_i ? hold_get_lock : hold_put_lock);
-    test_call stats;
-    test_start(&stats, read_stats, mailbox);
-    await_nap();
+    REQUIRE_EQ(stats_of(mailbox).waiting, 1);
 
     const int64_t start = creel_now();
     REQUIRE_STATUS(creel_mailbox_put(mailbox, "", 0, _i ? SOON : CREEL_NOWAIT),
@@ -193,7 +182,6 @@ TEST_EACH(a_stopped_holder_of_a_lock_delays_its_own_side_until_it_dies, 2)
     REQUIRE_STATUS(creel_mailbox_check(mailbox, CREEL_NOWAIT), CREEL_TIMEOUT);
 
     kill_child(holder);
-    REQUIRE_OK(test_finish(&stats));
     put_text(mailbox, "more");
     REQUIRE_OK(try_get(mailbox, CREEL_NOWAIT));
     REQUIRE_OK(creel_mailbox_check(mailbox, CREEL_NOWAIT));
@@ -235,7 +223,7 @@ TEST(a_damaged_body_is_one_bad_message_that_done_discards)
     creel_mailbox *mailbox = open_small(4, 0);
     put_text(mailbox, "bad");
     put_text(mailbox, "good");
-    creel_file_of(mailbox)->layout.blocks[sizeof(creel_file_message)] ^= 1;
+    creel_file_block_at(&creel_file_of(mailbox)->layout, 0)->bytes[sizeof(creel_file_head)] ^= 1;
     creel_mailbox_destroy(mailbox);
 
     mailbox = backend_open();
@@ -262,88 +250,4 @@ TEST(calls_that_need_not_wait_allocate_nothing_and_wake_nobody)
     }
     REQUIRE(test_allocations() == allocations && sleeps_begun() == 0 && wakes_sent() == 0);
     creel_mailbox_destroy(mailbox);
-}
-
-enum { MODEL_BLOCKS = 12, MODEL_TAKEN = 4, MODEL_STEPS = 3000 };
-
-/* What the file should hold, by id. */
-struct model {
-    creel_mailbox *mailbox;
-    uint64_t put, delivered, done, used;
-    creel_receipt taken[MODEL_TAKEN], returned[MODEL_TAKEN];
-    size_t taken_count, returned_count;
-};
-
-static size_t size_of_id(uint64_t id)
-{
-    return (size_t)(id * 2654435761U % 301);
-}
-
-static uint64_t cost_of_id(uint64_t id)
-{
-    return (size_of_id(id) + 32 + 127) / 128 * 128;
-}
-
-static void model_put(struct model *model)
-{
-    unsigned char bytes[300];
-    const uint64_t id = model->put + 1;
-    fill_pattern(bytes, size_of_id(id), id);
-    const bool has_room = model->used < MODEL_BLOCKS * 128;
-    REQUIRE_STATUS(creel_mailbox_put(model->mailbox, bytes, size_of_id(id), CREEL_NOWAIT),
-                   has_room ? CREEL_OK : CREEL_FULL);
-    model->put += has_room;
-    model->used += has_room ? cost_of_id(id) : 0;
-}
-
-static void model_get(struct model *model)
-{
-    creel_receipt before = {0}, receipt;
-    if (model->returned_count > 0) {
-        before = model->returned[0];
-        memmove(model->returned, model->returned + 1, --model->returned_count * sizeof before);
-    } else if (model->delivered < model->put && model->taken_count < MODEL_TAKEN) {
-        before.id = ++model->delivered;
-    }
-    unsigned char bytes[300];
-    REQUIRE_STATUS(creel_mailbox_get(model->mailbox, bytes, sizeof bytes, &receipt, CREEL_NOWAIT),
-                   before.id ? CREEL_OK : CREEL_EMPTY);
-    if (before.id == 0)
-        return;
-    REQUIRE(receipt.id == before.id && receipt.deliveries == before.deliveries + 1);
-    REQUIRE(receipt.size == size_of_id(receipt.id) && has_pattern(bytes, size_of_id(receipt.id), receipt.id));
-    model->taken[model->taken_count++] = receipt;
-}
-
-static void model_settle(struct model *model, size_t which, bool is_done)
-{
-    const creel_receipt receipt = model->taken[which];
-    model->taken[which] = model->taken[--model->taken_count];
-    REQUIRE_OK((is_done ? creel_mailbox_done : creel_mailbox_give_back)(model->mailbox, &receipt));
-    model->done += is_done;
-    if (is_done)
-        model->used -= cost_of_id(receipt.id);
-    else
-        model->returned[model->returned_count++] = receipt;
-}
-
-TEST(random_calls_agree_with_a_model)
-{
-    struct model model = {.mailbox = open_small(MODEL_BLOCKS, MODEL_TAKEN)};
-    uint64_t seed = 1;
-    for (size_t step = 0; step < test_scale(MODEL_STEPS, 500); step++) {
-        const size_t choice = test_random(&seed, 10);
-        if (choice < 3)
-            model_put(&model);
-        else if (choice < 7 || model.taken_count == 0)
-            model_get(&model);
-        else
-            model_settle(&model, test_random(&seed, model.taken_count), choice < 9);
-        const creel_mailbox_stats stats = stats_of(model.mailbox);
-        REQUIRE(stats.put == model.put && stats.done == model.done && stats.used == model.used);
-        REQUIRE(stats.taken == model.taken_count && stats.waiting == model.put - model.done - stats.taken);
-        REQUIRE_OK(creel_mailbox_check(model.mailbox, CREEL_NOWAIT));
-    }
-    REQUIRE(model.done > 50);
-    creel_mailbox_destroy(model.mailbox);
 }

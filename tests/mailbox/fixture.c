@@ -8,10 +8,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifndef STORED_FILES /* the makefile gives the whole path */
+#define STORED_FILES "tests/mailbox/data"
+#endif
+
 const bool backend_is_file = true;
 
 /* Relaxed, and written only by read-modify-write, so that they order nothing in a detector's eyes. */
-static atomic_size_t asleep, sleeps, wakes, naps, tick_is_off;
+static atomic_size_t asleep, sleeps, wakes, naps, probes, tick_is_off;
 static _Thread_local int64_t longest;
 
 static void add_to(atomic_size_t *counter, int amount)
@@ -37,6 +41,14 @@ creel_mailbox *open_small(size_t blocks, size_t max_taken)
     return open_fresh(fixture_path(), (creel_mailbox_options){.capacity = blocks * CREEL_FILE_BLOCK,
                                                               .max_taken = max_taken,
                                                               .max_message = 300});
+}
+
+void read_stored(file_image *image, const char *release, sample_kind kind)
+{
+    static const char *const names[SAMPLE_KINDS] = {"busy", "sealed", "mid-put", "mid-done"};
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%s-%s.mailbox", STORED_FILES, release, names[kind]);
+    image_read(image, path);
 }
 
 void backend_create(size_t max_taken)
@@ -85,9 +97,21 @@ void await_nap(void)
         sched_yield();
 }
 
+size_t probes_made(void)
+{
+    return value_of(&probes);
+}
+
+WRAPS(creel_os_would_conflict, counted_probe, real_probe);
 WRAPS(creel_futex_wait, counted_wait, real_futex_wait);
 WRAPS(creel_futex_wake, counted_wake, real_futex_wake);
 WRAPS(creel_nap, counted_nap, real_nap);
+
+bool counted_probe(int fd, uint64_t offset, uint64_t count, creel_byte_lock lock)
+{
+    add_to(&probes, 1);
+    return real_probe(fd, offset, count, lock);
+}
 
 bool counted_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline, creel_futex_scope scope)
 {

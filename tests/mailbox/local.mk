@@ -7,12 +7,16 @@ tests_mailbox_libsamples_la_CPPFLAGS = $(MAILBOX_INCLUDES)
 
 UNIT_TESTS += tests/mailbox/unit
 tests_mailbox_unit_SOURCES = \
-	tests/mailbox/backend.h tests/mailbox/contract.c tests/mailbox/file.c tests/mailbox/fixture.c \
-	tests/mailbox/fixture.h tests/mailbox/opening.c tests/mailbox/stored.c tests/mailbox/waits.c
+	tests/mailbox/backend.h tests/mailbox/contract.c tests/mailbox/cuts.c tests/mailbox/disk.c \
+	tests/mailbox/disk.h tests/mailbox/file.c tests/mailbox/fixture.c tests/mailbox/fixture.h \
+	tests/mailbox/inspect.c tests/mailbox/maintain.c tests/mailbox/model.c tests/mailbox/opening.c \
+	tests/mailbox/retries.c tests/mailbox/stored.c tests/mailbox/syncs.c tests/mailbox/waits.c
 tests_mailbox_unit_CPPFLAGS = $(TEST_CPPFLAGS) -DSTORED_FILES='"$(abs_srcdir)/tests/mailbox/data"'
 tests_mailbox_unit_LDADD = tests/mailbox/libsamples.la $(TEST_LDADD)
 tests_mailbox_unit_LDFLAGS = $(TEST_LDFLAGS) -Wl,--wrap=creel_futex_wait,--wrap=creel_futex_wake \
-	-Wl,--wrap=creel_nap,--wrap=geteuid,--wrap=linkat,--wrap=posix_fallocate64
+	-Wl,--wrap=creel_nap,--wrap=creel_os_would_conflict,--wrap=geteuid \
+	-Wl,--wrap=fstatfs64,--wrap=fsync,--wrap=ftruncate64,--wrap=linkat,--wrap=mmap64,--wrap=msync \
+	-Wl,--wrap=posix_fallocate64,--wrap=pwrite64
 
 EXPLORER_SOURCES += tests/mailbox/scenarios.c
 SOAK_SOURCES += tests/mailbox/soak.c

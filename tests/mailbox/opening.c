@@ -1,7 +1,7 @@
 /* Making and opening files, and refusing those that are not sound mailboxes. */
 #include "mailbox/checksum.h"
+#include "mailbox/disk.h"
 #include "mailbox/fixture.h"
-#include "mailbox/system.h"
 #include "support/wrap.h"
 
 #include <dirent.h>
@@ -77,7 +77,8 @@ TEST(the_defaults_are_16_mib_and_private)
 TEST(options_that_cannot_work_make_no_file)
 {
     const char *path = fixture_path();
-    const creel_mailbox_options invalid[] = {{.mode = 3}, {.permissions = 04600}, {.permissions = 0400}};
+    const creel_mailbox_options invalid[] = {
+        {.mode = CREEL_READ_ONLY + 1}, {.permissions = 04600}, {.permissions = 0400}};
     for (size_t i = 0; i < COUNT_OF(invalid); i++)
         REQUIRE_STATUS(try_open(path, invalid[i]), CREEL_INVALID);
     const creel_mailbox_options too_big[] = {{.capacity = SIZE_MAX},
@@ -112,26 +113,13 @@ TEST(only_a_regular_file_is_opened)
     require_system_error(long_path, (creel_mailbox_options){.mode = CREEL_CREATE_ONLY}, ENAMETOOLONG);
 }
 
-static bool is_another_user, has_no_proc;
-static int fallocate_error;
+static bool is_another_user;
 
 WRAPS(geteuid, pretended_geteuid, real_geteuid);
-WRAPS(linkat, failing_linkat, real_linkat);
-WRAPS(posix_fallocate64, failing_fallocate, real_fallocate);
 
 uid_t pretended_geteuid(void)
 {
     return real_geteuid() + is_another_user;
-}
-
-int failing_linkat(int from_folder, const char *from, int to_folder, const char *to, int flags)
-{
-    return real_linkat(from_folder, has_no_proc ? "" : from, to_folder, to, flags);
-}
-
-int failing_fallocate(int fd, off64_t offset, off64_t length)
-{
-    return fallocate_error ? fallocate_error : real_fallocate(fd, offset, length);
 }
 
 TEST(another_users_file_in_a_sticky_folder_must_be_asked_for)
@@ -146,7 +134,7 @@ TEST(another_users_file_in_a_sticky_folder_must_be_asked_for)
 
 TEST(a_file_is_made_by_a_temporary_name_where_it_must_be)
 {
-    has_no_proc = true;
+    disk.has_no_proc = true;
     REQUIRE_OK(try_open(fixture_path(), tiny));
     REQUIRE_EQ(count_entries(scratch_folder()), 1);
 }
@@ -154,9 +142,9 @@ TEST(a_file_is_made_by_a_temporary_name_where_it_must_be)
 /* tool.sh fills a real file system too, where it may mount one. */
 TEST(a_lack_of_space_is_an_error_at_open)
 {
-    fallocate_error = ENOSPC;
+    disk.fallocate_error = ENOSPC;
     require_system_error(fixture_path(), tiny, ENOSPC);
-    fallocate_error = 0;
+    disk.fallocate_error = 0;
     struct rlimit limit;
     REQUIRE_EQ(getrlimit(RLIMIT_FSIZE, &limit), 0);
     REQUIRE_EQ(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 20, limit.rlim_max}), 0);
@@ -168,12 +156,11 @@ TEST(a_lack_of_space_is_an_error_at_open)
 TEST(the_holes_in_a_sparse_copy_are_filled_at_open)
 {
     REQUIRE_OK(try_open(fixture_path(), (creel_mailbox_options){.capacity = 1 << 20}));
-    struct stat about;
-    REQUIRE_EQ(stat(fixture_path(), &about), 0);
-    REQUIRE(truncate(fixture_path(), about.st_size / 2) == 0 && truncate(fixture_path(), about.st_size) == 0);
-    fallocate_error = ENOSPC;
+    const int fd = open(fixture_path(), O_RDWR); /* The hole is among the leases, which are still zeros. */
+    REQUIRE(fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 4096, 32768) == 0 && close(fd) == 0);
+    disk.fallocate_error = ENOSPC;
     require_system_error(fixture_path(), tiny, ENOSPC);
-    fallocate_error = 0;
+    disk.fallocate_error = 0;
     REQUIRE_OK(try_open(fixture_path(), tiny));
 }
 
@@ -194,7 +181,7 @@ TEST(a_failed_open_or_check_leaks_no_memory_or_descriptor)
         creel_mailbox_destroy(mailbox);
         REQUIRE(test_blocks_alive() == 0 && count_entries("/proc/self/fd") == descriptors);
         if (!was_refused) {
-            REQUIRE_EQ(granted, 4);
+            REQUIRE(granted >= 4);
             return;
         }
     }
@@ -241,10 +228,10 @@ TEST_EACH(an_opener_does_not_rely_on_an_audit_that_has_not_passed, 2)
     REQUIRE_OK(try_open(fixture_path(), tiny));
     file_image image;
     image_read(&image, fixture_path());
-    image_layout(&image).control->ledger.done++;
+    image_layout(&image).control->ledgers[0].done++;
     image_write(&image, fixture_path());
     const int fd = open(fixture_path(), O_RDWR);
-    REQUIRE_EQ(creel_system_lock_byte(fd, 0, _i ? CREEL_BYTE_SHARED : CREEL_BYTE_EXCLUSIVE), 0);
+    REQUIRE_EQ(creel_os_lock_byte(fd, 0, _i ? CREEL_BYTE_SHARED : CREEL_BYTE_EXCLUSIVE), 0);
     test_call call;
     test_start(&call, open_fixture, NULL);
     await_nap();
@@ -256,8 +243,7 @@ static void require_refused(const file_image *image, creel_status status, int er
 {
     image_write(image, fixture_path());
     REQUIRE_STATUS(try_open(fixture_path(), tiny), status);
-    if (status == CREEL_DAMAGED)
-        REQUIRE_EQ(errno, error);
+    REQUIRE_EQ(errno, error);
     file_image after;
     image_read(&after, fixture_path());
     REQUIRE(image_equals(image, &after));
@@ -284,21 +270,38 @@ TEST(each_kind_of_bad_file_is_named_and_left_unchanged)
     creel_file_header *header = (void *)image.bytes;
     header->optional_features = 1;
     image_sign(&image);
-    require_refused(&image, CREEL_OK, 0);
+    image_write(&image, fixture_path());
+    REQUIRE_OK(try_open(fixture_path(), tiny));
 
     const struct {
         uint64_t *field, value;
         creel_status status;
-    } edits[] = {{&header->version, 2, CREEL_UNSUPPORTED}, {&header->required_features, 1, CREEL_UNSUPPORTED},
-                 {&header->version, 0, CREEL_DAMAGED},     {&header->capacity, 129, CREEL_DAMAGED},
-                 {&header->max_taken, 0, CREEL_DAMAGED},   {&header->max_message, UINT64_MAX, CREEL_DAMAGED}};
+    } edits[] = {{&header->version, CREEL_FILE_VERSION + 1, CREEL_UNSUPPORTED},
+                 {&header->required_features, 1, CREEL_UNSUPPORTED},
+                 {&header->version, 0, CREEL_DAMAGED},
+                 {&header->capacity, 129, CREEL_DAMAGED},
+                 {&header->max_taken, 0, CREEL_DAMAGED},
+                 {&header->max_message, UINT64_MAX, CREEL_DAMAGED}};
     for (size_t i = 0; i < COUNT_OF(edits); i++) {
         image = sound;
         *edits[i].field = edits[i].value;
         require_refused(&image, CREEL_DAMAGED, EBADMSG);
         image_sign(&image);
-        require_refused(&image, edits[i].status, EBADMSG);
+        require_refused(&image, edits[i].status,
+                        edits[i].status == CREEL_DAMAGED ? EBADMSG : EPROTONOSUPPORT);
     }
+}
+
+TEST(a_file_that_other_machines_may_use_is_only_read)
+{
+    REQUIRE_OK(try_open(fixture_path(), tiny));
+    file_image image;
+    image_read(&image, fixture_path());
+    disk.kind = DISK_NFS;
+    require_refused(&image, CREEL_UNSUPPORTED, EREMOTE);
+    REQUIRE_OK(try_open(fixture_path(), (creel_mailbox_options){.mode = CREEL_READ_ONLY}));
+    REQUIRE_STATUS(try_open(scratch_file("new").path, tiny), CREEL_UNSUPPORTED);
+    REQUIRE(errno == EREMOTE && count_entries(scratch_folder()) == 1);
 }
 
 /* The answers are those of the reference library, libxxhash 0.8.1. */

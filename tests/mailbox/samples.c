@@ -122,13 +122,31 @@ static uint64_t untouched_messages(const file_image *damaged, file_image *sound)
             continue;
         uint32_t left = creel_file_blocks_for(head.size);
         for (uint32_t block = first;
-             left > 0 && is_unchanged(damaged, sound, (size_t)layout.blocks_at + block * sizeof(creel_file_block),
-                                      sizeof(creel_file_block));
+             left > 0 &&
+             is_unchanged(damaged, sound,
+                          (size_t)((unsigned char *)creel_file_block_at(&layout, block) - layout.bytes),
+                          sizeof(creel_file_block));
              block = creel_block_after(&layout, block, head.id))
             left--;
         untouched |= (uint64_t)(left == 0) << head.id;
     }
     return untouched;
+}
+
+static bool is_some_sample(const unsigned char *bytes, uint64_t size)
+{
+    for (uint64_t id = 1; id <= SAMPLE_LAST_ID; id++)
+        if (is_whole(bytes, &(creel_receipt){.id = id, .size = size}))
+            return true;
+    return false;
+}
+
+/* No checksum of format 1 covers an id, so a salvage can vouch only for the body. */
+static bool count_whole_body(const creel_message *message, void *count)
+{
+    REQUIRE(is_some_sample(message->body.data, message->body.size));
+    ++*(uint64_t *)count;
+    return true;
 }
 
 static void judge_salvage(const char *path, const file_image *damaged, file_image *sound)
@@ -147,8 +165,10 @@ static void judge_salvage(const char *path, const file_image *damaged, file_imag
     }
     creel_mailbox *mailbox = open_existing(saved.path);
     REQUIRE_OK(creel_mailbox_check(mailbox, CREEL_NOWAIT));
-    const uint64_t met = sample_list(mailbox);
-    REQUIRE((met & untouched) == untouched && report.saved == (uint64_t)__builtin_popcountll(met));
+    uint64_t count = 0;
+    REQUIRE_OK(creel_mailbox_for_each(mailbox, count_whole_body, &count));
+    REQUIRE_EQ(report.saved, count);
+    REQUIRE(untouched == 0 || (sample_list(mailbox) & untouched) == untouched);
     creel_mailbox_destroy(mailbox);
 }
 
@@ -184,12 +204,14 @@ sample_outcome sample_judge(const file_image *damaged, file_image *sound)
     const bool is_sound = creel_mailbox_check(mailbox, CREEL_NOWAIT) == CREEL_OK;
     const uint64_t whole = sample_list(mailbox), met = whole | drain(mailbox);
     const uint64_t untouched = untouched_messages(damaged, sound);
-    REQUIRE((whole & untouched) == untouched && (met & ~SAMPLE_UNFINISHED) == 0 && (met == whole || !is_sound));
+    REQUIRE((whole & untouched) == untouched && (met & ~SAMPLE_UNFINISHED) == 0 &&
+            (met == whole || !is_sound));
 
     /* In format 1, damage can make a put that never returned look as if it never committed. */
     const creel_file_layout layout = image_layout(sound);
     if (layout.header.version == 1)
-        REQUIRE((met | UINT64_C(1) << SAMPLE_LAST_ID) == SAMPLE_UNFINISHED && stats_of(mailbox).put == 22 + (met >> SAMPLE_LAST_ID));
+        REQUIRE((met | UINT64_C(1) << SAMPLE_LAST_ID) == SAMPLE_UNFINISHED &&
+                stats_of(mailbox).put == 22 + (met >> SAMPLE_LAST_ID));
     else if (creel_record_read(&layout).is_clean)
         REQUIRE_EQ(met, SAMPLE_UNFINISHED);
 
@@ -217,12 +239,9 @@ void sample_exercise_open(const file_image *sound, size_t offset, unsigned char 
     fill_pattern(bytes, sizeof bytes, 0);
     for (int i = 0; i < 10; i++) {
         creel_receipt receipt;
-        if (creel_mailbox_get(mailbox, seen, sizeof seen, &receipt, CREEL_NOWAIT) == CREEL_OK) {
-            bool is_known = receipt.size == sizeof bytes && has_pattern(seen, sizeof seen, 0);
-            for (uint64_t id = 1; id <= SAMPLE_LAST_ID && !is_known; id++)
-                is_known = is_whole(seen, &(creel_receipt){.id = id, .size = receipt.size});
-            REQUIRE(is_known);
-        }
+        if (creel_mailbox_get(mailbox, seen, sizeof seen, &receipt, CREEL_NOWAIT) == CREEL_OK)
+            REQUIRE(is_some_sample(seen, receipt.size) ||
+                    (receipt.size == sizeof bytes && has_pattern(seen, sizeof seen, 0)));
         creel_mailbox_done(mailbox, &receipt);
         creel_mailbox_put(mailbox, bytes, sizeof bytes, CREEL_NOWAIT);
     }

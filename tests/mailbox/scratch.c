@@ -38,20 +38,28 @@ scratch_name scratch_file(const char *name)
     return file;
 }
 
-creel_mailbox *open_existing(const char *path)
+static creel_mailbox *open_with(const char *path, creel_mailbox_options options)
 {
     creel_mailbox *mailbox = NULL;
-    REQUIRE_OK(creel_mailbox_open(&mailbox, path, &(creel_mailbox_options){.mode = CREEL_OPEN_ONLY}));
+    REQUIRE_OK(creel_mailbox_open(&mailbox, path, &options));
     return mailbox;
+}
+
+creel_mailbox *open_existing(const char *path)
+{
+    return open_with(path, (creel_mailbox_options){.mode = CREEL_OPEN_ONLY});
+}
+
+creel_mailbox *open_to_read(const char *path)
+{
+    return open_with(path, (creel_mailbox_options){.mode = CREEL_READ_ONLY});
 }
 
 creel_mailbox *open_fresh(const char *path, creel_mailbox_options options)
 {
-    creel_mailbox *mailbox = NULL;
     unlink(path);
     options.mode = CREEL_CREATE_ONLY;
-    REQUIRE_OK(creel_mailbox_open(&mailbox, path, &options));
-    return mailbox;
+    return open_with(path, options);
 }
 
 void abandon(creel_mailbox *mailbox)

@@ -2,7 +2,7 @@
 #ifndef TESTS_MAILBOX_SCRATCH_H
 #define TESTS_MAILBOX_SCRATCH_H
 
-#include "mailbox/format.h"
+#include "mailbox/os.h"
 
 /* A folder that is made on first use, and removed with its files when the process that made it exits. It
  * is in memory, where thousands of opens are quick. disk.h makes it look like a disk. */
@@ -14,6 +14,7 @@ typedef struct scratch_name {
 scratch_name scratch_file(const char *name);
 
 creel_mailbox *open_existing(const char *path);
+creel_mailbox *open_to_read(const char *path);
 /* Replaces any file at `path`. */
 creel_mailbox *open_fresh(const char *path, creel_mailbox_options options);
 
@@ -23,7 +24,7 @@ void abandon(creel_mailbox *mailbox);
 /* A small file's contents. */
 typedef struct file_image {
     size_t size;
-    _Alignas(128) unsigned char bytes[8192];
+    _Alignas(128) unsigned char bytes[CREEL_LARGEST_PAGE + 16384]; /* a rewrite puts its image that far on */
 } file_image;
 
 void image_read(file_image *image, const char *path);

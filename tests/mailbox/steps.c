@@ -37,8 +37,8 @@ static bool note_message(const creel_message *message, void *ctx)
     return true;
 }
 
-/* With `opened_as`, the handle was already open when the other died, and so takes over its locks. Otherwise it
- * is a lone opener, which rebuilds the index. */
+/* With `opened_as`, the handle was already open when the other died, and so takes over its locks. Otherwise
+ * it is a lone opener, which rebuilds the index. */
 static creel_mailbox *open_survivor(const char *path, const file_image *image, const file_image *opened_as)
 {
     image_write(opened_as ? opened_as : image, path);
@@ -298,7 +298,8 @@ static bool is_closed(file_image *image)
     return creel_record_read(&layout).is_clean;
 }
 
-/* Returns the last state. The state must change exactly as often as the call changes it, so it cannot go back. */
+/* Returns the last state. The state must change exactly as often as the call changes it, so it cannot go
+ * back. */
 static struct state try_copies(const struct call *call, file_image *copies, size_t count,
                                const file_image *opened_as, bool is_thorough)
 {
@@ -329,6 +330,43 @@ static void try_call(const struct call *call, bool is_thorough)
     copies_of_calls += count - 1;
 }
 
+/* In a file of two sectors of blocks, ends a message that spans both, and puts another over it. */
+static void finish_and_reuse(void)
+{
+    handle =
+        open_fresh(stepped.path,
+                   (creel_mailbox_options){.capacity = 1, .max_taken = 1, .max_message = SAMPLE_MAX_MESSAGE});
+    for (int i = 0; i < 2; i++) {
+        REQUIRE(i == 0 || creel_mailbox_done(handle, &oldest) == CREEL_OK);
+        REQUIRE_OK(creel_mailbox_put(handle, buffer, sizeof buffer, CREEL_NOWAIT));
+        REQUIRE_OK(creel_mailbox_get(handle, buffer, sizeof buffer, &oldest, CREEL_NOWAIT));
+    }
+    fill_pattern(buffer, sizeof buffer, 1);
+    mark();
+    REQUIRE_OK(creel_mailbox_done(handle, &oldest));
+    REQUIRE_OK(creel_mailbox_put(handle, buffer, sizeof buffer, CREEL_NOWAIT));
+}
+
+/* A power cut may leave each sector as it was at any instruction. No such pair may look like damage. */
+static void try_mixed_sectors(void)
+{
+    static file_image copies[MOST_COPIES], mixed;
+    const size_t count = step_through(finish_and_reuse, copies);
+    const size_t second = (size_t)image_layout(&copies[0]).blocks_at + CREEL_FILE_SECTOR;
+    for (size_t j = 0; j < count; j++) {
+        if (j > 0 && memcmp(copies[j].bytes + second, copies[j - 1].bytes + second, CREEL_FILE_SECTOR) == 0)
+            continue;
+        for (size_t i = 0; i < count; i++) {
+            snprintf(trial, sizeof trial, "sectors from after stores %zu and %zu", i, j);
+            mixed = copies[i];
+            memcpy(mixed.bytes + second, copies[j].bytes + second, CREEL_FILE_SECTOR);
+            creel_mailbox *mailbox = open_survivor(copied.path, &mixed, NULL);
+            REQUIRE_OK(creel_mailbox_check(mailbox, CREEL_NOWAIT));
+            creel_mailbox_destroy(mailbox);
+        }
+    }
+}
+
 /* With the argument 1 it steps the recovery from every copy, and otherwise mainly from those at a commit. */
 int main(int argc, char **argv)
 {
@@ -340,6 +378,7 @@ int main(int argc, char **argv)
     copied = scratch_file("copied");
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         try_call(&calls[i], count_argument(argc, argv, 0) != 0);
+    try_mixed_sectors();
     printf("%zu instructions: right from all %zu copies taken in calls, and all %zu taken in recovery\n",
            steps, copies_of_calls, copies_of_recovery);
     return 0;

@@ -129,7 +129,7 @@ for pair in 9:text 10:short 8:broken; do
     exits "${pair%:*}" creel-mailbox put "${pair#*:}" message
     cmp before "${pair#*:}"
 done
-cp "$srcdir/tests/mailbox/data/version-2.header" later
+cp "$srcdir/tests/mailbox/data/version-3.header" later
 chmod u+w later
 exits 11 creel-mailbox check later
 spoil body "$(grep -abo needle box | cut -d : -f 1)"

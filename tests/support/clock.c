@@ -28,6 +28,8 @@ int64_t wrapped_now(void)
 int wrapped_gettime(clockid_t clock, struct timespec *now)
 {
     const int result = real_gettime(clock, now);
+    if (clock == CLOCK_MONOTONIC_COARSE && stopped_at)
+        *now = (struct timespec){(time_t)(stopped_at / CREEL_SECOND), (long)(stopped_at % CREEL_SECOND)};
     if (clock == CLOCK_REALTIME)
         now->tv_sec += wall_skew;
     return result;
