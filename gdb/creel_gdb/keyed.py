@@ -144,16 +144,16 @@ def cache_entries(cache, shards, item):
 
 
 def describe_cache(view, cache):
-    count = int(cache["layout"]) % length_of(at(0, "creel_cache_directory")["shards"]) + 1
-    shards = [cache["directory"]["shards"][index].dereference() for index in range(count)] \
-        if count > 1 else [cache["first"]]
+    count = int(cache["last_shard"]) + 1
+    shards = [cache["shards"][index] for index in range(count)]
+    retired = [cache["first"]] if count > 1 else []  # which keeps the counts that it had at the split
     view.say(str(cache["options"]["policy"]).replace("CREEL_", ""))
     view.say(plural(sum(int(shard["order"]["count"]) for shard in shards), "key"))
     view.say_bound("capacity", cache["capacity"])
     if int(cache["options"]["weigh"]):
         view.say("weight %d" % sum(int(shard["order"]["weight"]) for shard in shards))
     for statistic in "hits", "misses", "evictions":
-        view.say("%s %d" % (statistic, sum(int(shard[statistic]) for shard in shards)))
+        view.say("%s %d" % (statistic, sum(int(shard[statistic]) for shard in shards + retired)))
     view.say_if_busy(*(shard["mutex"] for shard in shards))
     for link in (link for shard in shards for link in links(shard["load_list"])):
         record = container_of(link, type_named("creel_cache_entry"), "link")

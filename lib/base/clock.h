@@ -1,8 +1,8 @@
-/* Instants on creel_now's clock. All arithmetic saturates. */
+/* Instants on creel_now's clock, and on the one for ages. All arithmetic saturates. */
 #ifndef CREEL_LIB_BASE_CLOCK_H
 #define CREEL_LIB_BASE_CLOCK_H
 
-#include "base/system.h"
+#include "base/compiler.h"
 
 #include <creel/common.h>
 #include <time.h>
@@ -33,17 +33,37 @@ static inline int64_t creel_earlier(int64_t a, int64_t b)
  * most 10 ms. This bound also leaves room for a tick that is very late. */
 #define CREEL_COARSE_LAG CREEL_SECOND
 
+static inline int64_t creel_read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (int64_t)now.tv_sec * CREEL_SECOND + now.tv_nsec;
+}
+
 /* Never ahead of creel_now, and less than CREEL_COARSE_LAG behind it. */
 static inline int64_t creel_now_coarse(void)
 {
 #if CREEL_HAS_COARSE_CLOCK
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return (int64_t)now.tv_sec * CREEL_SECOND + now.tv_nsec;
+    return creel_read_clock(CLOCK_MONOTONIC_COARSE);
 #else
     return creel_now();
 #endif
 }
+
+/* The clock for the ages of data. Unlike creel_now on Linux, it runs on while the machine is suspended. */
+static inline int64_t creel_boot_time(void)
+{
+#if CREEL_HAS_BOOT_CLOCK
+    return creel_read_clock(CLOCK_BOOTTIME);
+#else
+    return creel_now();
+#endif
+}
+
+/* Never ahead of creel_boot_time, and less than CREEL_COARSE_LAG behind it. */
+int64_t creel_boot_time_coarse(void);
+/* Moves a deadline from creel_now's clock to that one. It may come a moment early, but never late. */
+creel_timeout creel_on_boot_clock(creel_timeout timeout);
 
 /* Where `timeout` ends if it starts at `now`. */
 static inline int64_t creel_timeout_end(creel_timeout timeout, int64_t now)

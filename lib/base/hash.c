@@ -27,7 +27,7 @@ static CREEL_INLINE void absorb_round(creel_words *sum, const creel_secret *secr
 uint64_t creel_hash_long(const creel_secret *secret, const void *data, size_t size)
 {
     if (size > (size_t)CREEL_HASH_BLOCKS * HASH_BLOCK_BYTES)
-        return creel_hash_strong(secret, data, size);
+        return creel_hash_strong(secret, 0, data, size);
     creel_words sum = {0, 0};
     absorb_round(&sum, secret, data, size, 0);
     if (size > (size_t)HASH_ROUND_BLOCKS * HASH_BLOCK_BYTES)

@@ -62,10 +62,14 @@ static CREEL_INLINE uint64_t creel_hash(const creel_secret *secret, const void *
     return creel_hash_words(secret, creel_pack(data, size), size);
 }
 
-/* Its seed is independent of the rest of the secret, so learning the rest is no help here. */
-static inline uint64_t creel_hash_strong(const creel_secret *secret, const void *data, size_t size)
+/* Its seed is independent of the rest of the secret, so learning the rest is no help here. Each salt gives
+ * another function. */
+static inline uint64_t creel_hash_strong(const creel_secret *secret, unsigned salt, const void *data,
+                                         size_t size)
 {
-    return creel_siphash(&secret->seed, data, size);
+    creel_seed seed = secret->seed;
+    seed.high ^= salt;
+    return creel_siphash(&seed, data, size);
 }
 
 #endif

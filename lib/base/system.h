@@ -18,7 +18,8 @@
 #endif
 
 #define CREEL_HAS_AFFINITY CREEL_LINUX_CALLS     /* sched_getaffinity and sched_getcpu */
-#define CREEL_HAS_COARSE_CLOCK CREEL_LINUX_CALLS /* CLOCK_MONOTONIC_COARSE */
+#define CREEL_HAS_BOOT_CLOCK CREEL_LINUX_CALLS   /* CLOCK_BOOTTIME */
+#define CREEL_HAS_COARSE_CLOCK CREEL_LINUX_CALLS /* CLOCK_MONOTONIC_COARSE and CLOCK_REALTIME_COARSE */
 #define CREEL_HAS_EVENTFD CREEL_LINUX_CALLS      /* or else a pipe */
 #define CREEL_HAS_FUTEX CREEL_LINUX_CALLS        /* or else pthread mutexes, and polling between processes */
 #define CREEL_HAS_GETRANDOM CREEL_LINUX_CALLS    /* and getauxval; or else getentropy */

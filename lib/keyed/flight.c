@@ -76,6 +76,7 @@ creel_status creel_flight_run(creel_flight *flight, creel_status (*load)(creel_f
 
 void creel_flight_land(creel_flight *flight, creel_status status, const void *value, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(flight->flights->mutex);
     const creel_flights *flights = flight->flights;
     while (!creel_link_is_empty(&flight->waiters)) {
         struct flight_waiter *waiting = CREEL_CONTAINER_OF(flight->waiters.next, struct flight_waiter, link);
@@ -126,6 +127,7 @@ static creel_status prepare_flight_wait(const creel_flight *flight, struct fligh
 
 bool creel_flight_await(creel_flight *flight, creel_ticket *ticket, int64_t deadline)
 {
+    CREEL_ASSERT_HELD(flight->flights->mutex);
     creel_flights *flights = flight->flights;
     CREEL_ITEM_BUFFER(copy, flights->type->size);
     struct flight_waiter waiting = {.waiter.stop_mark = ticket->stop_mark,

@@ -70,6 +70,7 @@ static void unlock_lazy(creel_lazy *lazy, const struct lazy_deferred *deferred)
 
 static creel_status read_lazy_locked(const creel_lazy *lazy, creel_ticket *ticket)
 {
+    CREEL_ASSERT_HELD(&lazy->mutex);
     ticket->mark = lazy->mark;
     return creel_item_read(&lazy->type, lazy, ticket->value, lazy->value);
 }
@@ -100,6 +101,7 @@ static void lazy_loader_cancelled(creel_flight *flight)
 /* Unlocks the mutex while the loader runs. */
 static creel_status load_lazy_locked(creel_lazy *lazy, creel_ticket *ticket, struct lazy_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&lazy->mutex);
     struct lazy_load load = {.lazy = lazy, .value = creel_alloc_zeroed(lazy->type.size)};
     if (!load.value)
         return CREEL_NO_MEMORY;
@@ -126,6 +128,7 @@ static creel_status load_lazy_locked(creel_lazy *lazy, creel_ticket *ticket, str
 static creel_status get_lazy_locked(creel_lazy *lazy, creel_ticket *ticket, creel_timeout timeout,
                                     struct lazy_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&lazy->mutex);
     while (!lazy->value || lazy->mark < ticket->mark) {
         if (!lazy->running)
             return load_lazy_locked(lazy, ticket, deferred);

@@ -62,8 +62,11 @@ static bool try_to_split(creel_shards *shards)
         creel_free(array);
         return false;
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         creel_mutex_init(&array[i].mutex);
+        creel_shard_update_hint(&array[i], CREEL_FLAT);
+        creel_shard_update_hint(&array[i], CREEL_NODE);
+    }
     shards->array = array;
     creel_index_publish(&shards->last, count - 1);
     return true;

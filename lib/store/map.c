@@ -54,9 +54,9 @@ void *creel_node_list_pop(creel_node_list *list, const creel_map_layout *layout)
     return node;
 }
 
-uint64_t creel_flat_strong_hash(const creel_map_layout *layout, creel_words words)
+uint64_t creel_flat_strong_hash(const creel_map_layout *layout, unsigned salt, creel_words words)
 {
-    return creel_hash_strong(&layout->secret, &words, sizeof words);
+    return creel_hash_strong(&layout->secret, salt, &words, sizeof words);
 }
 
 static bool flat_slot_matches(const void *slot, const void *words)
@@ -87,41 +87,32 @@ creel_place creel_node_search(creel_table *table, size_t key_offset, uint64_t ha
                               &(struct node_query){key_offset, hash, key});
 }
 
-/* These give a slot's position under the hash that its table uses. Their context is the layout. */
+/* One of a map's tables, as the context of the functions that hash its slots. */
+struct map_table {
+    const creel_map_layout *layout;
+    creel_table *table;
+    creel_map_kind kind;
+};
 
-static uint64_t flat_quick_position(const void *slot, const void *ctx)
-{
-    return creel_map_flat_key(ctx, creel_flat_words(slot), 0).hash;
-}
+/* These two give a slot's position under the hash that its table uses. */
 
-static uint64_t flat_strong_position(const void *slot, const void *ctx)
+static uint64_t flat_position(const void *slot, const void *ctx)
 {
-    return creel_flat_strong_hash(ctx, creel_flat_words(slot));
+    const struct map_table *part = ctx;
+    const creel_map_key key = creel_map_flat_key(part->layout, creel_flat_words(slot), 0);
+    return creel_map_hash(part->layout, &key, part->table->salt);
 }
 
 static uint64_t node_position(const void *slot, const void *ctx)
 {
-    const creel_map_layout *layout = ctx;
+    const struct map_table *part = ctx;
     const unsigned char *node = *(const unsigned char *const *)slot;
-    return creel_node_header(node + layout->key_offset) >> CREEL_NODE_SIZE_BITS << 33;
+    return creel_node_header(node + part->layout->key_offset) >> CREEL_NODE_SIZE_BITS << 33;
 }
 
-static creel_slot_hash_fn position_fn(const creel_map *map, creel_map_kind kind)
+static creel_slot_hash_fn position_fn(creel_map_kind kind)
 {
-    if (kind == CREEL_NODE)
-        return node_position;
-    return map->tables[kind].state == CREEL_TABLE_REHASHED ? flat_strong_position : flat_quick_position;
-}
-
-bool creel_map_reserve(creel_map *map, const creel_map_layout *layout, creel_map_kind kind, size_t extra)
-{
-    return creel_table_reserve(&map->tables[kind], creel_map_slot_size(layout, kind), extra,
-                               position_fn(map, kind), layout);
-}
-
-void creel_map_trim(creel_map *map, const creel_map_layout *layout, creel_map_kind kind)
-{
-    creel_table_trim(&map->tables[kind], creel_map_slot_size(layout, kind), position_fn(map, kind), layout);
+    return kind == CREEL_NODE ? node_position : flat_position;
 }
 
 static creel_map_key map_key_at(const creel_map_layout *layout, creel_place place, creel_map_kind kind)
@@ -132,32 +123,41 @@ static creel_map_key map_key_at(const creel_map_layout *layout, creel_place plac
     return creel_map_flat_key(layout, words, creel_packed_size(words, *place.mark & 1));
 }
 
-struct map_rehash {
-    const creel_map_layout *layout;
-    const creel_table *table;
-    creel_map_kind kind;
-};
-
 /* A flat key's size depends on its mark, so this first works out where the slot is. */
 static uint64_t rehash_slot(const void *slot, const void *ctx)
 {
-    const struct map_rehash *rehash = ctx;
-    const size_t slot_size = creel_map_slot_size(rehash->layout, rehash->kind);
-    const char *first = creel_table_at(rehash->table, slot_size, 0, 0).slot;
+    const struct map_table *part = ctx;
+    const size_t slot_size = creel_map_slot_size(part->layout, part->kind);
+    const char *first = creel_table_at(part->table, slot_size, 0, 0).slot;
     const size_t index = (size_t)((const char *)slot - first) / slot_size;
     const creel_place place =
-        creel_table_at(rehash->table, slot_size, index / CREEL_GROUP_SLOTS, index % CREEL_GROUP_SLOTS);
-    const creel_map_key key = map_key_at(rehash->layout, place, rehash->kind);
-    const uint64_t hash = creel_map_strong_hash(rehash->layout, &key);
+        creel_table_at(part->table, slot_size, index / CREEL_GROUP_SLOTS, index % CREEL_GROUP_SLOTS);
+    const creel_map_key key = map_key_at(part->layout, place, part->kind);
+    const uint64_t hash = creel_map_hash(part->layout, &key, creel_table_next_salt(part->table));
     if (key.kind == CREEL_NODE)
-        write_node_header(rehash->layout, *(void **)place.slot, hash, key.bytes.size);
+        write_node_header(part->layout, *(void **)place.slot, hash, key.bytes.size);
     return hash;
 }
 
-void creel_map_rehash(creel_map *map, const creel_map_layout *layout, creel_map_kind kind)
+static void rehash_if_crowded(const struct map_table *part)
 {
-    const struct map_rehash rehash = {layout, &map->tables[kind], kind};
-    creel_table_rehash(&map->tables[kind], creel_map_slot_size(layout, kind), rehash_slot, &rehash);
+    if (creel_table_is_crowded(part->table))
+        creel_table_rehash(part->table, creel_map_slot_size(part->layout, part->kind), rehash_slot, part);
+}
+
+bool creel_map_reserve(creel_map *map, const creel_map_layout *layout, creel_map_kind kind, size_t extra)
+{
+    const struct map_table part = {layout, &map->tables[kind], kind};
+    rehash_if_crowded(&part);
+    return creel_table_reserve(part.table, creel_map_slot_size(layout, kind), extra, position_fn(kind),
+                               &part);
+}
+
+void creel_map_trim(creel_map *map, const creel_map_layout *layout, creel_map_kind kind)
+{
+    const struct map_table part = {layout, &map->tables[kind], kind};
+    creel_table_trim(part.table, creel_map_slot_size(layout, kind), position_fn(kind), &part);
+    rehash_if_crowded(&part);
 }
 
 creel_map_scan creel_map_scan_of(const creel_map *map, const creel_map_layout *layout, creel_map_kind kind)
@@ -172,10 +172,8 @@ creel_map_scan creel_map_scan_of(const creel_map *map, const creel_map_layout *l
 
 creel_map creel_map_take(creel_map *map)
 {
-    creel_map taken = {.key_room = map->key_room};
-    for (size_t kind = 0; kind < CREEL_MAP_KINDS; kind++)
-        taken.tables[kind] = creel_table_take(&map->tables[kind]);
-    map->key_room = 0;
+    const creel_map taken = *map;
+    *map = (creel_map){0};
     return taken;
 }
 
@@ -192,7 +190,7 @@ void creel_map_free(const creel_map *map, const creel_map_layout *layout, creel_
     creel_table_free(&map->tables[CREEL_NODE]);
 }
 
-/* A part keeps to SipHash if the whole had moved to it. */
+/* The parts take the whole's salt, so a node keeps the position in its header. */
 static bool reserve_parts(const creel_map *map, const creel_map_layout *layout, creel_map_kind kind,
                           creel_map *const *parts, size_t count)
 {
@@ -201,8 +199,7 @@ static bool reserve_parts(const creel_map *map, const creel_map_layout *layout, 
     for (creel_place place; creel_map_scan_next(&scan, &place);)
         sizes[creel_map_part(map_key_at(layout, place, kind).hash, count)]++;
     for (size_t i = 0; i < count; i++) {
-        if (map->tables[kind].state == CREEL_TABLE_REHASHED)
-            parts[i]->tables[kind].state = CREEL_TABLE_REHASHED;
+        parts[i]->tables[kind].salt = sizes[i] > 0 ? map->tables[kind].salt : 0;
         if (!creel_map_reserve(parts[i], layout, kind, sizes[i]))
             return false;
     }
@@ -213,11 +210,10 @@ static void move_to_parts(const creel_map *map, const creel_map_layout *layout, 
                           creel_map *const *parts, size_t count)
 {
     const size_t slot_size = creel_map_slot_size(layout, kind);
-    const bool is_strong = map->tables[kind].state == CREEL_TABLE_REHASHED;
     creel_map_scan scan = creel_map_scan_of(map, layout, kind);
     for (creel_place place; creel_map_scan_next(&scan, &place);) {
         const creel_map_key key = map_key_at(layout, place, kind);
-        const uint64_t hash = is_strong ? creel_map_strong_hash(layout, &key) : key.hash;
+        const uint64_t hash = creel_map_hash(layout, &key, map->tables[kind].salt);
         creel_map *part = parts[creel_map_part(key.hash, count)];
         memcpy(creel_table_insert(&part->tables[kind], slot_size, hash).slot, place.slot, slot_size);
         part->key_room += creel_key_room(key.bytes.size);
@@ -242,26 +238,23 @@ bool creel_map_split(creel_map *map, const creel_map_layout *layout, creel_map *
     return true;
 }
 
-/* A table that moves to SipHash in the middle of a walk has a new order. The walk then does the rest of it in
- * one step, and tells what it has met by the old hash. That happens once in a table's life. */
+static uint64_t former_position(const struct map_table *part, creel_place place, unsigned salt)
+{
+    const creel_map_key key = map_key_at(part->layout, place, part->kind);
+    return creel_map_hash(part->layout, &key, salt);
+}
+
 bool creel_map_step(creel_map *map, const creel_map_layout *layout, creel_map_walk *walk,
                     creel_map_visit_fn visit, void *ctx)
 {
     const creel_map_kind kind = (creel_map_kind)walk->kind;
     creel_table *table = &map->tables[kind];
-    const bool is_strong = table->state == CREEL_TABLE_REHASHED;
-    if (walk->position == 0)
-        walk->by_strong_hash = is_strong;
-    const bool was_reordered = walk->by_strong_hash != is_strong;
-    const size_t slot_size = creel_map_slot_size(layout, kind);
-    const creel_slot_hash_fn position_of = position_fn(map, kind);
-    creel_scan scan = was_reordered ? creel_table_scan(table, slot_size)
-                                    : creel_table_step(table, slot_size, walk->position);
-    scan.begin = walk->position;
-
-    for (creel_place place; creel_scan_next(&scan, &place);) {
-        const uint64_t position = position_of(place.slot, layout);
-        if (!creel_scan_covers(&scan, was_reordered ? map_key_at(layout, place, kind).hash : position))
+    const struct map_table part = {layout, table, kind};
+    creel_step step = creel_table_step(table, creel_map_slot_size(layout, kind), &walk->cursor);
+    for (creel_place place; creel_scan_next(&step.scan, &place);) {
+        const uint64_t position = position_fn(kind)(place.slot, &part);
+        if (!creel_step_covers(&step, step.salt == table->salt ? position
+                                                               : former_position(&part, place, step.salt)))
             continue;
         creel_key_buffer buffer;
         const creel_key key = creel_map_key_at(layout, place, kind, buffer.bytes);
@@ -277,10 +270,10 @@ bool creel_map_step(creel_map *map, const creel_map_layout *layout, creel_map_wa
         }
     }
 
-    walk->position = scan.end;
-    if (walk->position == CREEL_WALK_END) {
-        creel_map_trim(map, layout, kind); /* any sooner, what was left would lie close together */
-        walk->position = 0;
+    if (step.end == CREEL_WALK_END) {
+        /* It shrinks only at the end, because the survivors cluster in the part not yet met. */
+        creel_map_trim(map, layout, kind);
+        walk->cursor = (creel_cursor){0};
         walk->kind++;
     }
     return true;

@@ -7,7 +7,7 @@
  * Every other entry is a *node*, a block that never moves and that its slot points to. It holds the value, a
  * header of 7 bytes with the key's size and position, the key at a multiple of 8 bytes, and a NUL.
  *
- * A table that chosen keys have crowded moves to SipHash, by itself and for good. */
+ * Each table is rehashed by itself when it is crowded, by the next insertion or trim. */
 #ifndef CREEL_LIB_STORE_MAP_H
 #define CREEL_LIB_STORE_MAP_H
 
@@ -141,19 +141,20 @@ static CREEL_INLINE bool creel_node_matches(const void *slot, size_t key_offset,
            creel_bytes_equal(key, wanted.data, wanted.size);
 }
 
-/* Moves a crowded table to SipHash, if there is memory. */
-CREEL_COLD void creel_map_rehash(creel_map *map, const creel_map_layout *layout, creel_map_kind kind);
-
 /* These take their keys by value, so that the callers' keys can stay in registers. */
-uint64_t creel_flat_strong_hash(const creel_map_layout *layout, creel_words words);
+uint64_t creel_flat_strong_hash(const creel_map_layout *layout, unsigned salt, creel_words words);
 creel_place creel_flat_search(creel_table *table, size_t slot_size, uint64_t hash, creel_words words);
 creel_place creel_node_search(creel_table *table, size_t key_offset, uint64_t hash, creel_key key);
 
-static CREEL_INLINE uint64_t creel_map_strong_hash(const creel_map_layout *layout, const creel_map_key *key)
+/* The key's hash in a table that has this salt. */
+static CREEL_INLINE uint64_t creel_map_hash(const creel_map_layout *layout, const creel_map_key *key,
+                                            unsigned salt)
 {
+    if (CREEL_LIKELY(salt == 0))
+        return key->hash;
     const uint64_t hash = key->kind == CREEL_FLAT
-                              ? creel_flat_strong_hash(layout, key->words)
-                              : creel_hash_strong(&layout->secret, key->bytes.data, key->bytes.size);
+                              ? creel_flat_strong_hash(layout, salt, key->words)
+                              : creel_hash_strong(&layout->secret, salt, key->bytes.data, key->bytes.size);
     return creel_map_fit_hash(hash, key->kind, key->bytes.size);
 }
 
@@ -173,30 +174,17 @@ static CREEL_INLINE creel_place creel_map_place_of(creel_table *table, const cre
                                    : creel_node_search(table, layout->key_offset, hash, key->bytes);
 }
 
-/* Unless `may_move`, entries that were found before stay where they are. */
-static CREEL_INLINE void creel_map_look_up(creel_map *map, const creel_map_layout *layout,
-                                           const creel_map_key *key, bool may_move, creel_map_entry *entry)
-{
-    creel_table *table = &map->tables[key->kind];
-    entry->hash = key->hash;
-    if (CREEL_UNLIKELY(table->state != CREEL_TABLE_SOUND)) {
-        if (table->state == CREEL_TABLE_CROWDED && may_move)
-            creel_map_rehash(map, layout, key->kind);
-        if (table->state == CREEL_TABLE_REHASHED)
-            entry->hash = creel_map_strong_hash(layout, key);
-    }
-    entry->place = creel_map_place_of(table, layout, key, entry->hash);
-    entry->value = entry->place.slot ? creel_map_value_at(entry->place.slot, key->kind) : NULL;
-    if (entry->place.slot && !entry->value)
-        __builtin_unreachable(); /* which spares the caller a second test */
-}
-
 static CREEL_INLINE void creel_map_find(creel_map *map, const creel_map_layout *layout,
                                         const creel_map_key *key, creel_map_entry *entry)
 {
-    creel_map_look_up(map, layout, key, true, entry);
+    creel_table *table = &map->tables[key->kind];
+    entry->hash = creel_map_hash(layout, key, table->salt);
+    entry->place = creel_map_place_of(table, layout, key, entry->hash);
+    entry->value = entry->place.slot ? creel_map_value_at(entry->place.slot, key->kind) : NULL;
+    CREEL_ASSUME(!entry->place.slot || entry->value); /* which spares the caller a second test */
 }
 
+/* It may change the table's salt. */
 bool creel_map_reserve(creel_map *map, const creel_map_layout *layout, creel_map_kind kind, size_t extra);
 void *creel_node_new(const creel_map_layout *layout, creel_key key, uint64_t hash);
 
@@ -206,8 +194,11 @@ static CREEL_INLINE bool creel_map_insert(creel_map *map, const creel_map_layout
                                           const creel_map_key *key, creel_map_entry *entry)
 {
     creel_table *table = &map->tables[key->kind];
-    if (CREEL_UNLIKELY(table->count == table->limit) && !creel_map_reserve(map, layout, key->kind, 1))
-        return false;
+    if (CREEL_UNLIKELY(table->count == table->limit || creel_table_is_crowded(table))) {
+        if (!creel_map_reserve(map, layout, key->kind, 1))
+            return false;
+        entry->hash = creel_map_hash(layout, key, table->salt);
+    }
     void *node = NULL;
     if (key->kind == CREEL_NODE && !(node = creel_node_new(layout, key->bytes, entry->hash)))
         return false;
@@ -300,9 +291,8 @@ static CREEL_INLINE bool creel_map_scan_next(creel_map_scan *scan, creel_place *
 /* A walk in steps, between which the map may change in any way but a split. It meets an entry that stays
  * exactly once. Starts zeroed. */
 typedef struct creel_map_walk {
-    size_t kind;       /* the table that it is in; CREEL_MAP_KINDS at the end */
-    uint64_t position; /* entries before this have been met */
-    bool by_strong_hash;
+    size_t kind; /* the table that it is in; CREEL_MAP_KINDS at the end */
+    creel_cursor cursor;
     creel_node_list removed;
 } creel_map_walk;
 

@@ -6,8 +6,11 @@ enum {
     /* A probe costs 1 for each group and 2 for each entry that it compares in vain. Even in a full table
      * after long churn, each further group is less than half as likely, so chance does not reach this. */
     CROWDED_PROBE_COST = 64,
-    /* A table that has just shrunk is so empty that no entry should pass this many groups. */
-    SHRUNK_PROBE_GROUPS = 8,
+    /* An entry whose home is full passes about two groups on average, at the worst load. So strain, which
+     * sums what each passes beyond this many, builds up only where part of the table is overfilled. */
+    TOLERATED_PATH = 4,
+    /* A table this many times too large is worth a rehash, if nothing else will let it shrink. */
+    WASTEFUL_ROOM = 8,
     WALK_STEP_GROUPS = 32,
     SCAN_GROUPS_AHEAD = 6,
     TABLE_MAX_GROUPS = 1 << 28
@@ -34,10 +37,11 @@ static size_t path_advance(struct probe_path *path)
     return stride;
 }
 
-static void note_probe_cost(creel_table *table, size_t cost)
+static void add_strain(creel_table *table, size_t path_length)
 {
-    if (cost > CROWDED_PROBE_COST && table->state == CREEL_TABLE_SOUND)
-        table->state = CREEL_TABLE_CROWDED;
+    const size_t sum = table->strain + path_length;
+    if (!creel_table_is_crowded(table))
+        table->strain = (uint8_t)creel_min(sum - creel_min(sum, TOLERATED_PATH), CREEL_CROWDED_STRAIN);
 }
 
 creel_place creel_table_search(creel_table *table, size_t slot_size, uint64_t hash,
@@ -53,7 +57,8 @@ creel_place creel_table_search(creel_table *table, size_t slot_size, uint64_t ha
                 return place;
             cost += 2;
         }
-        note_probe_cost(table, ++cost);
+        if (++cost > CROWDED_PROBE_COST)
+            table->strain = CREEL_CROWDED_STRAIN;
         if (!creel_group_overflows(group, mark) || path.length == 2 * path.group_count)
             return (creel_place){NULL, NULL};
     }
@@ -76,7 +81,7 @@ creel_place creel_table_insert_away(creel_table *table, size_t slot_size, uint64
         path_advance(&path);
         vacant = creel_group_match(&table->groups[path.group], 0);
     } while (!vacant);
-    note_probe_cost(table, path.length);
+    add_strain(table, path.length);
     const creel_place place = creel_table_at(table, slot_size, path.group, creel_first_lane(vacant));
     *place.mark = mark;
     return place;
@@ -126,18 +131,10 @@ static CREEL_INLINE void copy_slot(void *to, const void *from, size_t slot_size)
     }
 }
 
-static bool is_far_from_home(const creel_table *table, uint64_t hash, const uint8_t *mark)
-{
-    struct probe_path path = path_from(table, hash);
-    while (path.group != group_of_mark(table, mark))
-        path_advance(&path);
-    return path.length > SHRUNK_PROBE_GROUPS;
-}
-
 enum rebuild_reason { TO_GROW, TO_SHRINK, TO_REHASH };
 
 /* It hashes a whole group first, so that the cache misses of an owner whose slots are pointers overlap. */
-static bool move_group(const creel_table *from, size_t group, creel_table *to, size_t slot_size,
+static void move_group(const creel_table *from, size_t group, creel_table *to, size_t slot_size,
                        enum rebuild_reason reason, creel_slot_hash_fn hash_of, const void *ctx)
 {
     creel_place places[CREEL_GROUP_SLOTS];
@@ -149,12 +146,8 @@ static bool move_group(const creel_table *from, size_t group, creel_table *to, s
     }
     for (size_t i = 0; i < count; i++) {
         const uint64_t hash = reason == TO_REHASH ? hashes[i] : hashes[i] >> 8 << 8 | *places[i].mark;
-        const creel_place place = creel_table_insert(to, slot_size, hash);
-        copy_slot(place.slot, places[i].slot, slot_size);
-        if (reason == TO_SHRINK && is_far_from_home(to, hash, place.mark))
-            return false;
+        copy_slot(creel_table_insert(to, slot_size, hash).slot, places[i].slot, slot_size);
     }
-    return true;
 }
 
 /* Shrinking also fails if what is left lies close together, as it does when entries are removed in the order
@@ -162,11 +155,14 @@ static bool move_group(const creel_table *from, size_t group, creel_table *to, s
 static bool rebuild_table(creel_table *table, size_t slot_size, size_t room, enum rebuild_reason reason,
                           creel_slot_hash_fn hash_of, const void *ctx)
 {
-    creel_table rebuilt = {.state = reason == TO_REHASH ? CREEL_TABLE_REHASHED : table->state};
+    creel_table rebuilt = {.salt = reason == TO_REHASH ? creel_table_next_salt(table) : table->salt};
     if (!allocate_table(&rebuilt, slot_size, room))
         return false;
     for (size_t group = 0; group < table->group_count; group++) {
-        if (!move_group(table, group, &rebuilt, slot_size, reason, hash_of, ctx)) {
+        move_group(table, group, &rebuilt, slot_size, reason, hash_of, ctx);
+        if (reason == TO_SHRINK && rebuilt.strain > CREEL_CROWDED_STRAIN / 4) {
+            if (table->count <= table->limit / WASTEFUL_ROOM)
+                table->strain = CREEL_CROWDED_STRAIN;
             creel_table_free(&rebuilt);
             return false;
         }
@@ -189,20 +185,21 @@ void creel_table_shrink(creel_table *table, size_t slot_size, creel_slot_hash_fn
         creel_table_free(&emptied);
     } else if (!rebuild_table(table, slot_size, (size_t)table->count * 3 / 2, TO_SHRINK, hash_of, ctx)) {
         while (creel_table_is_sparse(table)) /* so that the next removal does not try again */
-            table->failed_shrinks++;
+            table->shrink_backoff++;
     }
 }
 
 bool creel_table_rehash(creel_table *table, size_t slot_size, creel_slot_hash_fn new_hash, const void *ctx)
 {
-    table->state = CREEL_TABLE_SOUND;
-    return rebuild_table(table, slot_size, table->limit, TO_REHASH, new_hash, ctx);
+    table->strain = 0;
+    const size_t room = creel_min(table->limit, (size_t)table->count * 3 / 2 + 1);
+    return rebuild_table(table, slot_size, room, TO_REHASH, new_hash, ctx);
 }
 
 creel_table creel_table_take(creel_table *table)
 {
     const creel_table taken = *table;
-    *table = (creel_table){.state = taken.state};
+    *table = (creel_table){0};
     return taken;
 }
 
@@ -218,8 +215,7 @@ creel_scan creel_table_scan(const creel_table *table, size_t slot_size)
     return (creel_scan){.table = table,
                         .slot_size = slot_size,
                         .stride = (size_t)((uint64_t)table->group_count * 618 / 6000 * 6 + 1),
-                        .groups_left = table->group_count,
-                        .end = CREEL_WALK_END};
+                        .groups_left = table->group_count};
 }
 
 /* The processor cannot foresee a scattered order, so this fetches a group some way ahead. */
@@ -255,21 +251,25 @@ static size_t reach_of(const creel_table *table, size_t home)
 
 /* A step is for the entries whose homes are some consecutive groups, and so also scans as far past those as
  * any of them may have gone. It ends at the first position whose home is the next group. */
-creel_scan creel_table_step(const creel_table *table, size_t slot_size, uint64_t begin)
+creel_step creel_table_step(const creel_table *table, size_t slot_size, creel_cursor *cursor)
 {
+    if (cursor->position == 0)
+        cursor->salt = table->salt;
+    creel_step step = {creel_table_scan(table, slot_size), cursor->position, CREEL_WALK_END, cursor->salt};
     const size_t group_count = table->group_count;
-    creel_scan scan = {.table = table, .slot_size = slot_size, .begin = begin, .end = CREEL_WALK_END};
-    if (group_count == 0)
-        return scan;
-    const size_t first = creel_home_group(group_count, begin << 32);
-    const size_t stop = creel_min(first + WALK_STEP_GROUPS, group_count);
-    for (size_t home = first; home < stop; home++) {
-        const size_t span = home - first + 1 + reach_of(table, home);
-        if (span > scan.groups_left)
-            scan.groups_left = creel_min(span, group_count);
+    if (group_count > 0 && step.salt == table->salt) {
+        const size_t first = creel_home_group(group_count, step.begin << 32);
+        const size_t stop = creel_min(first + WALK_STEP_GROUPS, group_count);
+        step.scan.groups_left = 0;
+        for (size_t home = first; home < stop; home++) {
+            const size_t span = home - first + 1 + reach_of(table, home);
+            if (span > step.scan.groups_left)
+                step.scan.groups_left = creel_min(span, group_count);
+        }
+        step.scan.stride = 1;
+        step.scan.group = (first > 0 ? first : group_count) - 1;
+        step.end = (((uint64_t)stop << 32) + group_count - 1) / group_count;
     }
-    scan.stride = 1;
-    scan.group = (first > 0 ? first : group_count) - 1;
-    scan.end = (((uint64_t)stop << 32) + group_count - 1) / group_count;
-    return scan;
+    cursor->position = step.end;
+    return step;
 }

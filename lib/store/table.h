@@ -10,10 +10,16 @@
  * Home groups are in the order of their positions at every size. So "all positions below p" means the same
  * entries before and after a resize, and that is how a walk goes on from where it stopped.
  *
+ * A table becomes *crowded* if its keys were chosen to collide, or if entries are removed or inserted in the
+ * order of a walk, which gathers them in one part of it. Its owner then rehashes it, under the next *salt*.
+ * Salt 0 stands for the owner's quick hash, and each other for SipHash with a seed of its own. A rehash takes
+ * linear time, but so does crowding the table again, because that needs the new order.
+ *
  * Only reserve, trim and rehash move slots. */
 #ifndef CREEL_LIB_STORE_TABLE_H
 #define CREEL_LIB_STORE_TABLE_H
 
+#include "base/assert.h"
 #include "store/group.h"
 
 enum { CREEL_GROUP_LOAD = 12 }; /* entries for each group, on average, in a table that has no more room */
@@ -21,11 +27,7 @@ enum { CREEL_GROUP_LOAD = 12 }; /* entries for each group, on average, in a tabl
 /* One past the last position. */
 #define CREEL_WALK_END (UINT64_C(1) << 32)
 
-typedef enum creel_table_state {
-    CREEL_TABLE_SOUND,
-    CREEL_TABLE_CROWDED, /* a probe was far longer than chance allows; the owner should rehash */
-    CREEL_TABLE_REHASHED /* for good */
-} creel_table_state;
+enum { CREEL_CROWDED_STRAIN = UINT8_MAX };
 
 /* Starts zeroed. */
 typedef struct creel_table {
@@ -33,8 +35,9 @@ typedef struct creel_table {
     uint32_t group_count;
     uint32_t count;
     uint32_t limit;         /* on `count`, at this size */
-    uint8_t state;          /* a creel_table_state */
-    uint8_t failed_shrinks; /* at this size; each halves the count at which it is tried again */
+    uint16_t salt;          /* back to 0 once the table has no memory */
+    uint8_t strain;         /* rises with long probes and falls with short ones, until it is crowded */
+    uint8_t shrink_backoff; /* each step halves the count at which a shrink is next tried */
 } creel_table;
 
 /* Where an entry is. `slot` is NULL for none. */
@@ -83,8 +86,7 @@ static CREEL_INLINE creel_place creel_table_at(const creel_table *table, size_t 
                                                size_t lane)
 {
     unsigned char *slots = (unsigned char *)(table->groups + table->group_count);
-    if (!slots)
-        __builtin_unreachable(); /* which spares the caller a test of `slot` */
+    CREEL_ASSUME(slots); /* which spares the caller a test of `slot` */
     return (creel_place){slots + (group * CREEL_GROUP_SLOTS + lane) * slot_size,
                          &table->groups[group].marks[lane]};
 }
@@ -113,7 +115,7 @@ static CREEL_INLINE bool creel_table_may_be_away(const creel_table *table, uint6
                                                   creel_mark_of(hash));
 }
 
-/* It changes nothing but `state`. */
+/* It changes nothing but `strain`. */
 static CREEL_INLINE creel_place creel_table_find(creel_table *table, size_t slot_size, uint64_t hash,
                                                  creel_slot_match_fn matches, const void *ctx)
 {
@@ -137,6 +139,7 @@ static CREEL_INLINE bool creel_table_reserve(creel_table *table, size_t slot_siz
 /* Gives a slot for the caller to fill. There must be room, and the key must be absent. */
 static CREEL_INLINE creel_place creel_table_insert(creel_table *table, size_t slot_size, uint64_t hash)
 {
+    CREEL_ASSERT(table->count < table->limit);
     const size_t home = creel_home_group(table->group_count, hash);
     const creel_lanes vacant = creel_group_match(&table->groups[home], 0);
     table->count++;
@@ -167,11 +170,12 @@ void creel_table_shrink(creel_table *table, size_t slot_size, creel_slot_hash_fn
 
 static CREEL_INLINE bool creel_table_is_sparse(const creel_table *table)
 {
-    return table->count <= (uint64_t)table->group_count * (CREEL_GROUP_LOAD / 3) >> table->failed_shrinks &&
+    return table->count <= (uint64_t)table->group_count * (CREEL_GROUP_LOAD / 3) >> table->shrink_backoff &&
            table->group_count > 1;
 }
 
-/* For after removals: gives memory back if at most a third of the room is in use. It cannot fail. */
+/* For after removals: gives memory back if at most a third of the room is in use. It cannot fail, but it may
+ * find the table crowded. */
 static CREEL_INLINE void creel_table_trim(creel_table *table, size_t slot_size, creel_slot_hash_fn hash_of,
                                           const void *ctx)
 {
@@ -179,12 +183,22 @@ static CREEL_INLINE void creel_table_trim(creel_table *table, size_t slot_size, 
         creel_table_shrink(table, slot_size, hash_of, ctx);
 }
 
-/* Moves a crowded table to a new hash, with as much room as it had. `new_hash` is called once for each entry,
- * and only when nothing can fail any more. Without the memory, the table counts as sound until its next long
- * probe. */
+static CREEL_INLINE bool creel_table_is_crowded(const creel_table *table)
+{
+    return table->strain == CREEL_CROWDED_STRAIN;
+}
+
+static inline uint16_t creel_table_next_salt(const creel_table *table)
+{
+    return (uint16_t)(table->salt % UINT16_MAX + 1);
+}
+
+/* Moves a crowded table to its next salt, and keeps any room that it had for one more entry. `new_hash` is
+ * called once for each entry, and only when nothing can fail any more. Without the memory, the table only
+ * forgets its strain. */
 bool creel_table_rehash(creel_table *table, size_t slot_size, creel_slot_hash_fn new_hash, const void *ctx);
 
-/* Leaves `table` empty, and in the same state. The caller frees the result. */
+/* Leaves `table` empty. The caller frees the result. */
 creel_table creel_table_take(creel_table *table);
 void creel_table_free(const creel_table *table);
 
@@ -193,20 +207,34 @@ typedef struct creel_scan {
     const creel_table *table;
     size_t slot_size;
     size_t group, stride, groups_left;
-    creel_lanes lanes;   /* of `group`, yet to be given */
-    uint64_t begin, end; /* the positions that it is for */
+    creel_lanes lanes; /* of `group`, yet to be given */
 } creel_scan;
 
 /* Every entry, with the groups in a scattered order. In the order of their positions, the first entries to be
  * put back into an emptied table would all have one home. */
 creel_scan creel_table_scan(const creel_table *table, size_t slot_size);
-/* One step of a walk: a few hundred entries, among them all with positions from `begin` up to the scan's
- * `end`, where the next step begins. The caller passes over those that creel_scan_covers refuses. */
-creel_scan creel_table_step(const creel_table *table, size_t slot_size, uint64_t begin);
 
-static CREEL_INLINE bool creel_scan_covers(const creel_scan *scan, uint64_t hash)
+/* How far a walk has come. It starts zeroed, and is over at CREEL_WALK_END. */
+typedef struct creel_cursor {
+    uint64_t position; /* the entries before this have been met */
+    uint16_t salt;     /* which gives those positions */
+} creel_cursor;
+
+/* One step of a walk: the entries whose positions under `salt` are from `begin` up to `end`. Its scan gives
+ * some others too, which the caller passes over. */
+typedef struct creel_step {
+    creel_scan scan;
+    uint64_t begin, end;
+    uint16_t salt;
+} creel_step;
+
+/* Moves the cursor on by a few hundred entries. If the table has been rehashed since the last step, its order
+ * is no longer the walk's, so this step is for all the rest and costs about as much as the rehash did. */
+creel_step creel_table_step(const creel_table *table, size_t slot_size, creel_cursor *cursor);
+
+static CREEL_INLINE bool creel_step_covers(const creel_step *step, uint64_t hash)
 {
-    return hash >> 32 >= scan->begin && hash >> 32 < scan->end;
+    return hash >> 32 >= step->begin && hash >> 32 < step->end;
 }
 
 /* Moves on to the next group that has entries. False if there is none. */

@@ -122,7 +122,7 @@ typedef struct model {
     bool is_present[KEYS];
     bool has_stayed[KEYS]; /* since the walk began */
     bool was_met[KEYS];
-    uint64_t position;
+    creel_cursor cursor;
 } model;
 
 static void require_scan_agrees(const subject *test, const model *state)
@@ -137,16 +137,16 @@ static void require_scan_agrees(const subject *test, const model *state)
 
 static void walk_one_step(const subject *test, model *state)
 {
-    creel_scan scan = creel_table_step(&test->table, test->slot_size, state->position);
-    for (creel_place place; creel_scan_next(&scan, &place);) {
-        if (creel_scan_covers(&scan, hash_of_slot(place.slot, test))) {
+    creel_step step = creel_table_step(&test->table, test->slot_size, &state->cursor);
+    for (creel_place place; creel_scan_next(&step.scan, &place);) {
+        if (creel_step_covers(&step, hash_of_slot(place.slot, test))) {
             REQUIRE(!state->was_met[creel_load64(place.slot)]);
             state->was_met[creel_load64(place.slot)] = true;
         }
     }
-    REQUIRE(scan.end > state->position && scan.end <= CREEL_WALK_END);
-    state->position = scan.end % CREEL_WALK_END;
-    for (size_t key = 0; key < KEYS && state->position == 0; key++) {
+    REQUIRE(step.end > step.begin && step.end <= CREEL_WALK_END);
+    state->cursor.position %= CREEL_WALK_END;
+    for (size_t key = 0; key < KEYS && state->cursor.position == 0; key++) {
         REQUIRE(state->was_met[key] || !state->has_stayed[key]);
         state->was_met[key] = false;
         state->has_stayed[key] = state->is_present[key];
@@ -202,7 +202,7 @@ static void churn_leaves_probes_and_memory_flat(void)
         if (step % COUNT == 0)
             REQUIRE(groups_passed(&test.table) < COUNT * 2 / 3);
     }
-    REQUIRE(test_allocations() == allocations && test.table.state == CREEL_TABLE_SOUND);
+    REQUIRE(test_allocations() == allocations && !creel_table_is_crowded(&test.table));
     for (size_t i = 0; i < COUNT; i++)
         creel_table_remove(&test.table, hash_of_key(&test, keys[i]), find(&test, keys[i]));
     REQUIRE_EQ(groups_passed(&test.table), 0);
@@ -232,9 +232,10 @@ static void own_order_does_not_crowd_it(void)
     subject test = filled(COUNT);
     size_t count = 0;
     creel_place place;
-    for (creel_scan scan = {0}; scan.end != CREEL_WALK_END;)
-        for (scan = creel_table_step(&test.table, 8, scan.end); creel_scan_next(&scan, &place);)
-            if (creel_scan_covers(&scan, hash_of_slot(place.slot, &test)))
+    for (creel_cursor cursor = {0}; cursor.position != CREEL_WALK_END;)
+        for (creel_step step = creel_table_step(&test.table, 8, &cursor);
+             creel_scan_next(&step.scan, &place);)
+            if (creel_step_covers(&step, hash_of_slot(place.slot, &test)))
                 walked[count++] = creel_load64(place.slot);
     REQUIRE_EQ(count, COUNT);
     for (creel_scan scan = creel_table_scan(&test.table, 8); creel_scan_next(&scan, &place);)
@@ -243,7 +244,7 @@ static void own_order_does_not_crowd_it(void)
         remove_and_trim(&test, walked[i]);
     for (size_t i = 0; i < COUNT; i++)
         insert(&test, scanned[i]);
-    REQUIRE_EQ(test.table.state, CREEL_TABLE_SOUND);
+    REQUIRE(!creel_table_is_crowded(&test.table));
     creel_table_free(&test.table);
 }
 
@@ -251,22 +252,25 @@ static void equal_hashes_are_noticed_and_a_rehash_mends_them(void)
 {
     subject test = {.slot_size = 8};
     size_t count = 0;
-    for (; !find(&test, count).slot && test.table.state == CREEL_TABLE_SOUND; count++) {
+    for (; !find(&test, count).slot && !creel_table_is_crowded(&test.table); count++) {
         REQUIRE(count < 40);
         insert(&test, count);
     }
     test_refuse_allocations(0, false);
     REQUIRE(!creel_table_rehash(&test.table, 8, hash_of_slot, &test) && test_allow_allocations());
-    REQUIRE(test.table.state == CREEL_TABLE_SOUND && !find(&test, count).slot);
-    REQUIRE_EQ(test.table.state, CREEL_TABLE_CROWDED);
+    REQUIRE(!creel_table_is_crowded(&test.table) && !find(&test, count).slot);
+    REQUIRE(creel_table_is_crowded(&test.table));
 
     test.kept_bits = UINT64_MAX;
     REQUIRE(creel_table_rehash(&test.table, 8, hash_of_slot, &test));
     REQUIRE(groups_passed(&test.table) < count / 4);
+    REQUIRE(test.table.salt == 1 && !creel_table_is_crowded(&test.table));
+    test.table.salt = UINT16_MAX;
+    REQUIRE_EQ(creel_table_next_salt(&test.table), 1);
     for (size_t key = 0; key < count; key++)
         remove_and_trim(&test, key);
     const creel_table taken = creel_table_take(&test.table);
-    REQUIRE_EQ(test.table.state, CREEL_TABLE_REHASHED);
+    REQUIRE_EQ(test.table.salt, 0);
     creel_table_free(&taken);
 }
 

@@ -59,8 +59,7 @@ static void set_presence(subject *test, creel_map *map, size_t number, bool is_p
 static void crowd(creel_map *map)
 {
     for (size_t kind = 0; kind < CREEL_MAP_KINDS; kind++)
-        if (map->tables[kind].state == CREEL_TABLE_SOUND)
-            map->tables[kind].state = CREEL_TABLE_CROWDED;
+        map->tables[kind].strain = CREEL_CROWDED_STRAIN;
 }
 
 static creel_verdict meet_and_remove_some(creel_key key, const void *value, void *ctx)
@@ -77,7 +76,8 @@ static creel_verdict meet_and_remove_some(creel_key key, const void *value, void
     return test->is_present[number] ? CREEL_WALK_ON : CREEL_WALK_REMOVE;
 }
 
-/* Between steps, three quarters of the keys come or go. At `crowded_step` the tables change hash. */
+/* Between steps, three quarters of the keys come or go. From `crowded_step` on, the tables keep changing
+ * hash. */
 static void walk_while_it_changes(size_t value_size, size_t crowded_step)
 {
     static subject test;
@@ -88,7 +88,7 @@ static void walk_while_it_changes(size_t value_size, size_t crowded_step)
     }
     creel_map_walk walk = {0};
     for (size_t step = 0; walk.kind < CREEL_MAP_KINDS; step++) {
-        if (step == crowded_step)
+        if (step >= crowded_step)
             crowd(&test.map);
         for (size_t number = KEYS / 4; number < KEYS; number++)
             set_presence(&test, &test.map, number, step % 3 != 2);
@@ -132,13 +132,15 @@ TEST_EACH(map_split_moves_every_entry_or_none, 2)
             break;
         REQUIRE(creel_map_size(&test.map) == COUNT && test_blocks_alive() == blocks);
     }
+    for (size_t i = 0; i < PARTS; i++)
+        REQUIRE_EQ(parts[i].tables[CREEL_NODE].salt, _i);
     for (size_t number = 0; number < COUNT; number++) {
         unsigned char buffer[32];
         set_presence(&test, &parts[creel_map_part(key_numbered(&test, number, buffer).hash, PARTS)], number,
                      false);
     }
     for (size_t i = 0; i < PARTS; i++) {
-        REQUIRE(parts[i].key_room == 0 && (parts[i].tables[CREEL_NODE].state == CREEL_TABLE_REHASHED) == _i);
+        REQUIRE_EQ(parts[i].key_room, 0);
         creel_map_free(&parts[i], &test.layout, NULL);
     }
     REQUIRE_EQ(test_blocks_alive(), 0);

@@ -3,7 +3,7 @@
 #include <time.h>
 
 static int64_t stopped_at;
-static int wall_skew;
+static int wall_skew, suspended;
 
 void test_clock_stop_at(int64_t now)
 {
@@ -13,6 +13,11 @@ void test_clock_stop_at(int64_t now)
 void test_clock_skew_wall(int seconds)
 {
     wall_skew = seconds;
+}
+
+void test_clock_suspend(int seconds)
+{
+    suspended += seconds;
 }
 
 int64_t real_now(void) __asm__("__real_creel_now");
@@ -30,7 +35,9 @@ int wrapped_gettime(clockid_t clock, struct timespec *now)
     const int result = real_gettime(clock, now);
     if (clock == CLOCK_MONOTONIC_COARSE && stopped_at)
         *now = (struct timespec){(time_t)(stopped_at / CREEL_SECOND), (long)(stopped_at % CREEL_SECOND)};
-    if (clock == CLOCK_REALTIME)
-        now->tv_sec += wall_skew;
+    if (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE)
+        now->tv_sec += wall_skew + suspended;
+    if (clock == CLOCK_BOOTTIME)
+        now->tv_sec += suspended;
     return result;
 }

@@ -11,5 +11,7 @@
 void test_clock_stop_at(int64_t now);
 /* Makes CLOCK_REALTIME read `seconds` away from the true time. */
 void test_clock_skew_wall(int seconds);
+/* Moves on the clocks that count the time for which a machine is suspended. */
+void test_clock_suspend(int seconds);
 
 #endif

@@ -1,8 +1,8 @@
 /* Making a cache, and the calls on the whole of it. */
 #include "base/random.h"
 #include "base/sized.h"
-#include "keyed/cache/balance.h"
 #include "keyed/cache/refresh.h"
+#include "keyed/cache/split.h"
 
 static bool are_cache_options_valid(const creel_cache_options *options)
 {
@@ -29,7 +29,8 @@ creel_status creel_cache_create_sized(creel_cache **cache, const creel_type *typ
     creel_random_bytes(&made->secret, sizeof made->secret);
     made->options = chosen;
     made->ttl = chosen.ttl_ns > 0 ? creel_ns(chosen.ttl_ns) : CREEL_FOREVER;
-    made->split_at = CREEL_CACHE_SPLIT_AT;
+    made->forks = creel_forks;
+    made->shards = &made->first;
     made->capacity = chosen.capacity;
     atomic_init(&made->due, CREEL_NEVER);
     atomic_init(&made->room, chosen.capacity);
@@ -38,10 +39,10 @@ creel_status creel_cache_create_sized(creel_cache **cache, const creel_type *typ
     creel_mutex_init(&made->loads_mutex);
     creel_flights_init(&made->flights, made, &made->type, &made->loads_mutex);
     creel_link_init(&made->refreshes);
+    creel_link_init(&made->superseded);
     creel_waitq_init(&made->destroyer);
-    creel_cache_shard_init(&made->first, 0);
-    made->first.layout = 0;
-    made->first.most = CREEL_CACHE_SPLIT_AT - 1;
+    creel_cache_shard_init(&made->first, 0, 1);
+    creel_cache_set_split_size(made, CREEL_CACHE_SPLIT_AT);
     *cache = made;
     return CREEL_OK;
 }
@@ -71,7 +72,7 @@ static void empty_shard(creel_cache_change *change, creel_cache_shard *shard, cr
     splice_queue(entries, &shard->order.small);
     splice_queue(entries, &shard->order.main);
     creel_cache_order_reset(&shard->order);
-    for (unsigned i = 0; i <= shard->table_mask; i++)
+    for (unsigned i = shard->index & shard->table_mask; i <= shard->table_mask; i += shard->shard_mask + 1U)
         storage->tables[storage->table_count++] = creel_table_take(&shard->tables[i]);
     storage->heaps[shard->index] = shard->timers.heap.nodes;
     creel_cache_timers_init(&shard->timers);
@@ -86,8 +87,7 @@ static CREEL_NOINLINE void empty_shards_and_unlock(creel_cache_change *change, c
     struct cleared_storage storage = {.table_count = 0};
     const unsigned shards = change->locked;
     for (unsigned i = 0; i < shards; i++)
-        empty_shard(change, creel_cache_shard_at(change->cache, i), entries, &storage);
-    change->wants_balance = true;
+        empty_shard(change, &change->cache->shards[i], entries, &storage);
     creel_change_unlock(change);
     for (unsigned i = 0; i < storage.table_count; i++)
         creel_table_free(&storage.tables[i]);
@@ -96,13 +96,13 @@ static CREEL_NOINLINE void empty_shards_and_unlock(creel_cache_change *change, c
 }
 
 /* Ends a change that holds every shard by removing every entry. True if anything left during the change. */
-static bool remove_all_and_finish(creel_cache_change *change, creel_cause cause)
+static bool remove_all_and_unlock(creel_cache_change *change, creel_cause cause)
 {
     creel_link entries;
     creel_link_init(&entries);
     empty_shards_and_unlock(change, &entries);
     const bool had_entries = change->deferred.leaving.first || !creel_link_is_empty(&entries);
-    creel_change_finish(change);
+    creel_change_dispose(change);
     for (creel_link *link = entries.next, *next; link != &entries; link = next) {
         next = link->next;
         creel_cache_entry_at(link)->fate = cause & 7;
@@ -117,52 +117,48 @@ creel_status creel_cache_clear(creel_cache *cache)
     const creel_status status = creel_change_begin_on_whole(&change, cache, true);
     if (status != CREEL_OK)
         return status;
-    creel_change_disown_all(&change);
-    remove_all_and_finish(&change, CREEL_REMOVED);
+    creel_change_disown_all(&change, false);
+    remove_all_and_unlock(&change, CREEL_REMOVED);
     return CREEL_OK;
-}
-
-static void free_directory(creel_cache_directory *directory)
-{
-    for (unsigned count = 1; count < CREEL_CACHE_ZONES && directory->shards[count]; count *= 2) {
-        for (unsigned i = count; i < 2 * count; i++)
-            creel_cache_shard_destroy(directory->shards[i]);
-        creel_free(directory->shards[count]);
-    }
-    creel_free(directory);
 }
 
 void creel_cache_destroy(creel_cache *cache)
 {
     if (creel_check_call(cache, true) != CREEL_OK)
         return;
-    if (cache->options.pool)
+    if (creel_cache_has_pool(cache))
         creel_cache_end_refreshes(cache);
     /* on_remove and `drop` may call the cache, so it stays whole until nothing is left. */
     creel_cache_change change;
     do
         creel_change_begin_on_whole(&change, cache, true);
-    while (remove_all_and_finish(&change, CREEL_REMOVED));
+    while (remove_all_and_unlock(&change, CREEL_REMOVED));
 
-    if (cache->directory)
-        free_directory(cache->directory);
+    if (cache->shards != &cache->first) {
+        for (unsigned i = 0; i <= cache->shards->shard_mask; i++)
+            creel_cache_shard_destroy(&cache->shards[i]);
+        creel_free(cache->shards);
+    }
     creel_cache_shard_destroy(&cache->first);
     creel_waitq_destroy(&cache->destroyer);
     creel_flights_destroy(&cache->flights);
     creel_mutex_destroy(&cache->loads_mutex);
     creel_mutex_destroy(&cache->due_mutex);
     creel_mutex_destroy(&cache->gate);
-    creel_detector_forget((const void *)&cache->layout);
+    creel_detector_forget((const void *)&cache->last_shard);
     creel_free(cache);
 }
 
+/* The first shard keeps the counts that it had when it was split. */
 static creel_cache_stats sum_shards(const creel_cache_change *change)
 {
     creel_cache_stats sum;
     memset(&sum, 0, sizeof sum); /* the padding too, where a later version may put a field */
     sum.capacity = change->cache->capacity;
-    for (unsigned i = 0; i < change->locked; i++) {
-        const creel_cache_shard *shard = creel_cache_shard_at(change->cache, i);
+    const unsigned count = change->locked > 1 ? change->locked + 1U : 1;
+    for (unsigned i = 0; i < count; i++) {
+        const creel_cache_shard *shard =
+            i < change->locked ? &change->cache->shards[i] : &change->cache->first;
         sum.hits += shard->hits;
         sum.misses += shard->misses;
         sum.loads += shard->loads;
@@ -182,7 +178,7 @@ creel_status creel_cache_get_stats_sized(creel_cache *cache, creel_cache_stats *
     if (status != CREEL_OK)
         return status;
     const creel_cache_stats sum = sum_shards(&change);
-    creel_change_end(&change);
+    creel_change_unlock_and_dispose(&change);
     creel_sized_write(stats, stats_size, &sum, sizeof sum);
     return CREEL_OK;
 }
@@ -201,11 +197,13 @@ creel_status creel_cache_evict(creel_cache *cache, size_t count)
         return status;
     const size_t size = sum_shards(&change).size;
     if (count < size) {
-        creel_change_evict(&change, count);
-        creel_change_end(&change);
+        while (count-- > 0)
+            creel_change_evict(&change);
+        creel_change_unlock_and_dispose(&change);
     } else {
-        cache->first.evictions += size;
-        remove_all_and_finish(&change, CREEL_EVICTED);
+        change.shard->evictions += size;
+        creel_change_disown_all(&change, true);
+        remove_all_and_unlock(&change, CREEL_EVICTED);
     }
     return CREEL_OK;
 }
@@ -221,7 +219,7 @@ creel_status creel_cache_resize(creel_cache *cache, size_t capacity)
         creel_change_make_room(&change, cache->capacity - capacity);
     change.freed += capacity - cache->capacity;
     cache->capacity = capacity;
-    creel_change_end(&change);
+    creel_change_unlock_and_dispose(&change);
     return CREEL_OK;
 }
 
@@ -232,11 +230,11 @@ creel_status creel_cache_expire(creel_cache *cache, size_t *removed)
         return status;
     creel_cache_change change;
     creel_change_init(&change, cache);
-    change.shard = creel_cache_lock_zone(cache, 0);
+    creel_change_lock(&change);
     const bool is_due = creel_change_has_reached(&change, (int64_t)creel_gauge_read(&cache->due));
     creel_change_unlock(&change);
     const size_t count = is_due ? creel_change_expire_all(&change) : 0;
-    creel_change_finish(&change);
+    creel_change_dispose(&change);
     if (removed)
         *removed = count;
     return CREEL_OK;

@@ -2,7 +2,8 @@
 #include "keyed/cache/change.h"
 
 #include "base/cancel.h"
-#include "keyed/cache/balance.h"
+#include "keyed/cache/load.h"
+#include "keyed/cache/split.h"
 
 static CREEL_INLINE void return_freed_room(creel_cache_change *change)
 {
@@ -16,6 +17,7 @@ void creel_change_take_out(creel_cache_change *change, creel_cache_shard *shard,
 {
     const size_t weight = creel_cache_entry_weight(&change->cache->shape, entry);
     creel_cache_order_remove(&shard->order, entry, weight);
+    creel_cache_shard_detach(change->cache, shard, entry);
     creel_ghosts_trim(&shard->order.ghosts, shard->order.count + 1);
     change->freed += weight;
     if (fate == CREEL_EXPIRED)
@@ -27,11 +29,12 @@ void creel_change_remove(creel_cache_change *change, creel_cache_shard *shard, c
                          unsigned fate)
 {
     creel_change_take_out(change, shard, entry, fate);
-    creel_cache_table_trim(creel_cache_table_of(shard, entry->hash));
+    creel_cache_table_trim(creel_cache_table_of(shard, entry->hash), &change->cache->secret);
 }
 
 size_t creel_change_expire(creel_cache_change *change, creel_cache_shard *shard, size_t most)
 {
+    CREEL_ASSERT_HELD(&shard->mutex);
     if (!creel_change_has_reached(change, shard->due))
         return 0;
     size_t count = 0;
@@ -50,7 +53,7 @@ size_t creel_change_expire(creel_cache_change *change, creel_cache_shard *shard,
 
 static unsigned soonest_zone(creel_cache *cache)
 {
-    return (unsigned)creel_gauge_read(&cache->due_revision) & CREEL_LAYOUT_MASK;
+    return (unsigned)creel_gauge_read(&cache->due_revision) % CREEL_CACHE_ZONES;
 }
 
 /* A shard's `due` may be that of an entry which has left. Visiting the shard corrects it. */
@@ -73,50 +76,48 @@ static CREEL_NOINLINE void expire_in_passing(creel_cache_change *change)
 {
     if (creel_self.is_disposing)
         return;
-    creel_cache *cache = change->cache;
-    const uint32_t layout = (uint32_t)creel_index_read(&cache->layout);
-    creel_cache_shard *shard = creel_cache_shard_at(cache, soonest_zone(cache) & layout & CREEL_LAYOUT_MASK);
+    creel_cache_shard *shard = creel_cache_shard_of(change->cache, soonest_zone(change->cache));
     if (!creel_mutex_try_lock(&shard->mutex))
         return;
-    if (shard->layout == layout)
+    if (!shard->is_closed)
         creel_change_expire(change, shard, CREEL_EXPIRIES_IN_PASSING);
     creel_mutex_unlock(&shard->mutex);
 }
 
-/* Each shard is visited once, so other threads that keep storing short-lived entries cannot prolong this. A
- * split or merge may move entries behind the visit, which therefore starts again. */
+/* Each shard is visited once, so other threads that keep storing short-lived entries cannot prolong this. */
 size_t creel_change_expire_all(creel_cache_change *change)
 {
-    creel_cache *cache = change->cache;
-    uint32_t layout = CREEL_LAYOUT_CLOSED;
     size_t total = 0;
-    for (unsigned zone = 0; zone <= (layout & CREEL_LAYOUT_MASK);) {
-        creel_cache_shard *shard = creel_cache_lock_zone(cache, zone);
+    for (unsigned zone = 0, last = 0; zone <= last;) {
+        creel_cache_shard *shard = creel_cache_lock_zone(change->cache, zone);
         const size_t count = creel_change_expire(change, shard, CREEL_EXPIRIES_PER_STEP);
-        if (shard->layout != layout)
-            zone = 0;
-        else if (count < CREEL_EXPIRIES_PER_STEP)
-            zone++;
-        layout = shard->layout;
+        last = shard->shard_mask;
         creel_mutex_unlock(&shard->mutex);
+        zone += count < CREEL_EXPIRIES_PER_STEP;
         total += count;
     }
     return total;
 }
 
-void creel_change_lock_with_gate(creel_cache_change *change)
-{
-    creel_mutex_lock(&change->cache->gate);
-    change->has_gate = true;
-    creel_change_lock(change);
-}
-
+/* The clock will be read again, because the wait for the locks may have been long. */
 void creel_change_lock_all(creel_cache_change *change)
 {
+    creel_cache *cache = change->cache;
+    if (creel_index_read(&cache->last_shard) == 0) {
+        creel_change_lock(change);
+        change->locked = 1;
+        if (change->shard == &cache->first)
+            return;
+        creel_mutex_unlock(&change->shard->mutex);
+    }
     if (!change->has_gate)
-        creel_mutex_lock(&change->cache->gate);
+        creel_mutex_lock(&cache->gate);
     change->has_gate = true;
-    change->locked = (uint8_t)creel_cache_lock_shards(change->cache);
+    change->has_time = false;
+    change->locked = (uint8_t)(creel_index_glance(&cache->last_shard) + 1);
+    for (unsigned i = 0; i < change->locked; i++)
+        creel_mutex_lock_with(&cache->shards[i].mutex, CREEL_POLL);
+    change->shard = &cache->shards[change->probe.hash % change->locked];
 }
 
 /* The allowance doubles, so this ends even if entries expire as fast as they are released. */
@@ -124,10 +125,9 @@ void creel_change_lock_all_live(creel_cache_change *change)
 {
     for (size_t allowance = CREEL_EXPIRIES_PER_STEP;; allowance = creel_size_multiply(allowance, 2)) {
         creel_change_lock_all(change);
-        change->has_time = false;
         size_t left = allowance;
         for (unsigned i = 0; i < change->locked && left > 0; i++)
-            left -= creel_change_expire(change, creel_cache_shard_at(change->cache, i), left);
+            left -= creel_change_expire(change, &change->cache->shards[i], left);
         if (left > 0)
             return;
         creel_change_unlock(change);
@@ -135,34 +135,37 @@ void creel_change_lock_all_live(creel_cache_change *change)
     }
 }
 
-/* A balance may have to wait for the gate, and a load's waiters must not wait with it. So they are woken
- * first. */
-static CREEL_COLD void unlock_widely(creel_cache_change *change)
+static CREEL_COLD void unlock_shards_and_gate(creel_cache_change *change)
 {
     creel_cache *cache = change->cache;
+    for (unsigned i = 0; i < change->locked; i++)
+        creel_mutex_unlock(&cache->shards[i].mutex);
     if (change->locked == 0)
         creel_mutex_unlock(&change->shard->mutex);
-    if (change->wants_balance) {
-        if (change->locked == 0) {
-            creel_wakeups_send(&change->deferred.wakeups);
-            change->deferred.wakeups = (creel_wakeups){0};
-            creel_change_lock_all(change);
-        }
-        change->locked = (uint8_t)creel_cache_balance(cache, change->is_flooded);
-    }
-    creel_cache_unlock_shards(cache, change->locked);
     creel_mutex_unlock(&cache->gate);
-    change->locked = 0;
-    change->has_gate = change->wants_balance = false;
+    change->has_gate = false;
+}
+
+static CREEL_INLINE void cancel_if_superseded(creel_cache_change *change)
+{
+    if (CREEL_UNLIKELY(change->has_superseded)) {
+        change->has_superseded = false;
+        creel_cache_cancel_superseded(change->cache);
+    }
 }
 
 static CREEL_INLINE void unlock_change(creel_cache_change *change)
 {
+    creel_cache_shard *shard = change->shard;
     return_freed_room(change);
-    if (CREEL_UNLIKELY(change->has_gate || change->wants_balance))
-        unlock_widely(change);
+    if (CREEL_UNLIKELY(shard->order.count >= shard->split_at))
+        creel_cache_split_locked(change->cache, shard);
+    if (CREEL_UNLIKELY(change->has_gate))
+        unlock_shards_and_gate(change);
     else
-        creel_mutex_unlock(&change->shard->mutex);
+        creel_mutex_unlock(&shard->mutex);
+    change->locked = 0;
+    cancel_if_superseded(change);
 }
 
 void creel_change_unlock(creel_cache_change *change)
@@ -205,30 +208,31 @@ void creel_cache_dispose(const creel_cache *cache, creel_cache_entry *entry)
     dispose_entry(cache, entry);
 }
 
-static CREEL_INLINE void finish_change(creel_cache_change *change)
+static CREEL_INLINE void dispose_change(creel_cache_change *change)
 {
     if (change->deferred.wakeups.first)
         creel_wakeups_send(&change->deferred.wakeups);
+    cancel_if_superseded(change); /* by an expiry since the unlock */
     for (creel_cache_entry *entry; (entry = creel_cache_chain_take(&change->deferred.leaving));)
         dispose_entry(change->cache, entry);
 }
 
-void creel_change_finish(creel_cache_change *change)
+void creel_change_dispose(creel_cache_change *change)
 {
-    finish_change(change);
+    dispose_change(change);
 }
 
-void creel_change_end(creel_cache_change *change)
+void creel_change_unlock_and_dispose(creel_cache_change *change)
 {
     creel_change_unlock(change);
-    creel_change_finish(change);
+    creel_change_dispose(change);
 }
 
-void creel_change_commit(creel_cache_change *change)
+void creel_change_unlock_and_expire(creel_cache_change *change)
 {
     const bool is_due = creel_change_has_reached(change, (int64_t)creel_gauge_read(&change->cache->due));
     unlock_change(change);
     if (CREEL_UNLIKELY(is_due))
         expire_in_passing(change);
-    finish_change(change);
+    dispose_change(change);
 }

@@ -19,10 +19,10 @@ typedef struct creel_cache_change {
     creel_cache_shard *shard; /* the key's */
     size_t freed;             /* weight that has left, and is not yet in the cache's `room` */
     int64_t now;
-    uint8_t locked;   /* with the gate: how many shards it holds, if it holds them all; otherwise 0 */
+    uint8_t locked;   /* how many shards it holds, if it holds them all; otherwise 0 */
     uint8_t restarts; /* times that it has unlocked to look for room */
     bool has_time, has_gate;
-    bool wants_balance, is_flooded;
+    bool has_superseded; /* a refresh on the pool, which the unlock will cancel */
     struct {
         creel_wakeups wakeups;
         creel_cache_chain leaving;
@@ -33,10 +33,10 @@ typedef struct creel_cache_change {
 static CREEL_INLINE void creel_change_init(creel_cache_change *change, creel_cache *cache)
 {
     change->cache = cache;
-    change->shard = &cache->first;
+    change->probe.hash = 0;
     change->freed = 0;
     change->locked = change->restarts = 0;
-    change->has_time = change->has_gate = change->wants_balance = change->is_flooded = false;
+    change->has_time = change->has_gate = change->has_superseded = false;
     change->deferred.wakeups = (creel_wakeups){0};
     change->deferred.leaving.first = NULL;
 }
@@ -44,7 +44,7 @@ static CREEL_INLINE void creel_change_init(creel_cache_change *change, creel_cac
 /* Locks the shard of the change's key. */
 static CREEL_INLINE void creel_change_lock(creel_cache_change *change)
 {
-    change->shard = creel_cache_lock_key(change->cache, &change->probe);
+    change->shard = creel_cache_lock_zone(change->cache, change->probe.hash);
     change->has_time = false;
 }
 
@@ -56,9 +56,7 @@ static CREEL_INLINE void creel_change_begin(creel_cache_change *change, creel_ca
     creel_change_lock(change);
 }
 
-/* Locks the gate and then the key's shard. */
-void creel_change_lock_with_gate(creel_cache_change *change);
-/* Locks the gate, unless it is held, and every shard. */
+/* Locks every shard. If there are several it first takes the gate, unless it has that. */
 void creel_change_lock_all(creel_cache_change *change);
 /* The same, and no entry has then expired. It releases those in steps, letting other threads in between. */
 void creel_change_lock_all_live(creel_cache_change *change);
@@ -74,14 +72,14 @@ static inline creel_status creel_change_begin_on_whole(creel_cache_change *chang
     return status;
 }
 
-/* Releases every lock, and leaves the deferred work for creel_change_finish. */
+/* Unlocks everything, and leaves the deferred work for creel_change_dispose. */
 void creel_change_unlock(creel_cache_change *change);
 /* With no lock held: wakes waiters, and reports and drops what has left. */
-void creel_change_finish(creel_cache_change *change);
-/* Unlocks and finishes. */
-void creel_change_end(creel_cache_change *change);
+void creel_change_dispose(creel_cache_change *change);
+/* Does both. */
+void creel_change_unlock_and_dispose(creel_cache_change *change);
 /* The same, and releases a few expired entries in between. */
-void creel_change_commit(creel_cache_change *change);
+void creel_change_unlock_and_expire(creel_cache_change *change);
 
 /* The clock is read at most once while a change keeps its locks. */
 static CREEL_INLINE int64_t creel_change_now(creel_cache_change *change)
@@ -97,19 +95,17 @@ static CREEL_INLINE bool creel_change_has_reached(creel_cache_change *change, in
     return deadline != CREEL_NEVER && creel_change_now(change) >= deadline;
 }
 
-/* After an insertion that probed far longer than chance allows. */
-static inline void creel_change_note_flood(creel_cache_change *change)
-{
-    if (!(change->shard->layout & CREEL_LAYOUT_HARDENED))
-        change->is_flooded = change->wants_balance = true;
-}
+/* Disowns a refresh that has yet to start, because the entry that it was for is leaving. */
+CREEL_COLD void creel_change_disown_waiting(creel_cache_change *change, creel_cache_shard *shard,
+                                            const creel_cache_entry *entry);
 
-/* Completes the removal of an entry that has been taken out of its order. Its weight is the caller's to
- * account for. */
+/* Completes the removal of an entry that has been taken out of its order and detached. Its weight is the
+ * caller's to account for. */
 static CREEL_INLINE void creel_change_discard(creel_cache_change *change, creel_cache_shard *shard,
                                               creel_cache_entry *entry, unsigned fate)
 {
-    creel_cache_shard_detach(change->cache, shard, entry);
+    if (CREEL_UNLIKELY(!creel_link_is_empty(&shard->load_list)))
+        creel_change_disown_waiting(change, shard, entry);
     entry->fate = fate & 7;
     creel_cache_chain_append(&change->deferred.leaving, entry);
 }
@@ -124,8 +120,9 @@ void creel_change_remove(creel_cache_change *change, creel_cache_shard *shard, c
 static CREEL_INLINE creel_cache_entry *creel_change_find(creel_cache_change *change)
 {
     creel_cache_shard *shard = change->shard;
-    creel_cache_entry *entry =
-        creel_cache_table_find(creel_cache_table_of(shard, change->probe.hash), &change->probe);
+    CREEL_ASSERT_HELD(&shard->mutex);
+    creel_cache_entry *entry = creel_cache_table_find(creel_cache_table_of(shard, change->probe.hash),
+                                                      &change->cache->secret, change->probe);
     if (!entry || !creel_change_has_reached(change, creel_cache_entry_deadline(&change->cache->shape, entry)))
         return entry;
     creel_change_remove(change, shard, entry, CREEL_EXPIRED);

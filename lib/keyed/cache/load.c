@@ -5,23 +5,6 @@
 
 #include <errno.h>
 
-void creel_cache_disown(creel_cache_shard *shard, creel_cache_load *load)
-{
-    load->flight.is_disowned = true;
-    creel_link_remove(&load->record.link);
-    creel_cache_table_remove(&shard->loading, &load->record);
-    creel_cache_table_trim(&shard->loading);
-}
-
-void creel_change_disown_all(const creel_cache_change *change)
-{
-    for (unsigned i = 0; i < change->locked; i++) {
-        creel_cache_shard *shard = creel_cache_shard_at(change->cache, i);
-        while (!creel_link_is_empty(&shard->load_list))
-            creel_cache_disown(shard, creel_cache_load_of(creel_cache_entry_at(shard->load_list.next)));
-    }
-}
-
 creel_cache_load *creel_change_add_load(creel_cache_change *change, creel_load_fn function, void *ctx,
                                         bool is_refresh)
 {
@@ -29,8 +12,9 @@ creel_cache_load *creel_change_add_load(creel_cache_change *change, creel_load_f
     creel_cache_shard *shard = change->shard;
     const size_t key_end = sizeof(creel_cache_load) + change->probe.key.size + 1;
     const size_t value_at = (key_end / _Alignof(max_align_t) + 1) * _Alignof(max_align_t);
-    creel_cache_load *load =
-        creel_cache_table_reserve(&shard->loading, 1) ? creel_alloc(value_at + cache->type.size) : NULL;
+    creel_cache_load *load = creel_cache_table_reserve(&shard->loading, &cache->secret, 1)
+                                 ? creel_alloc(value_at + cache->type.size)
+                                 : NULL;
     if (!load)
         return NULL;
     *load = (creel_cache_load){.cache = cache,
@@ -43,10 +27,9 @@ creel_cache_load *creel_change_add_load(creel_cache_change *change, creel_load_f
     creel_flight_init(&load->flight, &cache->flights, 0);
     creel_cache_entry_init(&load->record, change->probe.key, false);
     load->record.hash = change->probe.hash;
-    load->probe = (creel_cache_probe){creel_cache_entry_key(&load->record), change->probe.hash};
+    load->probe = creel_cache_probe_of(&load->record);
     creel_link_append(&shard->load_list, &load->record.link);
-    if (!creel_cache_table_insert(&shard->loading, &load->record))
-        creel_change_note_flood(change);
+    creel_cache_table_insert(&shard->loading, &cache->secret, &load->record);
     return load;
 }
 
@@ -54,6 +37,7 @@ void creel_change_start_load(creel_cache_change *change, creel_cache_load *load)
 {
     const int64_t limit = change->cache->options.load_limit_ns;
     change->shard->loads++;
+    load->runner = &creel_self;
     if (limit > 0)
         load->overdue_at = creel_time_add(creel_change_now(change), limit);
 }
@@ -68,8 +52,9 @@ creel_status creel_cache_call_loader(creel_flight *flight)
 /* The waiters copy the value under the shard's lock too, so no other thread can have dropped it. */
 static void end_load_locked(creel_cache_change *change, creel_cache_load *load, creel_status status)
 {
+    CREEL_ASSERT_HELD(&change->shard->mutex);
     if (!load->flight.is_disowned)
-        creel_cache_disown(change->shard, load);
+        creel_change_disown_load(change, change->shard, load);
     if (!load->has_waiters)
         return;
     creel_mutex_lock(&change->cache->loads_mutex);
@@ -99,7 +84,7 @@ static creel_status land_failure(creel_cache_load *load, creel_status status, vo
     end_load_locked(&change, load, status);
     if (old && !load->is_on_pool)
         status = creel_item_read(&cache->type, cache, value, creel_cache_entry_value(&cache->shape, old));
-    creel_change_commit(&change);
+    creel_change_unlock_and_expire(&change);
     errno = load->flight.error;
     return status;
 }
@@ -108,6 +93,7 @@ static creel_status land_failure(creel_cache_load *load, creel_status status, vo
 static void land_value(creel_cache_load *load, void *value)
 {
     creel_cache *cache = load->cache;
+    load->settings.ttl = creel_cache_own_ttl(cache, load->settings.ttl);
     creel_cache_entry *entry = creel_cache_entry_new(cache, load->probe.key, load->value, load->settings.ttl);
     creel_status stored = CREEL_FAILED;
     bool has_copy = false;
@@ -122,7 +108,7 @@ static void land_value(creel_cache_load *load, void *value)
         stored = CREEL_FAILED;
     }
     end_load_locked(&change, load, CREEL_OK);
-    creel_change_commit(&change);
+    creel_change_unlock_and_expire(&change);
 
     if (stored == CREEL_OK)
         return;
@@ -145,11 +131,12 @@ void creel_cache_abandon(creel_cache_load *load)
 {
     creel_cache_change change;
     creel_change_begin(&change, load->cache, load->probe);
+    load->runner = &creel_self;
     if (load->is_on_pool && !load->flight.is_disowned) {
         change.shard->loads++;
         change.shard->load_failures++;
     }
     put_off_refresh(&change, load);
     end_load_locked(&change, load, CREEL_CANCELLED);
-    creel_change_end(&change);
+    creel_change_unlock_and_dispose(&change);
 }

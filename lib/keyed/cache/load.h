@@ -17,13 +17,14 @@ typedef struct creel_cache_load {
 
     /* Guarded by the key's shard. */
     bool has_waiters;
-    int64_t overdue_at; /* CREEL_NEVER if there is no limit, or it has not started */
+    const struct creel_thread *runner; /* NULL while it waits for the pool */
+    int64_t overdue_at;                /* CREEL_NEVER if there is no limit, or it has not started */
 
     /* For a refresh on the pool. The cache's `loads_mutex` guards all but the last, which is the task's. */
     struct {
         creel_link link;
         creel_future *future; /* NULL until it has been submitted */
-        bool is_dropped, has_run;
+        bool is_superseded, is_dropped, has_run;
     } task;
 
     creel_cache_entry record;
@@ -39,21 +40,22 @@ static CREEL_INLINE creel_cache_load *creel_change_find_load(const creel_cache_c
 {
     if (CREEL_LIKELY(creel_link_is_empty(&change->shard->load_list)))
         return NULL;
-    const creel_cache_entry *record = creel_cache_table_find(&change->shard->loading, &change->probe);
+    const creel_cache_entry *record =
+        creel_cache_table_find(&change->shard->loading, &change->cache->secret, change->probe);
     return record ? creel_cache_load_of(record) : NULL;
 }
 
 /* With its shard locked: nobody joins the load from now on, and its value is not stored. */
-void creel_cache_disown(creel_cache_shard *shard, creel_cache_load *load);
-/* The same for every load. The change holds every shard. */
-void creel_change_disown_all(const creel_cache_change *change);
+void creel_change_disown_load(creel_cache_change *change, creel_cache_shard *shard, creel_cache_load *load);
+/* The same for every load, or for those that wait for the pool. The change holds every shard. */
+void creel_change_disown_all(creel_cache_change *change, bool only_waiting);
 
 /* The same for the load of the change's key, if it has one. */
-static CREEL_INLINE void creel_change_disown(const creel_cache_change *change)
+static CREEL_INLINE void creel_change_disown(creel_cache_change *change)
 {
     creel_cache_load *load = creel_change_find_load(change);
     if (load)
-        creel_cache_disown(change->shard, load);
+        creel_change_disown_load(change, change->shard, load);
 }
 
 /* Records a load of the change's key, which has none, in a new block; or returns NULL. */
@@ -62,8 +64,12 @@ creel_cache_load *creel_change_add_load(creel_cache_change *change, creel_load_f
 /* Counts the load, and starts its time limit. */
 void creel_change_start_load(creel_cache_change *change, creel_cache_load *load);
 
+/* Cancels a list of refreshes. It unlocks `loads_mutex` for each. */
+void creel_cache_cancel_locked(creel_cache *cache, const creel_link *refreshes);
+
 /* The rest need no lock held. */
 
+void creel_cache_cancel_superseded(creel_cache *cache);
 /* Calls the load's function. */
 creel_status creel_cache_call_loader(creel_flight *flight);
 /* Ends a load whose function gave `status`: stores its value if it may, and serves its waiters and the

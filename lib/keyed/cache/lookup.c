@@ -19,6 +19,7 @@ static CREEL_INLINE creel_status read_cached_value(const creel_cache *cache, con
 static CREEL_INLINE void count_lookup(const creel_cache *cache, creel_cache_shard *shard,
                                       creel_cache_entry *entry, uint32_t hash)
 {
+    CREEL_ASSERT_HELD(&shard->mutex);
     if (entry) {
         shard->hits++;
         creel_cache_order_touch(&shard->order, cache->options.policy, entry);
@@ -36,7 +37,7 @@ static CREEL_INLINE bool is_far_from_deadlines(const creel_cache *cache, const c
     const creel_cache_shape *shape = &cache->shape;
     if (cache->options.now || shape->idle)
         return false;
-    const int64_t coarse = creel_now_coarse();
+    const int64_t coarse = creel_boot_time_coarse();
     const int64_t latest = coarse + CREEL_COARSE_LAG;
     if (entry && wants_fresh && latest >= *creel_cache_entry_stale_at(shape, entry))
         return false;
@@ -53,7 +54,7 @@ static CREEL_NOINLINE void unlock_and_expire(creel_cache *cache, creel_cache_sha
     change.has_time = true;
     if (expired)
         creel_change_remove(&change, shard, expired, CREEL_EXPIRED);
-    creel_change_commit(&change);
+    creel_change_unlock_and_expire(&change);
 }
 
 /* The rest of a look-up that needs the exact time. */
@@ -83,14 +84,14 @@ static CREEL_NOINLINE creel_status look_up_in_time(creel_cache *cache, creel_cac
     return status;
 }
 
-static CREEL_INLINE creel_status look_up(creel_cache *cache, creel_cache_probe *probe, void *value,
+static CREEL_INLINE creel_status look_up(creel_cache *cache, const creel_cache_probe *probe, void *value,
                                          enum lookup_purpose purpose)
 {
-    creel_cache_shard *shard = creel_cache_lock_key(cache, probe);
+    creel_cache_shard *shard = creel_cache_lock_zone(cache, probe->hash);
     creel_table *table = creel_cache_table_of(shard, probe->hash);
     if (creel_cache_wants_prefetch(shard))
         creel_cache_table_prefetch(table, probe->hash);
-    creel_cache_entry *entry = creel_cache_table_find(table, probe);
+    creel_cache_entry *entry = creel_cache_table_find(table, &cache->secret, *probe);
     const int64_t due = (int64_t)creel_gauge_read(&cache->due);
     const bool wants_fresh = purpose == TO_GET_FRESH && cache->shape.stale_at;
     if ((due != CREEL_NEVER || wants_fresh) && !is_far_from_deadlines(cache, entry, due, wants_fresh))
@@ -109,7 +110,7 @@ static CREEL_INLINE creel_status check_and_look_up(creel_cache *cache, creel_key
         creel_check_keyed_call(cache, key, cache && (!value || creel_type_is_readable(&cache->type)));
     if (status != CREEL_OK)
         return status;
-    creel_cache_probe probe = creel_cache_probe_for(&cache->secret, key);
+    const creel_cache_probe probe = creel_cache_probe_for(&cache->secret, key);
     return look_up(cache, &probe, value, purpose);
 }
 
@@ -175,19 +176,17 @@ static bool await_load(creel_cache_change *change, creel_cache_load *load, creel
     return is_answered;
 }
 
-/* The key's running load, unless it is overdue, or is on the pool where a miss might wait behind other tasks.
- */
+/* The key's running load, unless it is overdue, or is on a pool that is the parent process's or where a miss
+ * might wait behind other tasks. */
 static creel_cache_load *find_current_load(creel_cache_change *change, bool is_miss)
 {
     creel_cache_load *load = creel_change_find_load(change);
     if (!load)
         return NULL;
-    const bool is_overdue = creel_change_has_reached(change, load->overdue_at);
-    if (!is_overdue && !(is_miss && load->is_on_pool))
+    const bool is_out_of_reach = load->is_on_pool && (is_miss || !creel_cache_has_pool(change->cache));
+    if (!is_out_of_reach && !creel_change_has_reached(change, load->overdue_at))
         return load;
-    if (is_overdue && load->is_on_pool) /* or one key whose source hangs would take every worker in turn */
-        creel_cache_stop_refresh(load);
-    creel_cache_disown(change->shard, load);
+    creel_change_disown_load(change, change->shard, load);
     return NULL;
 }
 
@@ -200,7 +199,7 @@ static CREEL_NOINLINE creel_status load_or_wait(creel_cache *cache, creel_cache_
         creel_change_begin(&change, cache, probe);
         const creel_cache_entry *entry = creel_change_find(&change);
         if (change.deferred.leaving.first) { /* it had expired, and on_remove must run unlocked */
-            creel_change_commit(&change);
+            creel_change_unlock_and_expire(&change);
             continue;
         }
         creel_cache_load *running = find_current_load(&change, !entry);
@@ -212,7 +211,7 @@ static CREEL_NOINLINE creel_status load_or_wait(creel_cache *cache, creel_cache_
         const bool needs_refresh =
             entry && !running && cache->shape.stale_at &&
             creel_change_has_reached(&change, *creel_cache_entry_stale_at(&cache->shape, entry));
-        if (entry && (!needs_refresh || cache->options.pool))
+        if (entry && (!needs_refresh || creel_cache_has_pool(cache)))
             return serve_entry(&change, entry, value, needs_refresh);
         creel_cache_load *load = creel_change_add_load(&change, function, ctx, needs_refresh);
         if (load)
@@ -232,7 +231,7 @@ creel_status creel_cache_get_or_load(creel_cache *cache, creel_key key, void *va
                                                      creel_type_is_readable(&cache->type));
     if (status != CREEL_OK)
         return status;
-    creel_cache_probe probe = creel_cache_probe_for(&cache->secret, key);
+    const creel_cache_probe probe = creel_cache_probe_for(&cache->secret, key);
     status = look_up(cache, &probe, value, TO_GET_FRESH);
     return status == CREEL_NOT_FOUND ? load_or_wait(cache, probe, value, load, ctx, creel_deadline(timeout))
                                      : status;

@@ -27,18 +27,20 @@ creel_status creel_cache_pop(creel_cache *cache, creel_key key, void *value)
             creel_move(value, creel_cache_entry_value(&cache->shape, entry), cache->type.size);
         creel_change_remove(&change, change.shard, entry, value ? CREEL_FATE_MOVED : CREEL_FATE_DROPPED);
     }
-    creel_change_commit(&change);
+    creel_change_unlock_and_expire(&change);
     return found ? CREEL_OK : CREEL_NOT_FOUND;
 }
 
-/* An update function runs once, so its store cannot start over. If the store might need room from other
- * shards, the change takes the gate first. Returns the key's live entry. */
+/* An update function runs once, so the key must not change while its store looks for room. If the store might
+ * need room from other shards, the change takes the gate first. Returns the key's live entry. */
 static creel_cache_entry *prepare_update(creel_cache_change *change, creel_cache_entry *old)
 {
-    if ((change->shard->layout & CREEL_LAYOUT_MASK) == 0 || (old && !change->cache->shape.weight))
+    if (change->shard->shard_mask == 0 || (old && !change->cache->shape.weight))
         return old;
     creel_change_unlock(change);
-    creel_change_lock_with_gate(change);
+    creel_mutex_lock(&change->cache->gate);
+    change->has_gate = true;
+    creel_change_lock(change);
     return creel_change_find(change);
 }
 
@@ -46,14 +48,15 @@ static creel_status store_update(creel_cache_change *change, creel_cache_entry *
                                  const creel_timeout *given_ttl)
 {
     const creel_cache *cache = change->cache;
-    creel_timeout ttl = given_ttl ? *given_ttl : cache->ttl;
+    creel_timeout ttl = given_ttl ? creel_cache_own_ttl(cache, *given_ttl) : cache->ttl;
     if (old && !given_ttl)
         ttl = creel_until(creel_cache_entry_ttl_end(&cache->shape, old));
     const void *outer = creel_guard_enter(cache); /* for `weigh` */
     creel_cache_entry *entry = creel_cache_entry_new(cache, change->probe.key, next, ttl);
     creel_guard_leave(outer);
     creel_status status;
-    creel_change_store(change, entry, ttl, old, &status);
+    while (!creel_change_store(change, entry, ttl, old, &status))
+        continue;
     if (status != CREEL_OK)
         creel_cache_entry_free(&cache->shape, entry);
     return status;
@@ -79,7 +82,7 @@ static creel_status update_cached(creel_cache *cache, creel_key key, creel_updat
         status = store_update(&change, old, next, ttl);
     else if (action == CREEL_REMOVE && old)
         creel_change_remove(&change, change.shard, old, CREEL_REMOVED);
-    creel_change_commit(&change);
+    creel_change_unlock_and_expire(&change);
     if (action == CREEL_STORE && status != CREEL_OK)
         creel_cache_drop(cache, next);
     return status;
@@ -119,8 +122,9 @@ static creel_cache_entry *add_timer(creel_cache_change *change, creel_cache_entr
     relink(&old->link, &entry->link);
     if (shape->idle)
         relink(&creel_cache_entry_idle(shape, old)->link, &creel_cache_entry_idle(shape, entry)->link);
-    const creel_place place = creel_cache_table_locate(creel_cache_table_of(change->shard, old->hash), old);
-    *(creel_cache_entry **)place.slot = entry;
+    creel_table *table = creel_cache_table_of(change->shard, old->hash);
+    creel_cache_table_remove(table, &change->cache->secret, old);
+    creel_cache_table_insert(table, &change->cache->secret, entry);
     old->fate = CREEL_FATE_MOVED;
     creel_cache_chain_append(&change->deferred.leaving, old);
     return entry;
@@ -155,8 +159,8 @@ creel_status creel_cache_set_ttl(creel_cache *cache, creel_key key, creel_timeou
     creel_status status = begin_on_key(&change, cache, key, true, &entry);
     if (status != CREEL_OK)
         return status;
-    status = entry ? set_entry_ttl(&change, entry, ttl) : CREEL_NOT_FOUND;
-    creel_change_commit(&change);
+    status = entry ? set_entry_ttl(&change, entry, creel_cache_own_ttl(cache, ttl)) : CREEL_NOT_FOUND;
+    creel_change_unlock_and_expire(&change);
     return status;
 }
 
@@ -179,6 +183,6 @@ creel_status creel_cache_get_ttl(creel_cache *cache, creel_key key, int64_t *lef
     const bool found = entry != NULL;
     if (found)
         *left_ns = time_left(&change, creel_cache_entry_ttl_end(&cache->shape, entry));
-    creel_change_commit(&change);
+    creel_change_unlock_and_expire(&change);
     return found ? CREEL_OK : CREEL_NOT_FOUND;
 }

@@ -11,7 +11,7 @@ static CREEL_NOINLINE creel_status put_as_change(creel_cache *cache, creel_cache
     creel_cache_change change;
     creel_change_init(&change, cache);
     change.probe = *probe;
-    change.shard = shard ? shard : creel_cache_lock_key(cache, &change.probe);
+    change.shard = shard ? shard : creel_cache_lock_zone(cache, probe->hash);
     creel_status status;
     for (;;) {
         creel_cache_entry *old = creel_change_find(&change);
@@ -21,38 +21,33 @@ static CREEL_NOINLINE creel_status put_as_change(creel_cache *cache, creel_cache
     }
     if (may_replace || status == CREEL_OK)
         creel_change_disown(&change);
-    creel_change_commit(&change);
+    creel_change_unlock_and_expire(&change);
     if (status != CREEL_OK)
         creel_cache_entry_free(&cache->shape, entry);
     return status;
 }
 
-/* Whether the shard may evict for a new key, by the rules of store.c, with nothing else to do. If so,
+/* Whether the shard may evict for a new key, with nothing else to do. If so,
  * `*expires` is when `ttl` ends, and such a timer can join the queue. */
 static CREEL_INLINE bool may_take_victims_place(creel_cache *cache, creel_cache_shard *shard,
                                                 const creel_cache_probe *probe, creel_timeout ttl,
                                                 int64_t *expires)
 {
-    const uint64_t revision = creel_gauge_read(&cache->due_revision);
-    const int64_t due = (int64_t)creel_gauge_read(&cache->due);
-    if (creel_gauge_read(&cache->room) > 0)
-        return false;
     creel_table *table = creel_cache_table_of(shard, probe->hash);
-    if (shard->order.count <= shard->fewest || !creel_link_is_empty(&shard->load_list) ||
-        creel_cache_table_find(table, probe) || table->state == CREEL_TABLE_CROWDED ||
+    if (creel_gauge_read(&cache->room) > 0 || !creel_link_is_empty(&shard->load_list) ||
+        creel_cache_table_find(table, &cache->secret, *probe) || creel_table_is_crowded(table) ||
         (shard->table_mask > 0 && table->count == table->limit))
         return false;
+    creel_cache_change change = {.cache = cache, .shard = shard};
     *expires = CREEL_NEVER;
-    if (ttl.ns != CREEL_NEVER || due != CREEL_NEVER) {
-        const int64_t now = creel_cache_now_locked(cache);
-        *expires = creel_timeout_end(ttl, now);
-        if (now >= due || now >= *expires ||
-            (ttl.ns != CREEL_NEVER && !(creel_cache_may_queue(cache, now, *expires) &&
-                                        creel_cache_timers_is_in_order(&shard->timers, *expires))))
+    if (ttl.ns != CREEL_NEVER) {
+        *expires = creel_timeout_end(ttl, creel_change_now(&change));
+        if (change.now >= *expires || !creel_cache_may_queue(cache, change.now, *expires) ||
+            !creel_cache_timers_is_in_order(&shard->timers, *expires))
             return false;
     }
-    /* This comes after the clock is read, so that `due` still held at that time. */
-    return creel_gauge_read(&cache->due_revision) == revision;
+    uint64_t room;
+    return creel_change_find_room(&change, 1, &room) == CREEL_ROOM_IS_HERE;
 }
 
 /* Evicts an entry for the new one, and unlocks. False, with the lock still held, for lack of memory. */
@@ -70,20 +65,15 @@ static CREEL_INLINE bool take_victims_place(creel_cache *cache, creel_cache_shar
     if (!entry)
         return false;
 
-    const bool was_in_main = victim->is_in_main;
-    if (cache->options.policy == CREEL_ADAPTIVE)
-        creel_ghosts_add(&shard->order.ghosts, victim->hash, was_in_main, shard->order.count);
     creel_cache_order_remove(&shard->order, victim, 1);
-    creel_cache_shard_detach(cache, shard, victim);
-    creel_cache_prefetch_eviction(shard, was_in_main);
-    shard->evictions++;
+    creel_cache_detach_victim(cache, shard, victim);
 
     creel_cache_entry_init(entry, probe->key, has_timer);
     entry->hash = probe->hash;
     creel_move(creel_cache_entry_part(entry, shape->value[has_timer]), value, cache->type.size);
     if (has_timer)
         creel_cache_entry_timer(shape, entry)->expires = expires;
-    creel_cache_shard_attach(cache, shard, entry, true); /* the next put acts on a crowded table */
+    creel_cache_shard_attach(cache, shard, entry, true);
     creel_cache_enqueue(cache, &shard->order, entry, NULL, 1);
     creel_mutex_unlock(&shard->mutex);
 
@@ -101,11 +91,11 @@ static creel_status put_or_add(creel_cache *cache, creel_key key, const void *va
         creel_check_keyed_call(cache, key, cache && creel_item_is_given(&cache->type, value));
     if (status != CREEL_OK)
         return status;
-    creel_cache_probe probe = creel_cache_probe_for(&cache->secret, key);
+    const creel_cache_probe probe = creel_cache_probe_for(&cache->secret, key);
     creel_cache_shard *shard = NULL;
     if ((cache->shape.weight | cache->shape.stale_at | cache->shape.idle) == 0) {
         int64_t expires;
-        shard = creel_cache_lock_key(cache, &probe);
+        shard = creel_cache_lock_zone(cache, probe.hash);
         if (may_take_victims_place(cache, shard, &probe, *ttl, &expires) &&
             take_victims_place(cache, shard, &probe, value, expires))
             return CREEL_OK;
@@ -121,6 +111,8 @@ creel_status creel_cache_put(creel_cache *cache, creel_key key, const void *valu
 
 creel_status creel_cache_put_ttl(creel_cache *cache, creel_key key, const void *value, creel_timeout ttl)
 {
+    if (cache)
+        ttl = creel_cache_own_ttl(cache, ttl);
     return put_or_add(cache, key, value, &ttl, true);
 }
 
@@ -131,5 +123,7 @@ creel_status creel_cache_add(creel_cache *cache, creel_key key, const void *valu
 
 creel_status creel_cache_add_ttl(creel_cache *cache, creel_key key, const void *value, creel_timeout ttl)
 {
+    if (cache)
+        ttl = creel_cache_own_ttl(cache, ttl);
     return put_or_add(cache, key, value, &ttl, false);
 }

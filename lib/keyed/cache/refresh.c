@@ -68,20 +68,12 @@ void creel_cache_submit_refresh(creel_cache_load *load)
     }
     creel_mutex_lock(&cache->loads_mutex);
     load->task.future = future;
-    creel_link_append(&cache->refreshes, &load->task.link);
+    const bool is_superseded = load->task.is_superseded;
+    creel_link_append(is_superseded ? &cache->superseded : &cache->refreshes, &load->task.link);
     cache->refresh_count++;
     unlock_and_free_if_over(load);
-}
-
-/* The task cannot end without the shard's lock, so its future lasts. Cancelling a task that has started calls
- * nothing back. */
-void creel_cache_stop_refresh(creel_cache_load *load)
-{
-    creel_mutex_lock(&load->cache->loads_mutex);
-    creel_future *future = load->task.future;
-    creel_mutex_unlock(&load->cache->loads_mutex);
-    if (future)
-        creel_future_cancel(future);
+    if (is_superseded)
+        creel_cache_cancel_superseded(cache);
 }
 
 void creel_cache_end_refreshes(creel_cache *cache)
@@ -90,19 +82,9 @@ void creel_cache_end_refreshes(creel_cache *cache)
     creel_mutex_lock(&cache->loads_mutex);
     cache->is_closing = true;
     while (cache->refresh_count > 0) {
-        if (creel_link_is_empty(&cache->refreshes)) {
+        if (creel_link_is_empty(&cache->refreshes))
             creel_waitq_wait(&cache->destroyer, &cache->loads_mutex, &(creel_waiter){0}, CREEL_NEVER, NULL);
-            continue;
-        }
-        /* The newest go first, so that no worker that a cancellation frees starts another. */
-        creel_cache_load *load = CREEL_CONTAINER_OF(cache->refreshes.previous, creel_cache_load, task.link);
-        creel_link_remove(&load->task.link);
-        creel_link_init(&load->task.link);
-        creel_future *future = creel_future_retain(load->task.future);
-        creel_mutex_unlock(&cache->loads_mutex);
-        creel_future_cancel(future);
-        creel_future_release(future);
-        creel_mutex_lock(&cache->loads_mutex);
+        creel_cache_cancel_locked(cache, &cache->refreshes);
     }
     creel_mutex_unlock(&cache->loads_mutex);
     creel_cancel_restore(state);

@@ -4,8 +4,11 @@
 
 #include "keyed/cache/load.h"
 
-/* With its shard locked: sets the stop event of a refresh that has started and is not disowned. */
-void creel_cache_stop_refresh(creel_cache_load *load);
+/* A forked child has none of the pool's workers, so there the cache acts as if it had no pool. */
+static inline bool creel_cache_has_pool(const creel_cache *cache)
+{
+    return cache->options.pool && cache->forks == creel_forks;
+}
 
 /* These two need no lock held. */
 

@@ -1,8 +1,9 @@
 #include "keyed/cache/shard.h"
 
-void creel_cache_shard_init(creel_cache_shard *shard, unsigned index)
+void creel_cache_shard_init(creel_cache_shard *shard, unsigned index, unsigned count)
 {
-    *shard = (creel_cache_shard){.layout = CREEL_LAYOUT_CLOSED, .due = CREEL_NEVER, .index = (uint8_t)index};
+    *shard =
+        (creel_cache_shard){.index = (uint8_t)index, .shard_mask = (uint8_t)(count - 1), .due = CREEL_NEVER};
     shard->tables = &shard->table;
     creel_mutex_init(&shard->mutex);
     creel_cache_order_reset(&shard->order);
@@ -10,43 +11,36 @@ void creel_cache_shard_init(creel_cache_shard *shard, unsigned index)
     creel_link_init(&shard->load_list);
 }
 
-void creel_cache_shard_destroy(creel_cache_shard *shard)
+void creel_cache_shard_free_storage(creel_cache_shard *shard)
 {
     creel_table_free(&shard->table);
     creel_table_free(&shard->loading);
-    if (shard->tables != &shard->table)
-        creel_free(shard->tables);
+    shard->table = shard->loading = (creel_table){0};
     creel_cache_order_reset(&shard->order);
     creel_heap_free(&shard->timers.heap);
+    creel_cache_timers_init(&shard->timers);
+}
+
+void creel_cache_shard_destroy(creel_cache_shard *shard)
+{
+    creel_cache_shard_free_storage(shard);
+    if (shard->tables != &shard->table)
+        creel_free(shard->tables);
     creel_mutex_destroy(&shard->mutex);
 }
 
-/* Only the holder of the gate closes a shard or changes the layout. */
-void creel_cache_await_layout(creel_cache *cache, creel_cache_shard *shard)
+void creel_cache_unlock_closed(creel_cache *cache, creel_cache_shard *shard)
 {
     creel_mutex_unlock(&shard->mutex);
     creel_mutex_lock(&cache->gate);
     creel_mutex_unlock(&cache->gate);
 }
 
-unsigned creel_cache_lock_shards(creel_cache *cache)
-{
-    const unsigned count = creel_cache_shard_count(cache);
-    for (unsigned i = 0; i < count; i++)
-        creel_mutex_lock_with(&creel_cache_shard_at(cache, i)->mutex, CREEL_POLL);
-    return count;
-}
-
-void creel_cache_unlock_shards(creel_cache *cache, unsigned count)
-{
-    for (unsigned i = 0; i < count; i++)
-        creel_mutex_unlock(&creel_cache_shard_at(cache, i)->mutex);
-}
-
 int64_t creel_cache_now_locked(const creel_cache *cache)
 {
+    CREEL_ASSERT(!creel_holds_no_mutex());
     if (!cache->options.now)
-        return creel_now();
+        return creel_boot_time();
     const void *outer = creel_guard_enter(cache);
     const int64_t now = cache->options.now(cache->options.ctx);
     creel_guard_leave(outer);
@@ -56,21 +50,20 @@ int64_t creel_cache_now_locked(const creel_cache *cache)
 void creel_cache_publish_due(creel_cache *cache, creel_cache_shard *shard, int64_t due)
 {
     shard->due = due;
-    if (!cache->directory) {
+    if (!cache->dues) {
         creel_gauge_write(&cache->due, (uint64_t)due);
         return;
     }
-    int64_t *dues = cache->directory->due;
+    int64_t *dues = cache->dues;
     unsigned soonest = 0;
     creel_mutex_lock(&cache->due_mutex);
     dues[shard->index] = due;
-    for (unsigned i = 1; i < CREEL_CACHE_ZONES; i++)
+    for (unsigned i = 1; i <= shard->shard_mask; i++)
         soonest = dues[i] < dues[soonest] ? i : soonest;
     const uint64_t revision = creel_gauge_read(&cache->due_revision);
-    if ((int64_t)creel_gauge_read(&cache->due) != dues[soonest] ||
-        (revision & CREEL_LAYOUT_MASK) != soonest) {
+    if ((int64_t)creel_gauge_read(&cache->due) != dues[soonest] || revision % CREEL_CACHE_ZONES != soonest) {
         creel_gauge_write(&cache->due, (uint64_t)dues[soonest]);
-        creel_gauge_write(&cache->due_revision, (revision | CREEL_LAYOUT_MASK) + 1 + soonest);
+        creel_gauge_write(&cache->due_revision, (revision | (CREEL_CACHE_ZONES - 1)) + 1 + soonest);
     }
     creel_mutex_unlock(&cache->due_mutex);
 }

@@ -13,8 +13,8 @@ static struct cache_extent measure_cache(const creel_cache_change *change)
 {
     struct cache_extent extent = {0};
     for (unsigned i = 0; i < change->locked; i++) {
-        extent.count += creel_cache_shard_at(change->cache, i)->order.count;
-        extent.key_room += creel_cache_shard_at(change->cache, i)->key_room;
+        extent.count += change->cache->shards[i].order.count;
+        extent.key_room += change->cache->shards[i].key_room;
     }
     return extent;
 }
@@ -39,11 +39,11 @@ static creel_status copy_cache_entry(const creel_cache *cache, const creel_cache
                                   creel_cache_entry_value(&cache->shape, entry));
 }
 
-static creel_status copy_in_any_order(const creel_cache *cache, const creel_cache_shard *shard,
+static creel_status copy_in_any_order(const creel_cache *cache, const creel_table *table,
                                       creel_snapshot *snapshot)
 {
     creel_status status = CREEL_OK;
-    creel_scan scan = creel_table_scan(&shard->table, CREEL_CACHE_SLOT);
+    creel_scan scan = creel_table_scan(table, CREEL_CACHE_SLOT);
     creel_cache_entry *entries[CREEL_CACHE_BATCH];
     for (size_t count; status == CREEL_OK && (count = creel_cache_table_gather(&scan, entries)) > 0;)
         for (size_t i = 0; i < count && status == CREEL_OK; i++)
@@ -143,8 +143,7 @@ static void join_stretches(struct lru_stretches *lru, creel_snapshot *snapshot)
     put_in_list_order(lru, block->values, snapshot->count, block->type.size);
 }
 
-/* Ends the change. */
-static creel_status fill_cache_snapshot(creel_cache_change *change, creel_snapshot *snapshot)
+static creel_status fill_snapshot_and_unlock(creel_cache_change *change, creel_snapshot *snapshot)
 {
     creel_cache *cache = change->cache;
     struct lru_stretches *lru = cache->first.table_mask > 0 ? cut_lru_list(cache) : NULL;
@@ -152,9 +151,10 @@ static creel_status fill_cache_snapshot(creel_cache_change *change, creel_snapsh
     if (cache->options.policy == CREEL_LRU)
         status = lru ? copy_stretches(cache, lru, snapshot) : copy_oldest_first(cache, snapshot);
     else
-        for (unsigned i = 0; i < change->locked && status == CREEL_OK; i++)
-            status = copy_in_any_order(cache, creel_cache_shard_at(cache, i), snapshot);
-    creel_change_end(change);
+        for (unsigned i = 0; i < change->locked; i++)
+            for (unsigned t = 0; t <= cache->shards[i].table_mask && status == CREEL_OK; t++)
+                status = copy_in_any_order(cache, &cache->shards[i].tables[t], snapshot);
+    creel_change_unlock_and_dispose(change);
     if (lru && status == CREEL_OK)
         join_stretches(lru, snapshot);
     creel_free(lru);
@@ -174,9 +174,9 @@ creel_status creel_cache_snapshot(creel_cache *cache, creel_snapshot **snapshot)
     creel_snapshot *built = early && extent.count <= room.count && extent.key_room <= room.key_room
                                 ? early
                                 : creel_snapshot_new_keyed(&cache->type, extent.count, extent.key_room);
-    status = built ? fill_cache_snapshot(&change, built) : CREEL_NO_MEMORY;
+    status = built ? fill_snapshot_and_unlock(&change, built) : CREEL_NO_MEMORY;
     if (!built)
-        creel_change_end(&change);
+        creel_change_unlock_and_dispose(&change);
     if (early != built)
         creel_snapshot_destroy(early);
     return creel_snapshot_finish(built, status, snapshot);

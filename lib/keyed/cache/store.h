@@ -1,4 +1,13 @@
-/* Storing an entry, and evicting others to make room for it. */
+/* Storing an entry, and evicting others to make room for it.
+ *
+ * The capacity is exact, and an expired entry in any shard goes before a live one. A put usually keeps both
+ * rules with only its own shard locked; creel_change_find_room says when it can. Otherwise it goes to the
+ * shard that is due, or locks them all.
+ *
+ * One order for the whole cache would evict from all shards at the same rate. So evictions go in *rounds*. In
+ * each, a shard may evict half as many entries as it has. Its puts then take from the *donors*, the shards
+ * that have evicted under a quarter of theirs, and the round ends when there are none. Shards whose keys miss
+ * equally often never give, and one that holds entries nobody asks for gives them up to the others. */
 #ifndef CREEL_LIB_KEYED_CACHE_STORE_H
 #define CREEL_LIB_KEYED_CACHE_STORE_H
 
@@ -29,11 +38,56 @@ static CREEL_INLINE creel_cache_entry *creel_cache_next_victim(const creel_cache
                                               : creel_cache_order_search(&shard->order, &cache->shape);
 }
 
-/* In a large cache each eviction would wait for memory three times. Removing the last victim fetched the
- * entry behind it, so this starts on what that entry's eviction needs. */
-static CREEL_INLINE void creel_cache_prefetch_eviction(const creel_cache_shard *shard, bool from_main)
+/* Whether the shard has evicted less than one in `parts` of its entries in this round. */
+static CREEL_INLINE bool creel_cache_has_evicted_under(const creel_cache_shard *shard, unsigned parts)
 {
-    const creel_link *queue = from_main ? &shard->order.main : &shard->order.small;
+    return (shard->evictions - shard->round_start) * parts < shard->order.count;
+}
+
+enum { CREEL_QUOTA_PARTS = 2, CREEL_DONOR_PARTS = 4 };
+
+typedef enum creel_room_source {
+    CREEL_ROOM_IS_FREE,
+    CREEL_ROOM_IS_HERE, /* the shard may evict */
+    CREEL_ROOM_IS_DUE,  /* an entry may have expired */
+    CREEL_ROOM_IS_ELSEWHERE,
+    CREEL_ROOM_HAS_CHANGED /* ask again */
+} creel_room_source;
+
+/* The one rule for a put that holds only its own shard. `*room` is what was free. */
+static CREEL_INLINE creel_room_source creel_change_find_room(creel_cache_change *change, size_t needed,
+                                                             uint64_t *room)
+{
+    creel_cache *cache = change->cache;
+    CREEL_ASSERT_HELD(&change->shard->mutex);
+    const uint64_t revision = creel_gauge_read(&cache->due_revision);
+    const int64_t due = (int64_t)creel_gauge_read(&cache->due);
+    *room = creel_gauge_read(&cache->room);
+    if (*room >= needed)
+        return CREEL_ROOM_IS_FREE;
+    if (creel_change_has_reached(change, due))
+        return CREEL_ROOM_IS_DUE;
+    /* A put lowers `due` before it takes room. So if the revision is unchanged, even after the clock was
+     * read, `due` covers every entry that has taken room, and none of them has expired. */
+    if (creel_gauge_read(&cache->due_revision) != revision)
+        return CREEL_ROOM_HAS_CHANGED;
+    return change->shard->shard_mask == 0 || creel_cache_has_evicted_under(change->shard, CREEL_QUOTA_PARTS)
+               ? CREEL_ROOM_IS_HERE
+               : CREEL_ROOM_IS_ELSEWHERE;
+}
+
+/* Counts and detaches a victim that has been taken out of its order. */
+static CREEL_INLINE void creel_cache_detach_victim(const creel_cache *cache, creel_cache_shard *shard,
+                                                   creel_cache_entry *victim)
+{
+    const creel_link *queue = victim->is_in_main ? &shard->order.main : &shard->order.small;
+    if (cache->options.policy == CREEL_ADAPTIVE)
+        creel_ghosts_add(&shard->order.ghosts, victim->hash, victim->is_in_main, shard->order.count + 1);
+    shard->evictions++;
+    creel_cache_shard_detach(cache, shard, victim);
+
+    /* In a large cache each eviction would wait for memory three times. Removing this victim fetched the
+     * entry behind it, so start on what that entry's eviction needs. */
     if (!creel_cache_wants_prefetch(shard) || creel_link_is_empty(queue))
         return;
     const creel_cache_entry *next = creel_cache_entry_at(queue->next);
@@ -70,8 +124,7 @@ static CREEL_INLINE bool creel_cache_may_queue(const creel_cache *cache, int64_t
  * After a failure `old` is gone too, and `entry` is still the caller's.
  *
  * True with the outcome in `*status`. False if it had to unlock to find room: it has then stored nothing and
- * holds the key's shard again, and the caller starts over. That never happens to a change that has the gate.
- */
+ * holds the key's shard again, and the caller starts over. If the change had the gate, `old` is as it was. */
 bool creel_change_store(creel_cache_change *change, creel_cache_entry *entry, creel_timeout ttl,
                         creel_cache_entry *old, creel_status *status);
 
@@ -79,8 +132,8 @@ bool creel_change_store(creel_cache_change *change, creel_cache_entry *entry, cr
  * in the heap if it may need one. False for lack of memory. */
 bool creel_change_reserve_timer(creel_cache_change *change, int64_t expires, bool *may_queue);
 
-/* The change holds every shard for these. Evicts up to `count` entries. */
-void creel_change_evict(creel_cache_change *change, size_t count);
+/* The change holds every shard for these. Evicts one entry, which there must be. */
+void creel_change_evict(creel_cache_change *change);
 /* Removes expired entries and then live ones, until `change->freed` is at least `weight`. */
 void creel_change_make_room(creel_cache_change *change, size_t weight);
 

@@ -1,55 +1,42 @@
 #include "keyed/cache/table.h"
 
-/* In a smaller table, a probe leaves an overfilled part before it is long enough to count as crowded. */
-enum { LEAST_SPREAD_GROUPS = 1024 };
-
-uint32_t creel_cache_harden(const creel_secret *secret, creel_key key, uint32_t hash)
+uint64_t creel_cache_salted_hash(const creel_secret *secret, unsigned salt, creel_key key)
 {
-    return (uint32_t)creel_hash_strong(secret, key.data, key.size) * CREEL_CACHE_ZONES +
-           creel_cache_zone(hash);
+    return creel_hash_strong(secret, salt, key.data, key.size);
 }
 
-uint64_t creel_cache_slot_hash(const void *slot, const void *ctx)
+creel_cache_entry *creel_cache_table_search(creel_table *table, creel_key key, uint64_t hash)
 {
-    (void)ctx;
-    return creel_cache_table_hash(creel_cache_slot_entry(slot)->hash);
-}
-
-creel_cache_entry *creel_cache_table_search(creel_table *table, creel_key key, uint32_t hash)
-{
-    const creel_place place = creel_table_search(table, CREEL_CACHE_SLOT, creel_cache_table_hash(hash),
-                                                 creel_cache_slot_has_key, &key);
+    const creel_place place =
+        creel_table_search(table, CREEL_CACHE_SLOT, hash, creel_cache_slot_has_key, &key);
     return place.slot ? creel_cache_slot_entry(place.slot) : NULL;
 }
 
-void creel_cache_table_fit(creel_table *table)
+struct cache_hasher {
+    const creel_secret *secret;
+    unsigned salt;
+};
+
+static uint64_t hash_cache_slot(const void *slot, const void *ctx)
 {
-    if (table->count == 0)
-        creel_table_shrink(table, CREEL_CACHE_SLOT, creel_cache_slot_hash, NULL);
-    else
-        creel_table_grow(table, CREEL_CACHE_SLOT, 0, creel_cache_slot_hash, NULL);
+    const struct cache_hasher *hasher = ctx;
+    return creel_cache_table_hash(hasher->secret, hasher->salt,
+                                  creel_cache_probe_of(creel_cache_slot_entry(slot)));
 }
 
-/* Removing entries in the order of a walk leaves the rest in one part of the table, which new keys then
- * overfill. More room cures that, where a change to SipHash would hold up the whole cache. The table then
- * keeps its size until its count has halved, so chosen keys cannot make it grow and shrink by turns. */
-bool creel_cache_table_spread(creel_table *table)
+bool creel_cache_table_rebuild(creel_table *table, const creel_secret *secret, size_t extra)
 {
-    if (table->group_count < LEAST_SPREAD_GROUPS || table->count <= table->limit / 2)
-        return false;
-    table->state = CREEL_TABLE_SOUND;
-    if (!creel_table_grow(table, CREEL_CACHE_SLOT, table->count, creel_cache_slot_hash, NULL))
-        return false;
-    table->failed_shrinks = 1;
-    return table->state == CREEL_TABLE_SOUND;
+    if (creel_table_is_crowded(table))
+        creel_table_rehash(table, CREEL_CACHE_SLOT, hash_cache_slot,
+                           &(struct cache_hasher){secret, creel_table_next_salt(table)});
+    return creel_table_reserve(table, CREEL_CACHE_SLOT, extra, hash_cache_slot,
+                               &(struct cache_hasher){secret, table->salt});
 }
 
-void creel_cache_table_empty(creel_table *table)
+void creel_cache_table_shrink(creel_table *table, const creel_secret *secret)
 {
-    if (table->groups)
-        memset(table->groups, 0, table->group_count * sizeof *table->groups);
-    table->count = 0;
-    table->state = CREEL_TABLE_REHASHED;
+    creel_table_trim(table, CREEL_CACHE_SLOT, hash_cache_slot, &(struct cache_hasher){secret, table->salt});
+    creel_cache_table_rebuild(table, secret, 0);
 }
 
 size_t creel_cache_table_gather(creel_scan *scan, creel_cache_entry **entries)

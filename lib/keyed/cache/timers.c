@@ -34,7 +34,7 @@ static creel_cache_idle *idle_at(const creel_link *link)
     return CREEL_CONTAINER_OF(link, creel_cache_idle, link);
 }
 
-/* A new entry belongs at the back. Only one that moves between shards, while they are small, goes further. */
+/* A new entry belongs at the back. Only one that a split moves, while shards are small, goes further. */
 void creel_cache_timers_add_idle(creel_cache_timers *timers, creel_cache_idle *idle)
 {
     creel_link *successor = &timers->idle;

@@ -1,5 +1,5 @@
-/* for_each and remove_if. A walk goes through each zone in the order of positions, and remembers how far it
- * has come in each. No resize, split or merge changes a key's zone or position, so it meets each key once. */
+/* for_each and remove_if. A walk has a cursor for each zone, because the zones that share a table may be
+ * given their own between its steps. No split changes a key's zone or its position under a salt. */
 #include "keyed/cache/load.h"
 
 struct cache_walk {
@@ -8,37 +8,8 @@ struct cache_walk {
     void *ctx;
     bool removes, is_stopped;
     size_t removed;
-    uint64_t cursors[CREEL_CACHE_ZONES]; /* positions below these have been met */
-
-    /* Changing to SipHash does change positions, though only once. The walk then starts over, and passes over
-     * the keys whose old positions it had met. */
-    uint32_t hardened;
-    bool has_started_over;
-    uint64_t old_cursors[CREEL_CACHE_ZONES];
+    creel_cursor cursors[CREEL_CACHE_ZONES];
 };
-
-static void follow_hardening(struct cache_walk *walk, uint32_t layout)
-{
-    if ((layout & CREEL_LAYOUT_HARDENED) == walk->hardened)
-        return;
-    walk->hardened = CREEL_LAYOUT_HARDENED;
-    walk->has_started_over = true;
-    for (unsigned zone = 0; zone < CREEL_CACHE_ZONES; zone++) {
-        walk->old_cursors[zone] = walk->cursors[zone];
-        if (walk->cursors[zone] != CREEL_WALK_END)
-            walk->cursors[zone] = 0;
-    }
-}
-
-static bool is_unmet(const struct cache_walk *walk, const creel_cache_entry *entry, uint64_t end)
-{
-    const unsigned zone = creel_cache_zone(entry->hash);
-    if (entry->hash < walk->cursors[zone] || entry->hash >= end)
-        return false;
-    return !walk->has_started_over ||
-           creel_cache_probe_for(&walk->change.cache->secret, creel_cache_entry_key(entry)).hash >=
-               walk->old_cursors[zone];
-}
 
 static void meet_entry(struct cache_walk *walk, creel_cache_entry *entry)
 {
@@ -62,37 +33,35 @@ static void meet_entry(struct cache_walk *walk, creel_cache_entry *entry)
 static void walk_step_locked(struct cache_walk *walk, unsigned zone)
 {
     creel_cache_shard *shard = walk->change.shard;
-    const unsigned stride = ((shard->layout & CREEL_LAYOUT_MASK) | shard->table_mask) + 1;
+    const creel_secret *secret = &walk->change.cache->secret;
+    CREEL_ASSERT_HELD(&shard->mutex);
+    const unsigned stride = (shard->shard_mask | shard->table_mask) + 1U;
     creel_table *table = creel_cache_table_of(shard, zone);
-    uint64_t begin = CREEL_WALK_END;
-    for (unsigned i = zone % stride; i < CREEL_CACHE_ZONES; i += stride)
-        begin = walk->cursors[i] < begin ? walk->cursors[i] : begin;
+    creel_step step = creel_table_step(table, CREEL_CACHE_SLOT, &walk->cursors[zone]);
+    for (unsigned i = zone + stride; i < CREEL_CACHE_ZONES; i += stride)
+        walk->cursors[i] = walk->cursors[zone];
 
-    creel_scan scan = creel_table_step(table, CREEL_CACHE_SLOT, begin);
     creel_cache_entry *entries[CREEL_CACHE_BATCH];
-    for (size_t count; !walk->is_stopped && (count = creel_cache_table_gather(&scan, entries)) > 0;)
+    for (size_t count; !walk->is_stopped && (count = creel_cache_table_gather(&step.scan, entries)) > 0;)
         for (size_t i = 0; i < count && !walk->is_stopped; i++)
-            if (is_unmet(walk, entries[i], scan.end))
+            if (creel_step_covers(
+                    &step, creel_cache_table_hash(secret, step.salt, creel_cache_probe_of(entries[i]))))
                 meet_entry(walk, entries[i]);
 
-    for (unsigned i = zone % stride; i < CREEL_CACHE_ZONES; i += stride)
-        walk->cursors[i] = walk->cursors[i] > scan.end ? walk->cursors[i] : scan.end;
-    /* Until then, what remains is too close together for a smaller table. */
-    if (walk->removes && scan.end == CREEL_WALK_END)
-        creel_table_trim(table, CREEL_CACHE_SLOT, creel_cache_slot_hash, NULL);
+    /* It shrinks only at the end, because the survivors cluster in the part not yet met. */
+    if (walk->removes && step.end == CREEL_WALK_END)
+        creel_cache_table_shrink(table, secret);
 }
 
 static size_t walk_cache(creel_cache *cache, creel_entry_fn function, void *ctx, bool removes)
 {
     struct cache_walk walk = {.function = function, .ctx = ctx, .removes = removes};
-    walk.hardened = (uint32_t)creel_index_read(&cache->layout) & CREEL_LAYOUT_HARDENED;
     for (unsigned zone = 0; zone < CREEL_CACHE_ZONES; zone++) {
-        while (walk.cursors[zone] != CREEL_WALK_END && !walk.is_stopped) {
+        while (walk.cursors[zone].position != CREEL_WALK_END && !walk.is_stopped) {
             creel_change_init(&walk.change, cache);
             walk.change.shard = creel_cache_lock_zone(cache, zone);
-            follow_hardening(&walk, walk.change.shard->layout);
             walk_step_locked(&walk, zone);
-            creel_change_end(&walk.change);
+            creel_change_unlock_and_dispose(&walk.change);
         }
     }
     return walk.removed;
@@ -115,7 +84,7 @@ creel_status creel_cache_remove_if(creel_cache *cache, creel_entry_fn match, voi
     creel_cache_change change;
     creel_change_init(&change, cache);
     creel_change_lock_all(&change);
-    creel_change_disown_all(&change);
+    creel_change_disown_all(&change, false);
     creel_change_unlock(&change);
     const size_t count = walk_cache(cache, match, ctx, true);
     if (removed)

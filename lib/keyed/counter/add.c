@@ -11,6 +11,7 @@ enum {
 
 void creel_counter_add_stripes_locked(creel_counter *counter, size_t count)
 {
+    CREEL_ASSERT_HELD(&counter->first.mutex);
     if (!creel_shards_split(&counter->shards))
         return;
     for (size_t i = (size_t)creel_index_glance(&counter->last_stripe) + 1; i < count; i++) {
@@ -65,6 +66,7 @@ static CREEL_INLINE creel_stripe *lock_own_stripe(creel_counter *counter)
 static CREEL_INLINE creel_status add_to_sole_stripe(creel_counter *counter, const creel_map_key *key,
                                                     int64_t amount)
 {
+    CREEL_ASSERT_HELD(&counter->first.mutex);
     creel_shards *shards = &counter->shards;
     creel_count_access access;
     creel_count_find(&access, shards, creel_shards_at(shards, key->hash), key);
@@ -84,12 +86,14 @@ static CREEL_INLINE creel_status add_to_sole_stripe(creel_counter *counter, cons
 
 static CREEL_INLINE bool has_one_stripe_locked(creel_counter *counter)
 {
+    CREEL_ASSERT(!creel_holds_no_mutex());
     return creel_index_glance(&counter->last_stripe) == 0;
 }
 
 static CREEL_NOINLINE creel_status add_node_locked(creel_counter *counter, creel_stripe *stripe,
                                                    creel_key bytes, int64_t amount)
 {
+    CREEL_ASSERT_HELD(&stripe->mutex);
     const creel_map_key key = creel_map_key_of(&counter->shards.layout, bytes, CREEL_NODE);
     if (creel_stripe_hold_back(stripe, &key, amount))
         return CREEL_OK;
@@ -103,6 +107,7 @@ static CREEL_NOINLINE creel_status add_node_locked(creel_counter *counter, creel
 static CREEL_INLINE creel_status add_key_locked(creel_counter *counter, creel_stripe *stripe, creel_key bytes,
                                                 int64_t amount)
 {
+    CREEL_ASSERT_HELD(&stripe->mutex);
     if (CREEL_UNLIKELY(bytes.size > CREEL_PACKED_MAX))
         return add_node_locked(counter, stripe, bytes, amount);
     const creel_words words = creel_pack(bytes.data, bytes.size);

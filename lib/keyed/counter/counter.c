@@ -40,6 +40,7 @@ void creel_counter_destroy(creel_counter *counter)
 /* The caller holds the first stripe. */
 static size_t stripe_count_locked(creel_counter *counter)
 {
+    CREEL_ASSERT_HELD(&counter->first.mutex);
     return (size_t)creel_index_glance(&counter->last_stripe) + 1;
 }
 
@@ -81,6 +82,7 @@ static creel_map_key counter_key_of(const creel_counter *counter, creel_key key)
 
 static creel_count_access find_count_locked(creel_counter *counter, const creel_map_key *key)
 {
+    CREEL_ASSERT_HELD(&counter->first.mutex);
     creel_count_access access;
     creel_count_find(&access, &counter->shards, creel_shards_at(&counter->shards, key->hash), key);
     return access;
@@ -99,6 +101,7 @@ static creel_count_access hold_and_flush_key(creel_counter *counter, const creel
 
 static bool store_count_locked(creel_counter *counter, creel_count_access *access, int64_t count)
 {
+    CREEL_ASSERT_HELD(&counter->first.mutex);
     return creel_count_store(access, &counter->first.sum, creel_count_read(access->entry.value), count);
 }
 
@@ -206,6 +209,7 @@ creel_status creel_counter_clear(creel_counter *counter)
 /* The entries that a report needs, and perhaps more, in no order; or NULL. */
 static creel_snapshot *copy_counts_locked(creel_counter *counter, size_t limit)
 {
+    CREEL_ASSERT_HELD(&counter->first.mutex);
     creel_shards *shards = &counter->shards;
     if (limit > 0 && limit <= creel_shards_measure(shards).count / CHOOSE_ONE_IN)
         return creel_ranking_choose(shards, limit);

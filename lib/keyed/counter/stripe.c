@@ -7,6 +7,7 @@ enum { MIN_STRIPE_SLOTS = 32, MAX_STRIPE_SLOTS = 32768, FAILED_GROWTH_DELAY = 65
 
 void creel_stripe_flush_slot(creel_stripe *stripe, creel_shards *shards, creel_stripe_slot *slot)
 {
+    CREEL_ASSERT_HELD(&stripe->mutex);
     if (slot->size_plus_one == 0)
         return;
     const size_t size = slot->size_plus_one - 1U;
@@ -15,8 +16,7 @@ void creel_stripe_flush_slot(creel_stripe *stripe, creel_shards *shards, creel_s
                                   : creel_map_flat_key(&shards->layout, slot->words, size);
     creel_count_access access;
     creel_count_find(&access, shards, creel_shards_lock_key(shards, &key), &key);
-    if (!access.entry.value)
-        __builtin_unreachable(); /* the slot has kept it there */
+    CREEL_ASSUME(access.entry.value); /* the slot has kept it there */
     const int64_t before = creel_count_read(access.entry.value);
     --*creel_count_pins(access.entry.value);
     creel_count_store(&access, &stripe->sum, before, before + slot->pending);
@@ -26,6 +26,7 @@ void creel_stripe_flush_slot(creel_stripe *stripe, creel_shards *shards, creel_s
 
 void creel_stripe_flush(creel_stripe *stripe, creel_shards *shards)
 {
+    CREEL_ASSERT_HELD(&stripe->mutex);
     for (size_t i = 0; i < stripe->slot_count; i++)
         creel_stripe_flush_slot(stripe, shards, &stripe->slots[i]);
     creel_free(stripe->slots);

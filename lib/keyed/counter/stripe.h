@@ -34,7 +34,8 @@ static CREEL_INLINE creel_words creel_stripe_words(const creel_map_key *key)
     return key->kind == CREEL_FLAT ? key->words : (creel_words){key->hash, 0};
 }
 
-/* A weak hash will do, because keys that collide here only go on to the main table. */
+/* The first slot of a two-slot set. A weak hash will do, because keys that collide here only go on to the
+ * main table. */
 static CREEL_INLINE creel_stripe_slot *creel_stripe_set(const creel_stripe *stripe, creel_words words)
 {
     const uint64_t hash =

@@ -40,12 +40,12 @@ static creel_status hash_batch(struct dict_batch *batch, const creel_key *keys)
     return status;
 }
 
-static creel_shard *find_batch_key(const struct dict_batch *batch, size_t index, bool may_move,
-                                   creel_map_entry *entry)
+static creel_shard *find_batch_key(const struct dict_batch *batch, size_t index, creel_map_entry *entry)
 {
     creel_shards *shards = &batch->dict->shards;
     creel_shard *shard = creel_shards_at(shards, batch->keys[index].key.hash);
-    creel_map_look_up(&shard->map, &shards->layout, &batch->keys[index].key, may_move, entry);
+    CREEL_ASSERT_HELD(&shard->mutex);
+    creel_map_find(&shard->map, &shards->layout, &batch->keys[index].key, entry);
     return shard;
 }
 
@@ -54,7 +54,7 @@ static creel_status insert_missing_locked(const struct dict_batch *batch)
     creel_map_entry entry;
     for (size_t i = 0; i < batch->count; i++) {
         struct batch_key *item = &batch->keys[i];
-        creel_shard *shard = find_batch_key(batch, i, true, &entry);
+        creel_shard *shard = find_batch_key(batch, i, &entry);
         if (entry.value)
             continue;
         if (!creel_map_insert(&shard->map, &batch->dict->shards.layout, &item->key, &entry))
@@ -64,9 +64,8 @@ static creel_status insert_missing_locked(const struct dict_batch *batch)
     }
     /* Only now have the tables stopped moving. */
     for (size_t i = 0; i < batch->count; i++) {
-        find_batch_key(batch, i, false, &entry);
-        if (!entry.value)
-            __builtin_unreachable(); /* every key is there now */
+        find_batch_key(batch, i, &entry);
+        CREEL_ASSUME(entry.value); /* every key is there now */
         batch->keys[i].value = entry.value;
         batch->current[i] = batch->keys[i].is_new ? NULL : entry.value;
     }
@@ -80,7 +79,7 @@ static void remove_new_locked(const struct dict_batch *batch)
         if (!item->is_new)
             continue;
         creel_map_entry entry;
-        creel_shard *shard = find_batch_key(batch, i, true, &entry);
+        creel_shard *shard = find_batch_key(batch, i, &entry);
         creel_map_remove(&shard->map, &batch->dict->shards.layout, &item->key, &entry);
         if (item->key.kind == CREEL_NODE)
             creel_free(entry.value);
@@ -94,6 +93,7 @@ static CREEL_NOINLINE size_t store_batch_locked(const struct dict_batch *batch)
     CREEL_ITEM_BUFFER(value, size);
     size_t replaced = 0;
     for (size_t i = 0; i < batch->count; i++) {
+        CREEL_ASSERT_HELD(&creel_shards_at(&batch->dict->shards, batch->keys[i].key.hash)->mutex);
         creel_move(value, batch->next + i * size, size);
         if (!batch->keys[i].is_new)
             creel_move(batch->next + replaced++ * size, batch->keys[i].value, size);

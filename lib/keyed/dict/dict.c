@@ -28,6 +28,7 @@ static CREEL_INLINE creel_status unlock_key(const struct dict_access *access, cr
 
 static CREEL_INLINE bool insert_key_locked(struct dict_access *access)
 {
+    CREEL_ASSERT_HELD(&access->shard->mutex);
     const bool is_inserted =
         creel_map_insert(&access->shard->map, &access->dict->shards.layout, &access->key, &access->entry);
     creel_shard_update_hint(access->shard, access->key.kind);
@@ -125,7 +126,7 @@ static CREEL_INLINE creel_status check_and_store(creel_dict *dict, creel_key key
     if (status != CREEL_OK)
         return status;
     if (!value)
-        value = ""; /* a set's */
+        value = ""; /* A set's values have no bytes, but memcpy needs a pointer. */
     return is_flat_key(dict, key) ? dict_store(dict, key, value, replaces, CREEL_FLAT)
                                   : dict_store_node(dict, key, value, replaces);
 }

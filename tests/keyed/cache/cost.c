@@ -106,10 +106,13 @@ TEST_POLICIES(cache_finds_an_expired_entry_without_a_scan)
     const size_t entries = counts_pages ? 200000 : 1000;
     void *old_break = sbrk(0);
     fixture test;
-    fixture_open(&test, POLICY, (creel_cache_options){.capacity = entries});
+    fixture_open(&test, POLICY, (creel_cache_options){.capacity = entries + 1});
     for (size_t i = 0; i < entries; i++)
         REQUIRE_OK(creel_cache_put_ttl(test.cache, KEY(i), &(int *){test_owned_new(0)},
                                        creel_ns(1 + (int64_t)((i + entries / 2) * 7919 % entries))));
+    REQUIRE_OK(put(&test, "new", 1)); /* in case that key's table must grow, which touches its entries */
+    REQUIRE_OK(creel_cache_pop(test.cache, creel_str("new"), NULL));
+    REQUIRE_OK(creel_cache_resize(test.cache, entries));
     const int clock_reads = test_tally_read(&test.clock_reads);
     if (counts_pages)
         watch_heap_since(old_break);

@@ -1,4 +1,6 @@
+#include "base/system.h"
 #include "keyed/cache/fixture.h"
+#include "support/clock.h"
 
 #include <sched.h>
 
@@ -129,7 +131,7 @@ TEST_POLICIES(cache_treats_an_expired_entry_as_gone_whichever_call_comes_first)
     }
 }
 
-TEST_POLICIES(cache_expires_by_the_monotonic_clock_by_default)
+TEST_POLICIES(cache_expires_by_the_systems_clock_by_default)
 {
     const creel_cache_options options = {.capacity = 2, .policy = POLICY, .ttl_ns = CREEL_MILLISECOND};
     creel_cache *cache;
@@ -276,7 +278,7 @@ TEST_POLICIES(cache_get_stats_lets_others_in_while_it_releases_many_entries)
 }
 
 /* With no `now`, hits on the lasting key go by the coarse clock, which must still notice the others. */
-TEST_POLICIES(cache_hits_release_expired_entries_by_the_monotonic_clock)
+TEST_POLICIES(cache_hits_release_expired_entries_by_the_systems_clock)
 {
     creel_cache *cache;
     const creel_cache_options options = {.capacity = 20, .policy = POLICY, .ttl_ns = 3600 * CREEL_SECOND};
@@ -287,6 +289,61 @@ TEST_POLICIES(cache_hits_release_expired_entries_by_the_monotonic_clock)
     while (test_owned_alive() > 1) {
         REQUIRE_OK(creel_cache_get(cache, KEY(0), NULL));
         sched_yield();
+    }
+    creel_cache_destroy(cache);
+}
+
+static void suspend_for(int seconds)
+{
+    if (!CREEL_HAS_BOOT_CLOCK)
+        test_skip("this build has no clock that counts a suspend");
+    test_clock_suspend(seconds);
+}
+
+/* Setting the wall clock back by as much must not hide the suspend. */
+TEST_EACH(cache_counts_a_suspend_in_every_age, 4)
+{
+    const int64_t hours = 2 * TEST_HOUR;
+    const creel_cache_options options = {.capacity = 2,
+                                         .ttl_ns = _i < 2 ? hours : 0,
+                                         .idle_ns = _i == 2 ? hours : 0,
+                                         .refresh_ns = _i == 3 ? hours : 0};
+    creel_cache *cache;
+    REQUIRE_OK(creel_cache_create(&cache, &test_type_owned, &options));
+    REQUIRE_OK(creel_cache_put(cache, KEY(1), OWNED(5)));
+    suspend_for(3600);
+    REQUIRE_EQ(load_with(cache, KEY(1), load_seven, NULL), 5);
+    suspend_for(7200);
+    test_clock_skew_wall(_i == 1 ? -10000 : 0);
+    REQUIRE_EQ(load_with(cache, KEY(1), load_seven, NULL), 7);
+    test_clock_skew_wall(0);
+    creel_cache_destroy(cache);
+}
+
+static creel_status load_until(creel_key key, void *value, creel_load *load, void *deadline)
+{
+    load->ttl = *(const creel_timeout *)deadline;
+    return load_seven(key, value, load, NULL);
+}
+
+TEST(cache_takes_a_deadline_to_be_on_creel_nows_clock_after_a_suspend)
+{
+    enum { WAYS = 5 };
+    creel_cache *cache;
+    REQUIRE_OK(creel_cache_create(&cache, &test_type_owned, &(creel_cache_options){.capacity = WAYS}));
+    suspend_for(36000);
+    creel_timeout deadline = creel_until(creel_now() + 2 * TEST_HOUR);
+    REQUIRE_OK(creel_cache_put_ttl(cache, KEY(0), OWNED(0), deadline));
+    REQUIRE_OK(creel_cache_add_ttl(cache, KEY(1), OWNED(1), deadline));
+    REQUIRE_OK(creel_cache_update_ttl(cache, KEY(2), store_value, &(int){2}, deadline));
+    REQUIRE_OK(creel_cache_put(cache, KEY(3), OWNED(3)));
+    REQUIRE_OK(creel_cache_set_ttl(cache, KEY(3), deadline));
+    REQUIRE_EQ(load_with(cache, KEY(4), load_until, &deadline), 7);
+    REQUIRE_OK(creel_cache_update(cache, KEY(0), store_value, &(int){0})); /* which keeps the deadline */
+    for (size_t i = 0; i < WAYS; i++) {
+        int64_t left;
+        REQUIRE_OK(creel_cache_get_ttl(cache, KEY(i), &left));
+        REQUIRE(left > TEST_HOUR && left <= 2 * TEST_HOUR);
     }
     creel_cache_destroy(cache);
 }

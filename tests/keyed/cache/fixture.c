@@ -1,6 +1,6 @@
 #include "keyed/cache/fixture.h"
 
-#include "keyed/cache/balance.h"
+#include "keyed/cache/split.h"
 
 static int64_t read_clock(void *ctx)
 {
@@ -189,7 +189,7 @@ creel_cache *new_splitting_cache(creel_policy policy, creel_cache_options option
     creel_cache *cache;
     options.policy = policy;
     REQUIRE_OK(creel_cache_create(&cache, &creel_type_int64, &options));
-    creel_cache_set_split_size(cache, policy == CREEL_LRU ? 1 : 4);
+    creel_cache_set_split_size(cache, policy == CREEL_LRU ? 4 : 32);
     return cache;
 }
 

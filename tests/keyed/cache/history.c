@@ -4,7 +4,8 @@
  * An ADAPTIVE cache's other shards go on while a call changes one key. So such a call goes by its reading of
  * the clock, made during the call but perhaps before the instant at which it takes effect. Every other call,
  * and every call on an LRU cache, must go by the time at that instant. */
-#include "keyed/cache/balance.h"
+#include "keyed/cache/split.h"
+#include "keyed/invariants.h"
 #include "proof/explorer/model.h"
 
 /* clang-format off */
@@ -51,6 +52,10 @@ static unsigned ticks;
 static unsigned unit; /* of capacities and times */
 /* For each call, by its value: a digest of the entries that on_remove saw it replace or remove. */
 static int64_t reports[ITEM_LIMIT];
+
+/* For each update, by its value: the clock's last reading when its function ran, or NEVER if it had none. One
+ * that must then lock every shard reads the clock again, and stores by that time. */
+static unsigned update_ticks[ITEM_LIMIT];
 
 static size_t weight_of(int64_t value)
 {
@@ -133,6 +138,13 @@ static bool is_odd_entry(creel_key key, const void *value, void *ctx)
     return item_is_odd(value, ctx);
 }
 
+static creel_action note_time_and_update(const void *current, void *next, void *result)
+{
+    const call *request = history_current_call();
+    update_ticks[request->value] = request->has_read_ticks ? request->ticks : NEVER;
+    return update_item(current, next, result);
+}
+
 static creel_status offer(const call *request)
 {
     const item offered = item_new(request->value);
@@ -186,10 +198,10 @@ static outcome perform_call(const call *request)
     case ADD_TTL:
         return gave(offer(request));
     case UPDATE:
-        result.status = creel_cache_update(cache, key, update_item, &result);
+        result.status = creel_cache_update(cache, key, note_time_and_update, &result);
         return result;
     case UPDATE_TTL:
-        result.status = creel_cache_update_ttl(cache, key, update_item, &result, ttl_of(request));
+        result.status = creel_cache_update_ttl(cache, key, note_time_and_update, &result, ttl_of(request));
         return result;
     case SET_TTL:
         return gave(creel_cache_set_ttl(cache, key, ttl_of(request)));
@@ -391,7 +403,12 @@ static void predict_on_entry(struct step *step, struct entry *entry)
 static void predict_on_key(struct step *step)
 {
     const unsigned kind = step->request->kind;
+    const unsigned time = step->time;
+    if (options.policy == CREEL_ADAPTIVE && (kind == UPDATE || kind == UPDATE_TTL) &&
+        update_ticks[step->request->value] < time)
+        step->time = update_ticks[step->request->value];
     struct entry *entry = find_live(step, step->request->key);
+    step->time = time;
     if ((kind == ADD || kind == ADD_TTL) && entry)
         step->result.status = CREEL_EXISTS;
     else if (kind == PUT || kind == ADD)
@@ -453,6 +470,11 @@ static int64_t choose_span(unsigned one_run_in)
     return one_in(one_run_in) ? (1 + choose(2)) * unit : 0;
 }
 
+static void check_invariants(void)
+{
+    require_sound_cache(cache);
+}
+
 static void check_cache(creel_policy policy)
 {
     const unsigned fill = history_scale(choose_fill(), choose(40));
@@ -469,7 +491,7 @@ static void check_cache(creel_policy policy)
     ticks = 0;
     REQUIRE_OK(creel_cache_create(&cache, item_type(), &options));
     if (!one_in(4))
-        creel_cache_set_split_size(cache, policy == CREEL_LRU ? 0 : 1 + choose(3));
+        creel_cache_set_split_size(cache, policy == CREEL_LRU ? 0 : 1 + choose(3) * (one_in(2) ? 1 : 5));
 
     model state = {.stats.capacity = options.capacity};
     const subject tested = {operations,
@@ -481,6 +503,7 @@ static void check_cache(creel_policy policy)
                             &state,
                             sizeof state};
     history_begin(&tested);
+    history_set_checker(check_invariants);
     history_fill(PUT, fill);
     history_fill(GET, choose(3));
     history_race();

@@ -1,5 +1,5 @@
-#include "keyed/cache/balance.h"
 #include "keyed/cache/fixture.h"
+#include "keyed/cache/split.h"
 
 TEST_POLICIES(cache_loads_a_cold_key_once_while_others_load_too)
 {
@@ -373,7 +373,7 @@ TEST_EACH(cache_does_not_store_an_overdue_load_that_nobody_replaced, 4)
     fixture_close(&test);
 }
 
-TEST_POLICIES(cache_keeps_track_of_loads_while_its_shards_split_and_merge)
+TEST_POLICIES(cache_keeps_track_of_loads_while_it_splits)
 {
     for (int round = 0; round < 8; round++) { /* in one of 16 the key stays in the first shard */
         fixture test;

@@ -4,7 +4,7 @@ tests_keyed_cache_unit_SOURCES = \
 	tests/keyed/cache/fixture.c tests/keyed/cache/fixture.h tests/keyed/cache/ghosts.c \
 	tests/keyed/cache/lazy.c tests/keyed/cache/load.c tests/keyed/cache/modify.c \
 	tests/keyed/cache/flight.c tests/keyed/cache/refresh.c tests/keyed/cache/shards.c \
-	tests/keyed/cache/threads.c tests/keyed/cache/walk.c
+	tests/keyed/cache/threads.c tests/keyed/cache/walk.c tests/keyed/invariants.c
 tests_keyed_cache_unit_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_keyed_cache_unit_LDADD = $(TEST_LDADD)
 tests_keyed_cache_unit_LDFLAGS = $(TEST_LDFLAGS)

@@ -1,6 +1,10 @@
 /* Refreshing an entry that is stale, in its reader's thread or on a pool. */
 #include "keyed/cache/fixture.h"
 
+#include "keyed/cache/shard.h"
+
+#include <string.h>
+
 static void open_with_old_value(fixture *test, creel_policy policy)
 {
     open_gated(test, policy, (creel_cache_options){.capacity = 1, .ttl_ns = 100, .refresh_ns = 10});
@@ -229,6 +233,93 @@ TEST_POLICIES(cache_skips_a_queued_refresh_that_has_been_overtaken)
     close_pooled(&test, pool);
 }
 
+static size_t waiting_in(creel_pool *pool)
+{
+    creel_pool_stats stats;
+    REQUIRE_OK(creel_pool_get_stats(pool, &stats));
+    return stats.waiting;
+}
+
+static bool is_queued_key(creel_key key, const void *value, void *ctx)
+{
+    (void)value, (void)ctx;
+    return key.size == strlen("queued");
+}
+
+enum {
+    BY_PUT,
+    BY_POP,
+    BY_UPDATE,
+    BY_REMOVE_IF,
+    BY_CLEAR,
+    BY_EVICT,
+    BY_RESIZE,
+    BY_EXPIRY,
+    BY_EXPIRY_IN_PASSING,
+    WAYS_TO_SUPERSEDE
+};
+
+static creel_status supersede(fixture *test, int way, int64_t time)
+{
+    const creel_key key = creel_str("queued");
+    switch (way) {
+    case BY_PUT:
+        return put(test, "queued", 7);
+    case BY_POP:
+        return creel_cache_pop(test->cache, key, NULL);
+    case BY_UPDATE:
+        return creel_cache_update(test->cache, key, store_value, &(int){7});
+    case BY_REMOVE_IF:
+        return creel_cache_remove_if(test->cache, is_queued_key, NULL, NULL);
+    case BY_CLEAR:
+        return creel_cache_clear(test->cache);
+    case BY_EVICT:
+        return creel_cache_evict(test->cache, SIZE_MAX);
+    case BY_RESIZE:
+        REQUIRE_OK(creel_cache_resize(test->cache, 1));
+        return put(test, "other", 7);
+    case BY_EXPIRY:
+        set_time(test, time + 1);
+        return creel_cache_expire(test->cache, NULL);
+    default:
+        set_time(test, time + 1);
+        return put(test, "other", 7);
+    }
+}
+
+TEST_EACH(cache_takes_a_superseded_refresh_out_of_the_pools_queue, WAYS_TO_SUPERSEDE)
+{
+    fixture test;
+    creel_pool *pool = open_pooled(&test, CREEL_LRU, one_thread, reload_from_source);
+    start_reload(&test);
+    for (int64_t time = START_TIME + 20; time < START_TIME + 100; time += 20) {
+        set_time(&test, time);
+        REQUIRE_OK(put_ttl(&test, "queued", 6, creel_ns(11)));
+        set_time(&test, time + 10);
+        REQUIRE_EQ(get_or_load(&test, "queued", CREEL_NOWAIT), 6);
+        REQUIRE_EQ(waiting_in(pool), 1);
+        REQUIRE_OK(supersede(&test, _i, time + 10));
+        REQUIRE_EQ(waiting_in(pool), 0);
+    }
+    finish_reloads(&test, pool);
+    REQUIRE(test_tally_read(&test.reloads.loads) == 1 && stats_of(test.cache).load_failures == 0);
+    close_pooled(&test, pool);
+}
+
+/* To the cache, this is what a fork looks like. */
+TEST(cache_refreshes_in_the_caller_if_its_pool_is_the_parents)
+{
+    fixture test;
+    creel_pool *pool = open_pooled(&test, CREEL_LRU, one_thread, reload_from_source);
+    start_reload(&test);
+    test.cache->forks--;
+    REQUIRE_EQ(get_or_load(&test, "key", CREEL_NOWAIT), 1);
+    test.cache->forks++;
+    finish_reloads(&test, pool);
+    REQUIRE_EQ(peek(&test, "key"), 1);
+    close_pooled(&test, pool);
+}
+
 /* The second key's refresh finds the pool full, or is cancelled in its queue. */
 TEST_EACH(cache_counts_a_refresh_that_the_pool_did_not_run_as_failed, 4)
 {
@@ -270,6 +361,7 @@ static creel_status find_it_gone(creel_key key, void *value, creel_load *load, v
 {
     (void)value, (void)load;
     REQUIRE_OK(creel_cache_pop(((fixture *)test)->cache, key, NULL));
+    REQUIRE(!creel_stop_requested());
     return CREEL_NOT_FOUND;
 }
 
@@ -340,7 +432,18 @@ TEST_POLICIES(cache_stops_an_overdue_reload_to_free_its_worker)
     close_pooled(&test, pool);
 }
 
-TEST(cache_refreshes_by_the_monotonic_clock_by_default)
+TEST_POLICIES(cache_stops_a_reload_that_has_lost_to_a_put)
+{
+    fixture test;
+    creel_pool *pool = open_pooled(&test, POLICY, one_thread, reload_after_a_hang);
+    start_reload(&test);
+    REQUIRE_OK(put(&test, "key", 6));
+    finish_reloads(&test, pool);
+    REQUIRE_EQ(peek(&test, "key"), 6);
+    close_pooled(&test, pool);
+}
+
+TEST(cache_refreshes_by_the_systems_clock_by_default)
 {
     for (int is_soon = 0; is_soon < 2; is_soon++) {
         const creel_cache_options options = {.capacity = 1, .refresh_ns = is_soon ? 1 : 3600 * CREEL_SECOND};

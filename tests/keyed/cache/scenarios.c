@@ -1,5 +1,5 @@
 /* Single-flight loads. Most scenarios run on a cache of either policy or on a lazy value, through `slot`. */
-#include "keyed/cache/balance.h"
+#include "keyed/cache/split.h"
 #include "proof/explorer/fixtures.h"
 
 #include <pthread.h>

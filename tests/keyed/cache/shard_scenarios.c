@@ -1,5 +1,6 @@
 /* An adaptive cache of several shards, in the races that a random history seldom reaches. */
-#include "keyed/cache/balance.h"
+#include "keyed/cache/split.h"
+#include "keyed/invariants.h"
 #include "proof/explorer/fixtures.h"
 #include "proof/explorer/model.h"
 
@@ -28,7 +29,7 @@ static size_t weigh_by_value(creel_key key, const void *value, void *ctx)
 }
 
 /* It is full of entries that weigh 1, and the first `brief` of them have expired. */
-static void open_full_cache(bool is_weighted, unsigned brief)
+static void open_full_cache(bool is_weighted, unsigned brief, unsigned split_size)
 {
     const creel_cache_options options = {.capacity = ENTRIES,
                                          .policy = CREEL_ADAPTIVE,
@@ -37,7 +38,7 @@ static void open_full_cache(bool is_weighted, unsigned brief)
                                          .now = read_ticks};
     ticks = evictions = 0;
     REQUIRE_OK(creel_cache_create(&cache, &creel_type_int64, &options));
-    creel_cache_set_split_size(cache, 1 + choose(3));
+    creel_cache_set_split_size(cache, split_size);
     for (unsigned i = 0; i < ENTRIES; i++)
         REQUIRE_OK(creel_cache_put_ttl(cache, key_of(i), &(int64_t){1}, creel_ns(i < brief ? 1 : 100)));
     ticks = 1;
@@ -61,12 +62,13 @@ SCENARIO(cache_evicts_nothing_live_while_an_entry_has_expired)
 {
     static unsigned new_keys[] = {ENTRIES, ENTRIES + 1};
     const unsigned brief = 1 + choose(2);
-    open_full_cache(one_in(2), brief);
+    open_full_cache(one_in(2), brief, 1 + choose(ENTRIES));
     spawn(release_expired, NULL);
     for (unsigned i = 0; i < brief; i++)
         spawn(put_new_key, &new_keys[i]);
     join_all();
     REQUIRE(evictions == 0 && creel_cache_size(cache) == ENTRIES);
+    require_sound_cache(cache);
     creel_cache_destroy(cache);
 }
 
@@ -87,13 +89,14 @@ static void update_first_key(void *ctx)
 SCENARIO(cache_update_is_one_step_though_it_needs_other_shards)
 {
     int64_t popped, left = 0;
-    open_full_cache(true, 0);
+    open_full_cache(true, 0, 1 + choose(ENTRIES));
     spawn(update_first_key, NULL);
     dawdle();
     REQUIRE_OK(creel_cache_pop(cache, key_of(0), &popped));
     join_all();
     creel_cache_peek(cache, key_of(0), &left);
     REQUIRE_EQ(popped + left, 3);
+    require_sound_cache(cache);
     creel_cache_destroy(cache);
 }
 
@@ -105,7 +108,6 @@ static void grow_and_shrink(void *ctx)
         put_new_key(&i);
     for (unsigned i = ENTRIES; i < 3 * ENTRIES; i++)
         REQUIRE_OK(creel_cache_pop(cache, key_of(i), NULL));
-    REQUIRE_OK(creel_cache_evict(cache, 0));
 }
 
 static bool count_meeting(creel_key key, const void *value, void *meetings)
@@ -115,15 +117,16 @@ static bool count_meeting(creel_key key, const void *value, void *meetings)
     return true;
 }
 
-SCENARIO(cache_walk_races_splits_and_merges)
+SCENARIO(cache_walk_races_a_split)
 {
     unsigned meetings[3 * ENTRIES] = {0};
-    open_full_cache(false, 0);
+    open_full_cache(false, 0, ENTRIES + choose(4));
     spawn(grow_and_shrink, NULL);
     dawdle();
     REQUIRE_OK(creel_cache_for_each(cache, count_meeting, meetings));
     for (unsigned i = 0; i < COUNT_OF(meetings); i++)
         REQUIRE(meetings[i] == 1 || (i >= ENTRIES && meetings[i] == 0));
     join_all();
+    require_sound_cache(cache);
     creel_cache_destroy(cache);
 }

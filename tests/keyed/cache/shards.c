@@ -1,10 +1,16 @@
-/* Splitting and merging, balance between shards, and keys that were chosen to collide. */
-#include "keyed/cache/balance.h"
+/* Splitting, the shards' shares, and keys that were chosen to collide. */
 #include "keyed/cache/fixture.h"
+#include "keyed/cache/split.h"
+#include "keyed/invariants.h"
 
 static unsigned most_shards(void)
 {
     return creel_host.detector ? 16 : CREEL_CACHE_ZONES;
+}
+
+static unsigned shard_count(const creel_cache *cache)
+{
+    return cache->shards->shard_mask + 1U;
 }
 
 static void require_numbers(creel_cache *cache, size_t first, size_t end)
@@ -16,20 +22,42 @@ static void require_numbers(creel_cache *cache, size_t first, size_t end)
     }
 }
 
-TEST(cache_splits_as_it_grows_and_merges_as_it_shrinks)
+TEST(cache_that_has_split_keeps_its_shards_and_its_counts)
 {
     creel_cache *cache = new_splitting_cache(CREEL_ADAPTIVE, (creel_cache_options){.capacity = 1000});
     for (uint64_t round = 1; round <= 2; round++) {
         REQUIRE_OK(creel_cache_resize(cache, 1000));
-        put_numbers(cache, 0, 1000);
-        require_numbers(cache, 0, 1000);
-        REQUIRE_EQ(creel_cache_shard_count(cache), most_shards());
+        put_numbers(cache, 0, 10);
+        require_numbers(cache, 0, 10);
+        put_numbers(cache, 10, 1000);
+        require_numbers(cache, 10, 1000);
+        REQUIRE_EQ(shard_count(cache), most_shards());
         REQUIRE_OK(creel_cache_resize(cache, 1));
-        REQUIRE_EQ(creel_cache_shard_count(cache), 1);
+        REQUIRE_EQ(shard_count(cache), most_shards());
         const creel_cache_stats stats = stats_of(cache);
         REQUIRE(stats.size == 1 && stats.hits == round * 1000 && stats.evictions == round * 999);
     }
     creel_cache_destroy(cache);
+}
+
+/* It has few shards because it was small when it split, so each of them needs more tables. */
+TEST(cache_that_is_enlarged_after_its_split_gets_a_table_for_each_zone)
+{
+    enum { ENTRIES = 6000 };
+    creel_cache *cache = new_splitting_cache(CREEL_ADAPTIVE, (creel_cache_options){.capacity = 32});
+    put_numbers(cache, 0, 32);
+    REQUIRE_OK(creel_cache_resize(cache, ENTRIES));
+    put_numbers(cache, 0, ENTRIES);
+    REQUIRE(shard_count(cache) == 8 && cache->shards[7].table_mask == CREEL_CACHE_ZONES - 1);
+    require_sound_cache(cache);
+    creel_snapshot *snapshot = snapshot_of(cache);
+    REQUIRE_EQ(snapshot->count, ENTRIES);
+    creel_snapshot_destroy(snapshot);
+    size_t count;
+    REQUIRE(creel_cache_remove_if(cache, is_any_entry, NULL, &count) == CREEL_OK && count == ENTRIES);
+    put_numbers(cache, 0, ENTRIES);
+    creel_cache_destroy(cache);
+    REQUIRE_EQ(test_blocks_alive(), 0);
 }
 
 /* Each allocation of a growing cache fails in turn, and the puts that need none of their own go on. */
@@ -63,11 +91,45 @@ TEST(cache_shard_that_was_filled_alone_gives_way_to_the_others)
     size_t number = 0;
     for (size_t i = 0; i < CAPACITY; i++)
         REQUIRE_OK(creel_cache_put(cache, KEY(next_with_hash(cache, &number, 15)), &(int64_t){0}));
-    put_numbers(cache, number, number + 2 * CAPACITY);
-    const unsigned shards = creel_cache_shard_count(cache);
+    put_numbers(cache, number, number + 4 * CAPACITY);
+    const unsigned shards = shard_count(cache);
     for (unsigned i = 0; i < shards; i++)
-        REQUIRE(creel_cache_shard_at(cache, i)->order.count >= CAPACITY / shards * 3 / 4);
+        REQUIRE(cache->shards[i].order.count >= CAPACITY / shards / 2);
     REQUIRE_EQ(creel_cache_size(cache), CAPACITY);
+    creel_cache_destroy(cache);
+}
+
+static size_t count_misses(creel_cache *cache, size_t first, size_t end)
+{
+    size_t misses = 0;
+    for (size_t i = first; i < end; i++) {
+        if (creel_cache_get(cache, KEY(i), NULL) == CREEL_NOT_FOUND) {
+            REQUIRE_OK(creel_cache_put(cache, KEY(i), &(int64_t){1}));
+            misses++;
+        }
+    }
+    return misses;
+}
+
+static size_t weigh_as_numbered(creel_key key, const void *value, void *ctx)
+{
+    (void)key, (void)ctx;
+    return (size_t)(*(const int64_t *)value);
+}
+
+/* The new keys fall into the shards in other numbers than the old ones did. */
+TEST_EACH(cache_comes_to_hold_a_new_set_of_keys_that_fits, 2)
+{
+    const size_t capacity = test_scale(4000, 1600), keys = capacity - capacity / 50;
+    const creel_cache_options options = {
+        .capacity = capacity, .policy = CREEL_ADAPTIVE, .weigh = _i ? weigh_as_numbered : NULL};
+    creel_cache *cache;
+    REQUIRE_OK(creel_cache_create(&cache, &creel_type_int64, &options));
+    for (int pass = 0; pass < 4; pass++)
+        count_misses(cache, 0, capacity);
+    REQUIRE(shard_count(cache) > 1);
+    for (int pass = 0; count_misses(cache, capacity, capacity + keys) > 0; pass++)
+        REQUIRE(pass < 200);
     creel_cache_destroy(cache);
 }
 
@@ -113,7 +175,7 @@ TEST(cache_put_sees_what_expired_in_another_shard_while_it_read_the_clock)
         const uint32_t mask = creel_cache_size(cache) % 2 ? CREEL_CACHE_ZONES - 1 : 0;
         REQUIRE_OK(creel_cache_put(cache, KEY(next_with_hash(cache, &number, mask)), &(int64_t){0}));
     }
-    REQUIRE(creel_cache_shard_count(cache) > 1);
+    REQUIRE(shard_count(cache) > 1);
 
     clock.is_armed = true;
     const size_t newcomer = next_with_hash(cache, &number, CREEL_CACHE_ZONES - 1);
@@ -123,10 +185,38 @@ TEST(cache_put_sees_what_expired_in_another_shard_while_it_read_the_clock)
     creel_cache_destroy(cache);
 }
 
-static size_t weigh_as_numbered(creel_key key, const void *value, void *ctx)
+/* Time passes after each reading, as it would while a put waits for locks. */
+static int64_t read_and_advance(void *ctx)
 {
-    (void)key, (void)ctx;
-    return (size_t)(*(const int64_t *)value);
+    int64_t *times = ctx;
+    const int64_t now = times[0];
+    times[0] = times[1];
+    return now;
+}
+
+static creel_action store_heavy(const void *current, void *next, void *weight)
+{
+    (void)current;
+    *(int64_t *)next = *(const int64_t *)weight;
+    return CREEL_STORE;
+}
+
+TEST_EACH(cache_reads_the_clock_again_once_it_has_locked_every_shard, 2)
+{
+    enum { CAPACITY = 400 };
+    int64_t times[2] = {0, 0}, weight = CAPACITY / 4;
+    creel_cache *cache = new_splitting_cache(CREEL_ADAPTIVE, (creel_cache_options){.capacity = CAPACITY,
+                                                                                   .weigh = weigh_as_numbered,
+                                                                                   .now = read_and_advance,
+                                                                                   .ctx = times});
+    for (size_t i = 0; i < CAPACITY; i++)
+        REQUIRE_OK(creel_cache_put_ttl(cache, KEY(i), &(int64_t){1},
+                                       i < CAPACITY / 2 ? CREEL_FOREVER : creel_ns(10)));
+    times[1] = 10;
+    REQUIRE_OK(_i ? creel_cache_update(cache, KEY(CAPACITY), store_heavy, &weight)
+                  : creel_cache_put(cache, KEY(CAPACITY), &weight));
+    REQUIRE_EQ(stats_of(cache).evictions, 0);
+    creel_cache_destroy(cache);
 }
 
 TEST(cache_put_takes_room_from_every_shard_if_it_must)
@@ -176,18 +266,19 @@ TEST(cache_put_passes_over_a_bounded_number_of_entries)
     creel_cache_destroy(cache);
 }
 
-/* Puts keys whose positions are all in the first 64th of a table. */
+/* Puts keys whose positions are all in the first 64th of the only table, until that is rehashed. */
 static void flood(creel_cache *cache, size_t number)
 {
-    size_t puts = 0;
-    for (; !(cache->first.layout & CREEL_LAYOUT_HARDENED); puts++)
+    for (size_t puts = 0; cache->first.table.salt == 0; puts++) {
+        REQUIRE(puts < 1000);
         REQUIRE_OK(creel_cache_put(cache, KEY(next_with_hash(cache, &number, 0xfc000000)), &(int64_t){-1}));
-    REQUIRE(puts < 4000);
+    }
 }
 
 struct flooded_walk {
     creel_cache *cache;
     unsigned char meetings[2000];
+    bool has_flooded;
 };
 
 static bool count_and_match_one(creel_key key, const void *value, void *ctx)
@@ -201,7 +292,10 @@ static bool count_and_match_one(creel_key key, const void *value, void *ctx)
 static void flood_from_on_remove(creel_key key, const void *value, creel_cause cause, void *ctx)
 {
     (void)key, (void)value, (void)cause;
-    flood(((struct flooded_walk *)ctx)->cache, 10000);
+    struct flooded_walk *walk = ctx;
+    if (!walk->has_flooded)
+        flood(walk->cache, 10000);
+    walk->has_flooded = true;
 }
 
 TEST_POLICIES(cache_changes_to_siphash_under_attack_even_during_a_walk)
@@ -211,21 +305,15 @@ TEST_POLICIES(cache_changes_to_siphash_under_attack_even_during_a_walk)
     const creel_cache_options options = {
         .capacity = 10000, .policy = POLICY, .on_remove = flood_from_on_remove, .ctx = &walk};
     REQUIRE_OK(creel_cache_create(&walk.cache, &creel_type_int64, &options));
-    creel_cache_set_split_size(walk.cache, 1500);
+    creel_cache_set_split_size(walk.cache, 10000);
     put_numbers(walk.cache, 0, count);
-    creel_cache_set_split_size(walk.cache, 3000); /* so that the flood meets just two shards */
-    REQUIRE(!(walk.cache->first.layout & CREEL_LAYOUT_HARDENED));
+    REQUIRE_EQ(walk.cache->first.table.salt, 0);
     REQUIRE_OK(creel_cache_remove_if(walk.cache, count_and_match_one, &walk, NULL));
-    REQUIRE(walk.cache->first.layout & CREEL_LAYOUT_HARDENED);
+    REQUIRE_EQ(walk.cache->first.table.salt, 1);
     for (size_t i = 0; i < count; i++)
         REQUIRE(walk.meetings[i] == 1 &&
                 (creel_cache_peek(walk.cache, KEY(i), NULL) == CREEL_OK) == (i % 100 != 0));
-
-    size_t crowded = 0;
-    CREEL_FOR_EACH_LINK (link,
-                         POLICY == CREEL_LRU ? &walk.cache->first.order.main : &walk.cache->first.order.small)
-        crowded += (creel_cache_entry_at(link)->hash & 0xfc000000) == 0;
-    REQUIRE(crowded < walk.cache->first.order.count / 16);
+    REQUIRE(require_sound_cache(walk.cache) < count);
     creel_cache_destroy(walk.cache);
 }
 
@@ -253,51 +341,4 @@ TEST_POLICIES(cache_snapshot_of_many_tables_is_whole_and_in_order)
         creel_snapshot_destroy(snapshot);
     }
     creel_cache_destroy(cache);
-}
-
-static bool is_among_the_first(creel_key key, const void *value, void *count)
-{
-    (void)key, (void)value;
-    return (*(int64_t *)count)-- > 0;
-}
-
-/* What is left lies in one half of the table, and new keys then overfill that half. */
-TEST(cache_does_not_take_removals_in_a_walks_order_for_an_attack)
-{
-    enum { ENTRIES = 96000 };
-    creel_cache *cache;
-    REQUIRE_OK(creel_cache_create(&cache, &creel_type_int64, &(creel_cache_options){.capacity = ENTRIES}));
-    creel_cache_set_split_size(cache, SIZE_MAX / CREEL_CACHE_ZONES);
-    const size_t entries = test_scale(ENTRIES, 1000);
-    put_numbers(cache, 0, entries);
-    REQUIRE_OK(creel_cache_remove_if(cache, is_among_the_first, &(int64_t){(int64_t)entries / 2}, NULL));
-    put_numbers(cache, entries, entries + entries / 2);
-    REQUIRE(!(cache->first.layout & CREEL_LAYOUT_HARDENED));
-
-    /* A table that stays crowded is doubled at most once more. */
-    for (size_t i = 2 * entries; i < 2 * entries + 2; i++) {
-        if (cache->first.table.state == CREEL_TABLE_SOUND)
-            cache->first.table.state = CREEL_TABLE_CROWDED;
-        put_numbers(cache, i, i + 1);
-    }
-    REQUIRE(cache->first.layout & CREEL_LAYOUT_HARDENED);
-    require_numbers(cache, entries, entries + entries / 2);
-    creel_cache_destroy(cache);
-}
-
-/* The loader's store asks for a balance, which has to wait for the gate. */
-TEST_POLICIES(cache_wakes_a_loads_waiters_before_it_waits_to_balance)
-{
-    fixture test;
-    struct caller loader, waiter;
-    open_gated(&test, POLICY, (creel_cache_options){.capacity = 10});
-    creel_cache_set_split_size(test.cache, 1);
-    start_loader(&loader, &test);
-    park_waiters(&waiter, 1, &test);
-    creel_mutex_lock(&test.cache->gate);
-    allow_loads(&test, 1);
-    require_outcomes(&waiter, 1, 1);
-    creel_mutex_unlock(&test.cache->gate);
-    require_outcomes(&loader, 1, 1);
-    fixture_close(&test);
 }

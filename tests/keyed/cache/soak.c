@@ -1,6 +1,6 @@
 /* Caches and a lazy value, with loaders that stall, fail and nest. */
 #include "proof/soak.h"
-#include "keyed/cache/balance.h"
+#include "keyed/cache/split.h"
 
 #include <time.h>
 

@@ -1,5 +1,5 @@
 #include "proof/sweep.h"
-#include "keyed/cache/balance.h"
+#include "keyed/cache/split.h"
 
 #define HOUR (3600 * CREEL_SECOND)
 

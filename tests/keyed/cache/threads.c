@@ -1,5 +1,5 @@
-#include "keyed/cache/balance.h"
 #include "keyed/cache/fixture.h"
+#include "keyed/cache/split.h"
 
 enum { THREADS = 6, KEYS = 64, CAPACITY = 24, STEADY_KEYS = 1000 };
 

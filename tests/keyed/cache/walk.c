@@ -1,6 +1,6 @@
 /* for_each and remove_if. */
-#include "keyed/cache/balance.h"
 #include "keyed/cache/fixture.h"
+#include "keyed/cache/split.h"
 
 #include <string.h>
 
@@ -105,16 +105,15 @@ static void grow_or_shrink(creel_key key, const void *value, creel_cause cause, 
     }
     for (size_t i = LASTING; i < end; i++)
         REQUIRE_OK(creel_cache_pop(walk->cache, KEY(i), NULL));
-    REQUIRE_OK(creel_cache_evict(walk->cache, 0)); /* which merges shards */
 }
 
-TEST_EACH(cache_walk_meets_each_lasting_key_once_while_tables_grow_shrink_split_and_merge, 4)
+TEST_EACH(cache_walk_meets_each_lasting_key_once_while_tables_grow_shrink_and_split, 4)
 {
     struct between_steps walk = {.lasting = _i < 2 ? 40 : LASTING, .is_walking = true};
     walk.cache = new_splitting_cache(
         POLICY, (creel_cache_options){.capacity = SIZE_MAX, .on_remove = grow_or_shrink, .ctx = &walk});
-    if (_i >= 2)
-        creel_cache_set_split_size(walk.cache, POLICY == CREEL_LRU ? 26 : 1600);
+    const size_t split_size = walk.lasting + 100; /* so that it splits during the walk */
+    creel_cache_set_split_size(walk.cache, POLICY == CREEL_LRU ? split_size / 16 : split_size);
     size_t count;
     put_numbers(walk.cache, 0, walk.lasting);
     REQUIRE_OK(creel_cache_remove_if(walk.cache, count_and_match_some, &walk, &count));

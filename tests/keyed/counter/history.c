@@ -1,4 +1,5 @@
 #include "keyed/counter/stripes.h"
+#include "keyed/invariants.h"
 #include "proof/explorer/model.h"
 
 enum { ADD, ADD_WITHIN, ADD_HUGE, GET, TOTAL, POP, CLEAR, SIZE, MOST_COMMON, DRAIN };
@@ -23,6 +24,11 @@ typedef struct {
 } model;
 
 static creel_counter *counter;
+
+static void check_invariants(void)
+{
+    require_sound_shards(&counter->shards);
+}
 
 static int64_t amount_of(const call *request)
 {
@@ -158,6 +164,7 @@ SCENARIO(history_counter)
     const subject tested = {operations, COUNT_OF(operations), keys, DRAIN, perform, predict,
                             &state,     sizeof state};
     history_begin(&tested);
+    history_set_checker(check_invariants);
     history_fill(ADD, choose_fill());
     history_race();
     history_check();

@@ -1,4 +1,5 @@
 #include "keyed/dict/internal.h"
+#include "keyed/invariants.h"
 #include "proof/explorer/model.h"
 
 enum { GET, SET, ADD, POP, UPDATE, UPDATE_MANY, FOR_EACH, REMOVE_IF, CLEAR, SIZE, SNAPSHOT, DRAIN };
@@ -19,6 +20,12 @@ typedef struct {
 } model;
 
 static creel_dict *dict;
+
+static void check_invariants(void)
+{
+    require_sound_shards(&dict->shards);
+}
+
 static unsigned key_count;
 
 static unsigned second_key(const call *request)
@@ -171,6 +178,7 @@ SCENARIO(history_dict)
     const subject tested = {operations, COUNT_OF(operations), key_count, DRAIN, perform, predict,
                             &state,     sizeof state};
     history_begin(&tested);
+    history_set_checker(check_invariants);
     history_set_invariant(require_size_and_items);
     history_fill(SET, choose_fill());
     history_race();
