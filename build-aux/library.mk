@@ -2,7 +2,8 @@ include_HEADERS = include/creel.h
 pkginclude_HEADERS = include/creel/typed.h
 typedincludedir = $(pkgincludedir)/typed
 typedinclude_HEADERS = \
-	include/creel/typed/keyed.h include/creel/typed/parts.h include/creel/typed/queue.h \
+	include/creel/typed/keyed.h include/creel/typed/padding.h \
+	include/creel/typed/parts.h include/creel/typed/queue.h \
 	include/creel/typed/sequences.h include/creel/typed/watch.h
 
 # Each family lists its sources, its public headers and its man pages.

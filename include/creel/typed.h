@@ -23,7 +23,6 @@
  *     void drop(NAME_item *item);
  *     int compare(const NAME_item *a, const NAME_item *b);
  *
- * Passing a struct by value does not keep its padding, so a list or watch of padded structs needs `compare`.
  * Definitions go at file scope, and may be shared in a header. Names that end in _ are private. */
 #ifndef CREEL_TYPED_H
 #define CREEL_TYPED_H

@@ -42,3 +42,32 @@ if ${CXX:-false} --version >/dev/null 2>&1; then
 else
     echo "no C++ compiler: checked C only"
 fi
+
+# A call that compares padding warns if, and only if, the compiler cannot clear it.
+cat >"$work/compare.c" <<'END'
+#include <creel.h>
+struct padded { char kind; int id; };
+int compare(const struct padded *a, const struct padded *b);
+CREEL_DEFINE_LIST_WITH(list, ITEM, NULL, NULL, COMPARE);
+creel_status drop(list *items, const ITEM *item) { return list_remove(items, *item); }
+END
+
+# warns ITEM COMPARE FLAG...
+warns() {
+    item=$1 compare=$2
+    shift 2
+    # shellcheck disable=SC2086
+    $CC -c -o "$work/compare.o" -I"$srcdir/include" $strict -DITEM="$item" -DCOMPARE="$compare" "$@" \
+        "$work/compare.c" 2>"$work/err" && return 1
+    grep -q 'cannot clear padding' "$work/err" || fail "$item: $(cat "$work/err")"
+}
+
+# shellcheck disable=SC2086
+if echo 'void f(int *p) { __builtin_clear_padding(p); }' | $CC -Werror -fsyntax-only -x c - 2>/dev/null; then
+    ! warns 'struct padded' NULL || fail "a warning, though the padding is cleared"
+else
+    warns 'struct padded' NULL -O2 || fail "padding is compared in silence"
+    ! warns 'struct padded' NULL -DCREEL_TYPED_NO_PADDING || fail "CREEL_TYPED_NO_PADDING has no effect"
+    ! warns 'struct padded' compare || fail "a warning, though there is a compare function"
+    ! warns 'char *' NULL || fail "a warning for a pointer"
+fi

@@ -40,7 +40,7 @@
     CREEL_TYPED_CONTENTS_(name, creel_dict)                                                                  \
     CREEL_TYPED_SNAPSHOT_(name, creel_dict)                                                                  \
     CREEL_TYPED_WALK_(name, creel_dict)                                                                      \
-    CREEL_TYPED_UPDATE_(name)                                                                                \
+    CREEL_TYPED_UPDATE_(name, (void)0)                                                                       \
     CREEL_TYPED_CREATE_(name, creel_dict)                                                                    \
     CREEL_TYPED_FN_ creel_status name##_get(name *self_, creel_key key_, name##_item *value_)                \
     {                                                                                                        \
@@ -95,7 +95,7 @@
     CREEL_TYPED_CONTENTS_(name, creel_cache)                                                                 \
     CREEL_TYPED_SNAPSHOT_(name, creel_cache)                                                                 \
     CREEL_TYPED_WALK_(name, creel_cache)                                                                     \
-    CREEL_TYPED_UPDATE_(name)                                                                                \
+    CREEL_TYPED_UPDATE_(name, (void)0)                                                                       \
     CREEL_MUST_CHECK CREEL_TYPED_FN_ creel_status name##_create_with_type(                                   \
         name **self_, const creel_type *type_, const creel_cache_options *options_)                          \
     {                                                                                                        \

@@ -165,7 +165,8 @@
                                 removed_);                                                                   \
     }
 
-#define CREEL_TYPED_UPDATE_(name)                                                                            \
+/* `finish` is a statement that may change the new `*item_`. */
+#define CREEL_TYPED_UPDATE_(name, finish)                                                                    \
     typedef creel_action (*name##_update_fn)(const name##_item *, name##_item *, void *);                    \
     struct name##_update_call_ {                                                                             \
         name##_update_fn run;                                                                                \
@@ -174,8 +175,11 @@
     CREEL_TYPED_FN_ creel_action name##_run_update_(const void *current_, void *next_, void *ctx_)           \
     {                                                                                                        \
         const struct name##_update_call_ *call_ = CREEL_TYPED_CAST_(struct name##_update_call_ *, ctx_);     \
-        return call_->run(CREEL_TYPED_CAST_(const name##_item *, current_),                                  \
-                          CREEL_TYPED_CAST_(name##_item *, next_), call_->ctx);                              \
+        name##_item *item_ = CREEL_TYPED_CAST_(name##_item *, next_);                                        \
+        const creel_action action_ =                                                                         \
+            call_->run(CREEL_TYPED_CAST_(const name##_item *, current_), item_, call_->ctx);                 \
+        finish;                                                                                              \
+        return action_;                                                                                      \
     }
 
 /* NOLINTEND(bugprone-macro-parentheses) */

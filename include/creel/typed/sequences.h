@@ -4,6 +4,7 @@
 
 #include <creel/deque.h>
 #include <creel/list.h>
+#include <creel/typed/padding.h>
 #include <creel/typed/parts.h>
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are types, which parentheses would break. */
@@ -21,18 +22,41 @@
     CREEL_TYPED_CREATE_(name, creel_list)                                                                    \
     CREEL_TYPED_FN_ creel_status name##_append(name *self_, name##_item item_)                               \
     {                                                                                                        \
+        CREEL_TYPED_CLEAR_(&item_);                                                                          \
         return creel_list_append(name##_untyped(self_), &item_);                                             \
     }                                                                                                        \
     CREEL_TYPED_FN_ creel_status name##_append_unique(name *self_, name##_item item_)                        \
     {                                                                                                        \
+        CREEL_TYPED_COMPARES_(name, item_, compare_fn);                                                      \
         return creel_list_append_unique(name##_untyped(self_), &item_);                                      \
     }                                                                                                        \
+    /* The caller's items are constant, so padding is cleared in a copy. No call on a list can be cancelled. \
+     */                                                                                                      \
     CREEL_TYPED_FN_ creel_status name##_extend(name *self_, const name##_item *items_, size_t count_)        \
     {                                                                                                        \
-        return creel_list_extend(name##_untyped(self_), items_, count_);                                     \
+        union {                                                                                              \
+            unsigned char bytes[sizeof(name##_item)];                                                        \
+            name##_item item;                                                                                \
+        } ones_ = {{0}};                                                                                     \
+        memset(ones_.bytes, 0xff, sizeof ones_.bytes);                                                       \
+        CREEL_TYPED_CLEAR_(&ones_.item);                                                                     \
+        const bool has_padding_ =                                                                            \
+            ones_.bytes[0] != 0xff || memcmp(ones_.bytes, ones_.bytes + 1, sizeof ones_.bytes - 1) != 0;     \
+        if (!has_padding_ || !self_ || !items_ || count_ == 0 || count_ > SIZE_MAX / 2 / sizeof *items_)     \
+            return creel_list_extend(name##_untyped(self_), items_, count_);                                 \
+        void *copy_ = __builtin_malloc(count_ * sizeof *items_);                                             \
+        if (!copy_)                                                                                          \
+            return CREEL_NO_MEMORY;                                                                          \
+        memcpy(copy_, items_, count_ * sizeof *items_);                                                      \
+        for (size_t i_ = 0; i_ < count_; i_++)                                                               \
+            CREEL_TYPED_CLEAR_(CREEL_TYPED_CAST_(name##_item *, copy_) + i_);                                \
+        const creel_status status_ = creel_list_extend(name##_untyped(self_), copy_, count_);                \
+        __builtin_free(copy_);                                                                               \
+        return status_;                                                                                      \
     }                                                                                                        \
     CREEL_TYPED_FN_ creel_status name##_insert(name *self_, ptrdiff_t index_, name##_item item_)             \
     {                                                                                                        \
+        CREEL_TYPED_CLEAR_(&item_);                                                                          \
         return creel_list_insert(name##_untyped(self_), index_, &item_);                                     \
     }                                                                                                        \
     CREEL_TYPED_FN_ creel_status name##_get(name *self_, ptrdiff_t index_, name##_item *item_)               \
@@ -41,6 +65,7 @@
     }                                                                                                        \
     CREEL_TYPED_FN_ creel_status name##_set(name *self_, ptrdiff_t index_, name##_item item_)                \
     {                                                                                                        \
+        CREEL_TYPED_CLEAR_(&item_);                                                                          \
         return creel_list_set(name##_untyped(self_), index_, &item_);                                        \
     }                                                                                                        \
     CREEL_TYPED_FN_ creel_status name##_pop(name *self_, ptrdiff_t index_, name##_item *item_)               \
@@ -49,10 +74,12 @@
     }                                                                                                        \
     CREEL_TYPED_FN_ creel_status name##_find(name *self_, name##_item item_, size_t *index_)                 \
     {                                                                                                        \
+        CREEL_TYPED_COMPARES_(name, item_, compare_fn);                                                      \
         return creel_list_find(name##_untyped(self_), &item_, index_);                                       \
     }                                                                                                        \
     CREEL_TYPED_FN_ creel_status name##_remove(name *self_, name##_item item_)                               \
     {                                                                                                        \
+        CREEL_TYPED_COMPARES_(name, item_, compare_fn);                                                      \
         return creel_list_remove(name##_untyped(self_), &item_);                                             \
     }                                                                                                        \
     CREEL_TYPED_FN_ creel_status name##_sort(name *self_)                                                    \

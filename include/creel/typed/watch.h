@@ -2,6 +2,7 @@
 #ifndef CREEL_TYPED_WATCH_H
 #define CREEL_TYPED_WATCH_H
 
+#include <creel/typed/padding.h>
 #include <creel/typed/parts.h>
 #include <creel/watch.h>
 
@@ -16,11 +17,12 @@
     CREEL_TYPED_HANDLE_(name, creel_watch)                                                                   \
     CREEL_TYPED_HANDLE_(name##_subscription, creel_subscription)                                             \
     CREEL_TYPED_PREDICATE_(name)                                                                             \
-    CREEL_TYPED_UPDATE_(name)                                                                                \
+    CREEL_TYPED_UPDATE_(name, CREEL_TYPED_COMPARES_(name, (*item_), compare_fn))                             \
     CREEL_MUST_CHECK CREEL_TYPED_FN_ creel_status name##_create_with_type(                                   \
         name **self_, const creel_type *type_, name##_item initial_)                                         \
     {                                                                                                        \
         creel_watch *made_ = NULL;                                                                           \
+        CREEL_TYPED_CLEAR_(&initial_);                                                                       \
         const creel_status status_ = creel_watch_create(&made_, name##_checked_(self_, type_), &initial_);   \
         return name##_created_(self_, made_, status_);                                                       \
     }                                                                                                        \
@@ -35,10 +37,13 @@
     }                                                                                                        \
     CREEL_TYPED_FN_ creel_status name##_set(name *self_, name##_item value_)                                 \
     {                                                                                                        \
+        CREEL_TYPED_COMPARES_(name, value_, compare_fn);                                                     \
         return creel_watch_set(name##_untyped(self_), &value_);                                              \
     }                                                                                                        \
     CREEL_TYPED_FN_ creel_status name##_compare_set(name *self_, name##_item expected_, name##_item value_)  \
     {                                                                                                        \
+        CREEL_TYPED_COMPARES_(name, expected_, compare_fn);                                                  \
+        CREEL_TYPED_CLEAR_(&value_);                                                                         \
         return creel_watch_compare_set(name##_untyped(self_), &expected_, &value_);                          \
     }                                                                                                        \
     CREEL_TYPED_FN_ creel_status name##_update(name *self_, name##_update_fn update_, void *ctx_)            \
@@ -55,6 +60,7 @@
     }                                                                                                        \
     CREEL_TYPED_FN_ creel_status name##_wait_equal(name *self_, name##_item target_, creel_timeout timeout_) \
     {                                                                                                        \
+        CREEL_TYPED_COMPARES_(name, target_, compare_fn);                                                    \
         return creel_watch_wait_equal(name##_untyped(self_), &target_, timeout_);                            \
     }                                                                                                        \
     CREEL_TYPED_FN_ creel_status name##_close(name *self_)                                                   \
