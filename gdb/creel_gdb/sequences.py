@@ -10,6 +10,8 @@ from .memory import (Unreadable, at, constant, container_of, is_all_ones, offset
                      require, require_mapped, ring_slots, type_named)
 from .view import BUILT_IN, built_in, plural
 
+TAGGED = 1 << 63  # CREEL_HEAP_TAGGED
+
 
 def sort_key(name, address):
     """Orders items as the `compare` of a built-in type does."""
@@ -31,11 +33,17 @@ def heap_nodes(heap, compare):
     require(count <= int(heap["capacity"]), "a heap has more items than room")
     require_mapped(nodes, count * stride)
     children = constant("CHILDREN", "creel_heap_push")
+    tags, slot_type = heap["tags"], type_named("creel_heap_slot")
+    slots = int(tags) + offset_of(type_named("creel_heap_tags"), "slots")
 
     def entry(index):
         node = at(nodes + index * stride, node_type)
         item = nodes + index * stride + offset_of(node_type, "item")
-        return int(node["rank"]), sort_key(compare, item) if compare else 0, int(node["arrival"]), index, item
+        arrival = int(node["arrival"])
+        if arrival >= TAGGED:
+            require(int(tags) and arrival - TAGGED < int(tags["made"]), "a tagged item has no slot")
+            arrival = int(at(slots + (arrival - TAGGED) * slot_type.sizeof, slot_type)["arrival"])
+        return int(node["rank"]), sort_key(compare, item) if compare else 0, arrival, index, item
 
     frontier = [entry(0)] if count else []
     while frontier:
@@ -73,6 +81,8 @@ def describe_queue(view, queue):
     if has_heap:
         compare = built_in("compare", heap["compare"])
         view.say("ties after the first item not in order", int(heap["compare"]) and not compare)
+        if int(heap["tags"]):
+            view.say("%d tagged" % int(heap["tags"]["count"]))
         key = "priority %d" if order == "CREEL_PRIORITY" else "due %d"
         view.show(lambda: ((key % rank, item(address)) for rank, address in heap_nodes(heap, compare)), True)
     else:

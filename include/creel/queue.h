@@ -49,6 +49,20 @@ creel_status creel_queue_put_delayed(creel_queue *queue, const void *item, creel
 creel_status creel_queue_put_many(creel_queue *queue, const void *items, size_t count, size_t *done,
                                   creel_timeout timeout);
 
+/* Names one item while it is in its queue. It is a plain value, and never comes to name another. Zeros name
+ * none. */
+typedef struct creel_tag {
+    uint64_t reserved[2];
+} creel_tag;
+
+/* `rank` is the priority, or for a delayed queue the due time on creel_now's clock. */
+creel_status creel_queue_put_tagged(creel_queue *queue, const void *item, int64_t rank, creel_tag *tag,
+                                    creel_timeout timeout);
+/* Both give CREEL_NOT_FOUND once the item has left. A moved item goes behind its new equals. A withdrawn one
+ * goes to `item`, or is dropped if that is NULL, and counts as discarded. */
+creel_status creel_queue_move(creel_queue *queue, creel_tag tag, int64_t rank);
+creel_status creel_queue_withdraw(creel_queue *queue, creel_tag tag, void *item);
+
 /* Moves the next item out, waiting for one. A NULL `item` drops it. */
 creel_status creel_queue_get(creel_queue *queue, void *item, creel_timeout timeout);
 /* Waits for one item, then takes up to `max`. */

@@ -40,6 +40,32 @@ static creel_status refuse_and_unlock(creel_queue *queue, creel_status status)
     return status;
 }
 
+/* A tag is the serial of the heap's table of slots, which no other table ever has, and a handle in it. It is
+ * written before the item can be taken, so it may be in memory that the getter frees. */
+static CREEL_NOINLINE bool store_tagged_held(creel_queue *queue, const creel_transfer *transfer)
+{
+    static creel_serial tables;
+    creel_heap *heap = &queue->heap;
+    uint64_t handle;
+    const void *outer = creel_guard_enter(queue);
+    const bool is_stored =
+        creel_heap_reserve(heap, 1) && creel_heap_push_tagged(heap, transfer->rank, transfer->items, &handle);
+    creel_guard_leave(outer);
+    if (!is_stored)
+        return false;
+    if (heap->tags->serial == 0)
+        heap->tags->serial = creel_serial_draw(&tables);
+    *transfer->tag = (creel_tag){{heap->tags->serial, handle}};
+    return true;
+}
+
+static CREEL_INLINE bool store_transfer_held(creel_queue *queue, const creel_transfer *transfer, size_t count)
+{
+    return CREEL_UNLIKELY(transfer->tag)
+               ? store_tagged_held(queue, transfer)
+               : creel_queue_store_held(queue, transfer->items, count, transfer->rank);
+}
+
 /* How many of the transfer's items, up to `max`, weigh at most `room` together. `*total` is their weight. */
 static size_t count_fitting(const creel_queue *queue, creel_transfer *transfer, size_t max, size_t room,
                             size_t *total)
@@ -107,7 +133,7 @@ static CREEL_NOINLINE creel_status put_weighed_and_unlock(creel_queue *queue, cr
     if (count == 0)
         return transfer->weight > queue->capacity ? refuse_and_unlock(queue, CREEL_TOO_BIG)
                                                   : lack_room_and_unlock(queue, transfer);
-    if (!creel_queue_store_held(queue, transfer->items, count, transfer->rank))
+    if (!store_transfer_held(queue, transfer, count))
         return refuse_and_unlock(queue, CREEL_NO_MEMORY);
     queue->weight += added;
     creel_contender *first = creel_contest_first(&queue->consumer.contest);
@@ -128,7 +154,7 @@ static creel_status put_holding_all(creel_queue *queue, creel_transfer *transfer
     if (CREEL_UNLIKELY(room == 0))
         return lack_room_and_unlock(queue, transfer);
     const size_t count = creel_min(transfer->count, room);
-    if (!creel_queue_store_held(queue, transfer->items, count, transfer->rank))
+    if (!store_transfer_held(queue, transfer, count))
         return refuse_and_unlock(queue, CREEL_NO_MEMORY);
     return advance_and_unlock(queue, CREEL_PUTTER, transfer, count);
 }

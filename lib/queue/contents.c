@@ -1,4 +1,4 @@
-/* The calls that read or remove items without getting them. */
+/* The calls that read, move or remove items without getting them. */
 #include "item/discards.h"
 #include "item/dispose.h"
 #include "item/snapshot.h"
@@ -37,7 +37,7 @@ static creel_status copy_heap_held(const creel_queue *queue, creel_heap *copy)
     for (; copy->count < heap->count; copy->count++) {
         const creel_heap_node *from = creel_heap_at(heap, copy->count);
         creel_heap_node *to = creel_heap_at(copy, copy->count);
-        *to = *from;
+        *to = (creel_heap_node){from->rank, creel_heap_arrival(heap->tags, from)};
         if (creel_item_read(&queue->type, queue, to->item, from->item) != CREEL_OK)
             return CREEL_NO_MEMORY;
     }
@@ -130,5 +130,53 @@ creel_status creel_queue_remove_if(creel_queue *queue, creel_predicate_fn match,
     if (removed)
         *removed = discards.count;
     creel_discards_drop(&discards);
+    return CREEL_OK;
+}
+
+/* Holds the whole queue if it returns CREEL_OK. */
+static CREEL_INLINE creel_status enter_at_tag(creel_queue *queue, creel_tag tag, size_t *index)
+{
+    const creel_status status = creel_queue_enter(queue, queue && creel_queue_has_heap(queue));
+    if (status != CREEL_OK)
+        return status;
+    const creel_heap *heap = &queue->heap;
+    if (heap->tags && heap->tags->serial == tag.reserved[0] && creel_heap_find(heap, tag.reserved[1], index))
+        return CREEL_OK;
+    creel_queue_unlock(queue);
+    return CREEL_NOT_FOUND;
+}
+
+/* A move concerns getters and descriptors only if it changes when the first item is due. */
+creel_status creel_queue_move(creel_queue *queue, creel_tag tag, int64_t rank)
+{
+    size_t index;
+    const creel_status status = enter_at_tag(queue, tag, &index);
+    if (status != CREEL_OK)
+        return status;
+    const int64_t first_due = creel_queue_first_due(queue);
+    const void *outer = creel_guard_enter(queue);
+    creel_heap_rerank(&queue->heap, index, rank);
+    creel_guard_leave(outer);
+    if (creel_queue_first_due(queue) != first_due)
+        creel_queue_settle_and_unlock(queue);
+    else
+        creel_queue_unlock(queue);
+    return CREEL_OK;
+}
+
+creel_status creel_queue_withdraw(creel_queue *queue, creel_tag tag, void *item)
+{
+    size_t index;
+    const creel_status status = enter_at_tag(queue, tag, &index);
+    if (status != CREEL_OK)
+        return status;
+    CREEL_ITEM_BUFFER(unwanted, queue->type.size);
+    void *taken = item ? item : unwanted;
+    const void *outer = creel_guard_enter(queue);
+    creel_heap_remove(&queue->heap, index, taken);
+    creel_guard_leave(outer);
+    discard_and_settle(queue, 1, queue->weigh ? creel_queue_weigh_held(queue, taken) : 0);
+    if (!item)
+        creel_item_drop(&queue->type, unwanted);
     return CREEL_OK;
 }

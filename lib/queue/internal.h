@@ -70,6 +70,7 @@ typedef struct creel_transfer {
     void *items;                      /* only read, in a put */
     size_t count;                     /* items wanted */
     int64_t rank;                     /* a put's priority or due time */
+    creel_tag *tag;                   /* NULL, or where to name a put's one item */
     const creel_contender *contender; /* NULL until it has waited */
     uint64_t stop_mark;               /* see creel_stop_is_due. A batch passes it from step to step */
     bool is_patient;                  /* it is willing to wait, so it respects a favoured waiter */

@@ -6,4 +6,4 @@ LIB_SOURCES += \
 pkginclude_HEADERS += include/creel/queue.h
 dist_man3_MANS += \
 	man/creel_queue.3 man/creel_queue_delayed.3 man/creel_queue_fifo.3 man/creel_queue_lifo.3 \
-	man/creel_queue_priority.3
+	man/creel_queue_priority.3 man/creel_tag.3

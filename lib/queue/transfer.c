@@ -115,6 +115,17 @@ creel_status creel_queue_put_delayed(creel_queue *queue, const void *item, creel
     return put_one(queue, item, creel_timeout_end(delay, creel_now()), timeout);
 }
 
+creel_status creel_queue_put_tagged(creel_queue *queue, const void *item, int64_t rank, creel_tag *tag,
+                                    creel_timeout timeout)
+{
+    const creel_status status = creel_check_call(queue, item && tag && queue && creel_queue_has_heap(queue));
+    if (status != CREEL_OK)
+        return status;
+    creel_transfer transfer = transfer_of(item, 1, rank, timeout);
+    transfer.tag = tag;
+    return run_transfer(queue, CREEL_PUTTER, &transfer, timeout);
+}
+
 static creel_status check_batch(const creel_queue *queue, size_t count, size_t *done, bool valid)
 {
     *done = 0;

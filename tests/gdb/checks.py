@@ -70,7 +70,8 @@ def check_items():
     expect("lifo", "creel_queue (LIFO, 3 items, weight 6, 3 unfinished) = {3, 2, 1}")
     expect("ranked", "creel_queue (PRIORITY, 30 items, 30 unfinished) = {%s}"
            % ", ".join("[priority %d] = %d" % (i // 10, i) for i in range(30)))
-    expect("delayed", "creel_queue (DELAYED, 2 items, 2 unfinished) = {[due #] = 1, [due #] = 2}")
+    expect("delayed", "creel_queue (DELAYED, 4 items, 4 unfinished, 2 tagged) = {%s}"
+           % ", ".join("[due #] = %d" % i for i in (1, 3, 4, 2)))
     expect("deque", "creel_deque (2 items, at most 5) = {-2, 1.5}")
     expect("points", "point_queue (FIFO, 1 item, 1 unfinished) = {{x = 1, y = 2}}")
     expect("places", r'point_dict (1 key) = {["a\000b"] = {x = 3, y = 4}}')

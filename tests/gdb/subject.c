@@ -92,8 +92,12 @@ static void make_queues(void)
     for (int i = 0; i < 30; i++)
         MUST(creel_queue_put_priority(ranked, &(int){i * 7 % 30}, i * 7 % 30 / 10, CREEL_FOREVER));
     MUST(creel_queue_create(&delayed, ints, &(creel_queue_options){.order = CREEL_DELAYED}));
-    for (int i = 2; i > 0; i--)
-        MUST(creel_queue_put_delayed(delayed, &i, creel_ms(i * 10000000), CREEL_FOREVER));
+    creel_tag tag;
+    for (int i = 1; i <= 2; i++) {
+        MUST(creel_queue_put_tagged(delayed, &i, INT64_MAX, &tag, CREEL_FOREVER));
+        MUST(creel_queue_put_delayed(delayed, &(int){i + 2}, CREEL_FOREVER, CREEL_FOREVER));
+    }
+    MUST(creel_queue_move(delayed, tag, INT64_MAX));
     MUST(creel_queue_create(&idle, ints, NULL));
     MUST(creel_queue_create(&full, &(creel_type){.size = 3}, &(creel_queue_options){.capacity = 1}));
     MUST(creel_queue_put(full, "\1\2\377", CREEL_FOREVER));

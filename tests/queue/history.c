@@ -17,25 +17,37 @@ enum {
     SIZE,
     STATS,
     SNAPSHOT,
-    INSPECT
+    INSPECT,
+    MOVE, /* these two are only for the orders that have tags */
+    WITHDRAW
 };
 
 static const operation operations[] = {
-    [PUT] = {"put", 8, true},          [PUT_MANY] = {"put_many", 2, true},
-    [GET] = {"get", 6, true},          [GET_MANY] = {"get_many", 2, true},
-    [PEEK] = {"peek", 1, false},       [TASK_DONE] = {"task_done", 3, false},
-    [JOIN] = {"join", 2, true},        [CLOSE] = {"close", 1, false},
-    [CLEAR] = {"clear", 1, false},     [REMOVE_IF] = {"remove_if", 1, false},
-    [RESIZE] = {"resize", 1, false},   [SIZE] = {"size", 1, false},
-    [STATS] = {"get_stats", 1, false}, [SNAPSHOT] = {"snapshot", 1, false},
+    [PUT] = {"put", 8, true},
+    [PUT_MANY] = {"put_many", 2, true},
+    [GET] = {"get", 6, true},
+    [GET_MANY] = {"get_many", 2, true},
+    [PEEK] = {"peek", 1, false},
+    [TASK_DONE] = {"task_done", 3, false},
+    [JOIN] = {"join", 2, true},
+    [CLOSE] = {"close", 1, false},
+    [CLEAR] = {"clear", 1, false},
+    [REMOVE_IF] = {"remove_if", 1, false},
+    [RESIZE] = {"resize", 1, false},
+    [SIZE] = {"size", 1, false},
+    [STATS] = {"get_stats", 1, false},
+    [SNAPSHOT] = {"snapshot", 1, false},
     [INSPECT] = {"inspect", 0, false},
+    [MOVE] = {"move", 5, false},
+    [WITHDRAW] = {"withdraw", 2, false},
 };
 
 /* The later items of batches are numbered from here, above any call's own value. */
 enum { MAX_BATCH = 24, FIRST_SPARE_ITEM = 560 };
 
 typedef struct {
-    row items; /* by arrival */
+    row items;                      /* by arrival */
+    uint16_t last_move[ITEM_LIMIT]; /* by item: the value of the call that last moved it, or 0 */
     size_t capacity;
     uint64_t put, taken, discarded, done;
     bool closed;
@@ -43,7 +55,11 @@ typedef struct {
 
 static creel_queue *queue;
 static creel_queue_options options;
-static int64_t ranks[ITEM_LIMIT]; /* each item's priority or due time */
+static int64_t ranks[ITEM_LIMIT]; /* the priority or due time that each item or move was given */
+static bool uses_tags;
+static creel_tag tags[ITEM_LIMIT];
+static row tagged;               /* items whose tagged put has returned */
+static item targets[ITEM_LIMIT]; /* by the value of a move or withdraw; 0 for a tag of zeros */
 static unsigned put_returned[ITEM_LIMIT];
 
 static struct batch {
@@ -84,13 +100,23 @@ static bool really_closes(const call *request)
     return request->value > history_scale(0, 350);
 }
 
+static int64_t rank_for(const call *request)
+{
+    if (options.order == CREEL_PRIORITY)
+        return (int64_t)request->amount - 2;
+    return (request->earliest / CREEL_SECOND + request->amount - 1) * CREEL_SECOND;
+}
+
 static creel_status put(const call *request)
 {
     const item offered = item_new(request->value);
-    ranks[offered] = (request->earliest / CREEL_SECOND + request->amount - 1) * CREEL_SECOND;
+    ranks[offered] = rank_for(request);
     creel_status status;
-    if (options.order == CREEL_PRIORITY) {
-        ranks[offered] = (int64_t)request->amount - 2;
+    if (uses_tags && !one_in(4)) {
+        status = creel_queue_put_tagged(queue, &offered, ranks[offered], &tags[offered], request->timeout);
+        if (status == CREEL_OK)
+            row_insert(&tagged, tagged.count, offered);
+    } else if (options.order == CREEL_PRIORITY) {
         status = creel_queue_put_priority(queue, &offered, ranks[offered], request->timeout);
     } else if (options.order == CREEL_DELAYED) {
         status = creel_queue_put_delayed(queue, &offered, creel_until(ranks[offered]), request->timeout);
@@ -168,6 +194,14 @@ static int64_t read_stats(void)
     return digest_stats(&stats);
 }
 
+/* One of the latest tags, which may be stale. */
+static creel_tag choose_target(const call *request)
+{
+    const size_t age = choose(history_scale(3, 20));
+    targets[request->value] = age < tagged.count ? tagged.values[tagged.count - 1 - age] : 0;
+    return tags[targets[request->value]];
+}
+
 static outcome perform(const call *request)
 {
     item got;
@@ -202,6 +236,11 @@ static outcome perform(const call *request)
         return gave_value(read_stats());
     case SNAPSHOT:
         return gave_snapshot(creel_queue_snapshot(queue, &snapshot), &snapshot, true);
+    case MOVE:
+        ranks[request->value] = rank_for(request);
+        return gave(creel_queue_move(queue, choose_target(request), ranks[request->value]));
+    case WITHDRAW:
+        return gave_item(creel_queue_withdraw(queue, choose_target(request), &got), &got);
     default:
         result = get_many(ITEM_LIMIT, CREEL_NOWAIT);
         result.value ^= read_stats();
@@ -243,23 +282,30 @@ static outcome predict_put_many(model *state, const call *request)
     return result;
 }
 
-static size_t next_index(const row *items)
+static int64_t rank_at(const model *state, size_t index)
 {
+    const uint16_t value = state->items.values[index];
+    return ranks[state->last_move[value] ? state->last_move[value] : value];
+}
+
+static size_t next_index(const model *state)
+{
+    const row *items = &state->items;
     if (options.order == CREEL_LIFO)
         return items->count - 1;
     size_t best = 0;
     for (size_t i = 1; options.order != CREEL_FIFO && i < items->count; i++) {
-        if (ranks[items->values[i]] < ranks[items->values[best]])
+        if (rank_at(state, i) < rank_at(state, best))
             best = i;
     }
     return best;
 }
 
-static outcome predict_snapshot(row items)
+static outcome predict_snapshot(model state)
 {
     outcome listing = {0};
-    while (items.count > 0)
-        list_entry(&listing, true, 0, row_remove(&items, next_index(&items)));
+    while (state.items.count > 0)
+        list_entry(&listing, true, 0, row_remove(&state.items, next_index(&state)));
     return listing;
 }
 
@@ -268,7 +314,7 @@ static creel_status predict_next(const model *state, const call *request, bool s
 {
     if (state->items.count == 0)
         return state->closed ? CREEL_CLOSED : CREEL_EMPTY;
-    const int64_t due = ranks[state->items.values[next_index(&state->items)]];
+    const int64_t due = rank_at(state, next_index(state));
     const int64_t now = seen ? request->latest : request->earliest;
     return options.order == CREEL_DELAYED && due > now ? CREEL_EMPTY : CREEL_OK;
 }
@@ -276,7 +322,7 @@ static creel_status predict_next(const model *state, const call *request, bool s
 static int64_t take_next(model *state)
 {
     state->taken++;
-    return row_remove(&state->items, next_index(&state->items));
+    return row_remove(&state->items, next_index(state));
 }
 
 static outcome predict_get(model *state, const call *request)
@@ -284,8 +330,7 @@ static outcome predict_get(model *state, const call *request)
     const creel_status status = predict_next(state, request, request->seen.status == CREEL_OK);
     if (status != CREEL_OK)
         return gave(status);
-    return gave_value(request->kind == GET ? take_next(state)
-                                           : state->items.values[next_index(&state->items)]);
+    return gave_value(request->kind == GET ? take_next(state) : state->items.values[next_index(state)]);
 }
 
 /* A FIFO's producers go on while a batch is taken, so it may end at an item that was put during the call. */
@@ -312,6 +357,22 @@ static creel_status predict_task_done(model *state, uint64_t count)
         return CREEL_RANGE;
     state->done += count;
     return CREEL_OK;
+}
+
+static outcome predict_by_tag(model *state, const call *request)
+{
+    const item target = targets[request->value];
+    const size_t index = row_find(&state->items, target);
+    if (index == state->items.count)
+        return gave(CREEL_NOT_FOUND);
+    row_remove(&state->items, index);
+    if (request->kind == WITHDRAW) {
+        state->discarded++;
+        return gave_value(target);
+    }
+    row_insert(&state->items, state->items.count, target);
+    state->last_move[target] = (uint16_t)request->value;
+    return gave(CREEL_OK);
 }
 
 static uint64_t unfinished(const model *state)
@@ -372,7 +433,10 @@ static outcome predict(void *ctx, const call *request)
     case STATS:
         return gave_value(predict_stats(state));
     case SNAPSHOT:
-        return predict_snapshot(state->items);
+        return predict_snapshot(*state);
+    case MOVE:
+    case WITHDRAW:
+        return predict_by_tag(state, request);
     default:
         result = predict_get_many(state, request, ITEM_LIMIT);
         result.value ^= predict_stats(state);
@@ -420,11 +484,14 @@ static void check_queue(creel_order order)
     REQUIRE_OK(creel_queue_create(&queue, item_type(), &options));
     next_spare_item = FIRST_SPARE_ITEM;
     can_get = can_put = -1;
+    uses_tags = order >= CREEL_PRIORITY && one_in(2);
+    tagged.count = 0;
 
     model state = {.capacity = options.capacity};
     const unsigned sizes = history_scale(1, 1U << choose(6));
-    const subject tested = {operations, COUNT_OF(operations), sizes, INSPECT, perform, predict,
-                            &state,     sizeof state};
+    const subject tested = {
+        operations,  uses_tags ? COUNT_OF(operations) : MOVE, sizes, INSPECT, perform, predict, &state,
+        sizeof state};
     history_begin(&tested);
     if (history_scale(false, true))
         history_set_invariant(require_same_counts);

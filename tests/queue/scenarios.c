@@ -266,3 +266,38 @@ SCENARIO(delayed_getters_hand_over)
     join_all();
     creel_queue_destroy(queue);
 }
+
+static int64_t timer_due;
+
+static void await_timer(void *queue)
+{
+    item got;
+    const creel_status status = creel_queue_get(queue, &got, CREEL_FOREVER);
+    if (status == CREEL_CLOSED)
+        return;
+    REQUIRE_OK(status);
+    REQUIRE_EQ(item_release(got), 1);
+    require_punctual(timer_due);
+    REQUIRE_OK(creel_queue_clear(queue));
+}
+
+/* A timer is moved sooner or later, in front of another that is never due, while getters go to sleep. */
+SCENARIO(queue_moved_timer_is_punctual)
+{
+    creel_queue *queue = new_queue(CREEL_DELAYED, 0);
+    creel_tag tag;
+    const int64_t start = creel_now();
+    make_clock_patient();
+    REQUIRE_OK(creel_queue_put_delayed(queue, &(item){item_new(2)}, CREEL_FOREVER, CREEL_NOWAIT));
+    REQUIRE_OK(creel_queue_put_tagged(queue, &(item){item_new(1)}, INT64_MAX, &tag, CREEL_NOWAIT));
+    REQUIRE_OK(creel_queue_close(queue));
+    for (unsigned getters = 1 + choose(2); getters > 0; getters--)
+        spawn(await_timer, queue);
+    for (unsigned moves = 1 + choose(3); moves > 0; moves--) {
+        dawdle();
+        timer_due = start + (1 + choose(3)) * 100 * CREEL_SECOND;
+        REQUIRE_OK(creel_queue_move(queue, tag, timer_due));
+    }
+    join_all();
+    creel_queue_destroy(queue);
+}

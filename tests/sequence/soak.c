@@ -48,8 +48,25 @@ static void settle(void *arg)
         token_retire(offer->items[i]);
 }
 
+/* Other threads may take the item at any moment, so the tag may be stale. */
+static creel_status put_and_use_tag(worker *self, creel_queue *queue, token *const *item)
+{
+    const int64_t due = token_value(*item);
+    creel_tag tag;
+    const creel_status status = creel_queue_put_tagged(queue, item, due, &tag, self->timeout);
+    if (status != CREEL_OK)
+        return status;
+    const creel_status found = choose(self, 2)
+                                   ? creel_queue_move(queue, tag, due + (int64_t)choose(self, 1000))
+                                   : creel_queue_withdraw(queue, tag, NULL);
+    EXPECT(found == CREEL_OK || found == CREEL_NOT_FOUND);
+    return CREEL_OK;
+}
+
 static creel_status put_one(worker *self, size_t which, token *const *item)
 {
+    if (queue_options[which].order >= CREEL_PRIORITY && choose(self, 2))
+        return put_and_use_tag(self, queues[which], item);
     switch (queue_options[which].order) {
     case CREEL_PRIORITY:
         return creel_queue_put_priority(queues[which], item, (int64_t)choose(self, 4), self->timeout);

@@ -68,6 +68,14 @@ static creel_status queue_put_delayed(subject *test)
     return creel_queue_put_delayed(test->object, offer(test, 1), creel_until(1), CREEL_NOWAIT);
 }
 
+static creel_status queue_put_tagged(subject *test)
+{
+    creel_tag tag = {{0}};
+    const creel_status status = creel_queue_put_tagged(test->object, offer(test, 1), 1, &tag, CREEL_NOWAIT);
+    REQUIRE_EQ(creel_queue_move(test->object, tag, -1) == CREEL_OK, status == CREEL_OK);
+    return status;
+}
+
 static creel_status queue_put_many(subject *test)
 {
     return creel_queue_put_many(test->object, offer(test, BATCH), BATCH, &test->done, CREEL_NOWAIT);
@@ -130,6 +138,7 @@ static const call queue_calls[] = {
     CALL(queue_put, CAN_FAIL),
     CALL(queue_put_priority, CAN_FAIL),
     CALL(queue_put_delayed, CAN_FAIL),
+    CALL(queue_put_tagged, CAN_FAIL),
     CALL(queue_put_many, CAN_FAIL, .leftover = queue_put_first),
     CALL(queue_peek, CAN_FAIL),
     CALL(queue_get_all, NEVER_FAILS),

@@ -128,6 +128,11 @@ static creel_status put(struct scene *scene, creel_timeout timeout)
     return creel_queue_put(scene->queue, INT(7), timeout);
 }
 
+static creel_status put_tagged(struct scene *scene, creel_timeout timeout)
+{
+    return creel_queue_put_tagged(scene->queue, INT(7), 1, &(creel_tag){{0}}, timeout);
+}
+
 static creel_status put_many(struct scene *scene, creel_timeout timeout)
 {
     return creel_queue_put_many(scene->queue, INT(7), 1, NULL, timeout);
@@ -237,6 +242,7 @@ const struct kind wait_kinds[] = {
     {put, &room, CREEL_LIFO},
     {put, &room, CREEL_PRIORITY},
     {put, &room, CREEL_DELAYED},
+    {put_tagged, &room, CREEL_DELAYED},
     {put_many, &room, CREEL_FIFO},
     {join, &tasks, CREEL_FIFO},
     {join, &tasks, CREEL_PRIORITY},

@@ -37,7 +37,7 @@ struct kind {
     creel_order order;
 };
 
-enum { WAIT_KINDS = 26 };
+enum { WAIT_KINDS = 27 };
 extern const struct kind wait_kinds[];
 
 /* Runs `scenario` on a new scene, and checks that it leaves nobody waiting. */
