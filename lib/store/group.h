@@ -7,10 +7,10 @@
 
 enum { CREEL_GROUP_SLOTS = 14 };
 
-typedef struct creel_group {
+typedef struct creel_marks {
     uint8_t marks[CREEL_GROUP_SLOTS]; /* a byte of each entry's hash, or 0 for a free slot */
     uint16_t overflows;               /* counts the entries that found the group full and went on */
-} creel_group;
+} creel_marks;
 
 /* A set of a group's slots. Slot i is bit i * CREEL_LANE_BITS. */
 typedef uint64_t creel_lanes;
@@ -23,7 +23,7 @@ typedef uint64_t creel_lanes;
 #define CREEL_LANE_BITS 1
 #define CREEL_ALL_LANES UINT64_C(0x3fff)
 
-static CREEL_INLINE creel_lanes creel_group_match(const creel_group *group, uint8_t mark)
+static CREEL_INLINE creel_lanes creel_marks_match(const creel_marks *group, uint8_t mark)
 {
     const __m128i marks = _mm_loadu_si128((const void *)group);
     const __m128i wanted = _mm_set1_epi32((int)(mark * UINT32_C(0x01010101)));
@@ -39,7 +39,7 @@ static CREEL_INLINE creel_lanes creel_group_match(const creel_group *group, uint
 #define CREEL_ALL_LANES UINT64_C(0x11111111111111)
 
 /* NEON cannot gather one bit of each byte, but a narrowing shift gathers four. */
-static CREEL_INLINE creel_lanes creel_group_match(const creel_group *group, uint8_t mark)
+static CREEL_INLINE creel_lanes creel_marks_match(const creel_marks *group, uint8_t mark)
 {
     const uint8x16_t equal = vceqq_u8(vld1q_u8((const uint8_t *)group), vdupq_n_u8(mark));
     const uint8x8_t narrowed = vshrn_n_u16(vreinterpretq_u16_u8(equal), 4);
@@ -61,7 +61,7 @@ static CREEL_INLINE creel_lanes creel_word_match(const unsigned char *bytes, uin
     return zeros * UINT64_C(0x0102040810204080) >> 56;
 }
 
-static CREEL_INLINE creel_lanes creel_group_match(const creel_group *group, uint8_t mark)
+static CREEL_INLINE creel_lanes creel_marks_match(const creel_marks *group, uint8_t mark)
 {
     const unsigned char *bytes = (const unsigned char *)group;
     return (creel_word_match(bytes, mark) | creel_word_match(bytes + 8, mark) << 8) & CREEL_ALL_LANES;
@@ -69,9 +69,9 @@ static CREEL_INLINE creel_lanes creel_group_match(const creel_group *group, uint
 
 #endif
 
-static CREEL_INLINE creel_lanes creel_group_used(const creel_group *group)
+static CREEL_INLINE creel_lanes creel_marks_used(const creel_marks *group)
 {
-    return creel_group_match(group, 0) ^ CREEL_ALL_LANES;
+    return creel_marks_match(group, 0) ^ CREEL_ALL_LANES;
 }
 
 /* For these two the set is not empty. */
@@ -94,7 +94,7 @@ static CREEL_INLINE unsigned creel_overflow_shift(uint8_t mark)
     return (mark * 3U >> 8) * 5;
 }
 
-static CREEL_INLINE unsigned creel_group_overflows(const creel_group *group, uint8_t mark)
+static CREEL_INLINE unsigned creel_marks_overflows(const creel_marks *group, uint8_t mark)
 {
     return (unsigned)group->overflows >> creel_overflow_shift(mark) & CREEL_OVERFLOW_LIMIT;
 }

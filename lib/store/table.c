@@ -50,8 +50,8 @@ creel_place creel_table_search(creel_table *table, size_t slot_size, uint64_t ha
     const uint8_t mark = creel_mark_of(hash);
     size_t cost = 0;
     for (struct probe_path path = path_from(table, hash);; path_advance(&path)) {
-        const creel_group *group = &table->groups[path.group];
-        for (creel_lanes lanes = creel_group_match(group, mark); lanes; lanes &= lanes - 1) {
+        const creel_marks *group = &table->groups[path.group];
+        for (creel_lanes lanes = creel_marks_match(group, mark); lanes; lanes &= lanes - 1) {
             const creel_place place = creel_table_at(table, slot_size, path.group, creel_first_lane(lanes));
             if (matches(place.slot, ctx))
                 return place;
@@ -59,15 +59,15 @@ creel_place creel_table_search(creel_table *table, size_t slot_size, uint64_t ha
         }
         if (++cost > CROWDED_PROBE_COST)
             table->strain = CREEL_CROWDED_STRAIN;
-        if (!creel_group_overflows(group, mark) || path.length == 2 * path.group_count)
+        if (!creel_marks_overflows(group, mark) || path.length == 2 * path.group_count)
             return (creel_place){NULL, NULL};
     }
 }
 
 /* A count that has reached its limit may stand for more entries than it says, so it never comes down. */
-static void count_overflow(creel_group *group, uint8_t mark, int change)
+static void count_overflow(creel_marks *group, uint8_t mark, int change)
 {
-    if (creel_group_overflows(group, mark) < CREEL_OVERFLOW_LIMIT)
+    if (creel_marks_overflows(group, mark) < CREEL_OVERFLOW_LIMIT)
         group->overflows = (uint16_t)(group->overflows + change * (1 << creel_overflow_shift(mark)));
 }
 
@@ -79,7 +79,7 @@ creel_place creel_table_insert_away(creel_table *table, size_t slot_size, uint64
     do {
         count_overflow(&table->groups[path.group], mark, 1);
         path_advance(&path);
-        vacant = creel_group_match(&table->groups[path.group], 0);
+        vacant = creel_marks_match(&table->groups[path.group], 0);
     } while (!vacant);
     add_strain(table, path.length);
     const creel_place place = creel_table_at(table, slot_size, path.group, creel_first_lane(vacant));
@@ -89,7 +89,7 @@ creel_place creel_table_insert_away(creel_table *table, size_t slot_size, uint64
 
 static size_t group_of_mark(const creel_table *table, const uint8_t *mark)
 {
-    return (size_t)(mark - (const uint8_t *)table->groups) / sizeof(creel_group);
+    return (size_t)(mark - (const uint8_t *)table->groups) / sizeof(creel_marks);
 }
 
 void creel_table_remove_away(creel_table *table, uint64_t hash, const uint8_t *mark)
@@ -110,7 +110,7 @@ static bool allocate_table(creel_table *table, size_t slot_size, size_t count)
         groups += groups % 3 == 0 ? groups / 3 : (groups + 1) / 2;
     const size_t part = count <= 2 ? 2 : 6;
     const size_t slots = count <= part ? part : groups * CREEL_GROUP_SLOTS;
-    const size_t mark_bytes = creel_size_multiply(groups, sizeof(creel_group));
+    const size_t mark_bytes = creel_size_multiply(groups, sizeof(creel_marks));
     table->groups = creel_alloc(creel_size_add(mark_bytes, creel_size_multiply(slots, slot_size)));
     if (!table->groups)
         return false;
@@ -140,7 +140,7 @@ static void move_group(const creel_table *from, size_t group, creel_table *to, s
     creel_place places[CREEL_GROUP_SLOTS];
     uint64_t hashes[CREEL_GROUP_SLOTS];
     size_t count = 0;
-    for (creel_lanes lanes = creel_group_used(&from->groups[group]); lanes; lanes &= lanes - 1, count++) {
+    for (creel_lanes lanes = creel_marks_used(&from->groups[group]); lanes; lanes &= lanes - 1, count++) {
         places[count] = creel_table_at(from, slot_size, group, creel_first_lane(lanes));
         hashes[count] = hash_of(places[count].slot, ctx);
     }
@@ -227,7 +227,7 @@ bool creel_scan_next_group(creel_scan *scan)
         scan->group += scan->stride;
         if (scan->group >= table->group_count)
             scan->group -= table->group_count;
-        scan->lanes = creel_group_used(&table->groups[scan->group]);
+        scan->lanes = creel_marks_used(&table->groups[scan->group]);
     }
     if (scan->stride > 1) {
         const size_t ahead = (scan->group + SCAN_GROUPS_AHEAD * scan->stride) % table->group_count;

@@ -31,7 +31,7 @@ enum { CREEL_CROWDED_STRAIN = UINT8_MAX };
 
 /* Starts zeroed. */
 typedef struct creel_table {
-    creel_group *groups; /* followed by the slots, which start aligned for any type */
+    creel_marks *groups; /* followed by the slots, which start aligned for any type */
     uint32_t group_count;
     uint32_t count;
     uint32_t limit;         /* on `count`, at this size */
@@ -73,10 +73,10 @@ static CREEL_INLINE void creel_table_prefetch(uintptr_t groups, size_t group_cou
                                               uint64_t hash)
 {
     const uint64_t scaled = (hash >> 32) * group_count; /* the home group, with 32 bits of fraction */
-    const uintptr_t slot = groups + group_count * sizeof(creel_group) +
+    const uintptr_t slot = groups + group_count * sizeof(creel_marks) +
                            (uintptr_t)(scaled * CREEL_GROUP_SLOTS >> 32) * slot_size;
     /* NOLINTBEGIN(performance-no-int-to-ptr): pointers could not be out of bounds */
-    __builtin_prefetch((const void *)(groups + (uintptr_t)(scaled / (CREEL_WALK_END / sizeof(creel_group)))));
+    __builtin_prefetch((const void *)(groups + (uintptr_t)(scaled / (CREEL_WALK_END / sizeof(creel_marks)))));
     __builtin_prefetch((const void *)slot);
     __builtin_prefetch((const void *)(slot + 64));
     /* NOLINTEND(performance-no-int-to-ptr) */
@@ -103,7 +103,7 @@ static CREEL_INLINE creel_place creel_table_guess(const creel_table *table, size
     if (CREEL_UNLIKELY(!table->groups))
         return (creel_place){NULL, NULL};
     const size_t home = creel_home_group(table->group_count, hash);
-    const creel_lanes lanes = creel_group_match(&table->groups[home], creel_mark_of(hash));
+    const creel_lanes lanes = creel_marks_match(&table->groups[home], creel_mark_of(hash));
     return lanes ? creel_table_at(table, slot_size, home, creel_first_lane(lanes))
                  : (creel_place){NULL, NULL};
 }
@@ -111,7 +111,7 @@ static CREEL_INLINE creel_place creel_table_guess(const creel_table *table, size
 /* After a guess of none: whether it takes a search to be sure. */
 static CREEL_INLINE bool creel_table_may_be_away(const creel_table *table, uint64_t hash)
 {
-    return table->groups && creel_group_overflows(&table->groups[creel_home_group(table->group_count, hash)],
+    return table->groups && creel_marks_overflows(&table->groups[creel_home_group(table->group_count, hash)],
                                                   creel_mark_of(hash));
 }
 
@@ -141,7 +141,7 @@ static CREEL_INLINE creel_place creel_table_insert(creel_table *table, size_t sl
 {
     CREEL_ASSERT(table->count < table->limit);
     const size_t home = creel_home_group(table->group_count, hash);
-    const creel_lanes vacant = creel_group_match(&table->groups[home], 0);
+    const creel_lanes vacant = creel_marks_match(&table->groups[home], 0);
     table->count++;
     if (CREEL_UNLIKELY(!vacant))
         return creel_table_insert_away(table, slot_size, hash);
@@ -159,7 +159,7 @@ static CREEL_INLINE creel_place creel_table_insert(creel_table *table, size_t sl
 /* Of `hash` it needs only the position. The slot's contents stay until the next insertion or move. */
 static CREEL_INLINE void creel_table_remove(creel_table *table, uint64_t hash, creel_place place)
 {
-    const creel_group *home = &table->groups[creel_home_group(table->group_count, hash)];
+    const creel_marks *home = &table->groups[creel_home_group(table->group_count, hash)];
     if (CREEL_UNLIKELY((uintptr_t)place.mark - (uintptr_t)home >= sizeof *home))
         creel_table_remove_away(table, hash, place.mark);
     *place.mark = 0;

@@ -36,8 +36,8 @@ static size_t require_sound_table(const creel_table *table, size_t slot_size, pl
     size_t passed = 0;
     for (size_t i = 0; i < table->group_count; i++) {
         for (unsigned mark = 1; mark <= UINT8_MAX; mark += 100) { /* one mark for each of the three counts */
-            const unsigned count = creel_group_overflows(&table->groups[i], (uint8_t)mark);
-            REQUIRE_EQ(creel_group_overflows(&emptied.groups[i], (uint8_t)mark),
+            const unsigned count = creel_marks_overflows(&table->groups[i], (uint8_t)mark);
+            REQUIRE_EQ(creel_marks_overflows(&emptied.groups[i], (uint8_t)mark),
                        count == CREEL_OVERFLOW_LIMIT ? count : 0);
             passed += count;
         }

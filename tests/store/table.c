@@ -93,7 +93,7 @@ static size_t groups_passed(const creel_table *table)
     size_t sum = 0;
     for (size_t i = 0; i < table->group_count; i++)
         for (unsigned mark = 1; mark < 256; mark += 100)
-            sum += creel_group_overflows(&table->groups[i], (uint8_t)mark);
+            sum += creel_marks_overflows(&table->groups[i], (uint8_t)mark);
     return sum;
 }
 
@@ -102,7 +102,7 @@ static void search_finds_just_the_slots_with_a_mark(void)
     static const uint8_t marks[] = {0, 1, 2, 0x7f, 0x80, 0x81, 0xfe, 0xff};
     for (size_t round = 0; round < scaled(20000); round++) {
         const uint8_t wanted = marks[random_below(COUNT_OF(marks))];
-        creel_group group = {.overflows = (uint16_t)(wanted * 0x101)};
+        creel_marks group = {.overflows = (uint16_t)(wanted * 0x101)};
         creel_lanes expected = 0;
         size_t first = SIZE_MAX, last = 0;
         for (size_t lane = 0; lane < CREEL_GROUP_SLOTS; lane++) {
@@ -113,7 +113,7 @@ static void search_finds_just_the_slots_with_a_mark(void)
                 last = lane;
             }
         }
-        REQUIRE_EQ(creel_group_match(&group, wanted), expected);
+        REQUIRE_EQ(creel_marks_match(&group, wanted), expected);
         REQUIRE(!expected || (creel_first_lane(expected) == first && creel_last_lane(expected) == last));
     }
 }
