@@ -61,6 +61,7 @@ for_all_tests() {
     want mandoc mandoc
     want man-db man
     want gdb gdb
+    want acl setfacl
     want libuv1-dev uv.h
 }
 

@@ -23,6 +23,7 @@ include tests/keyed/cache/local.mk
 include tests/tasks/local.mk
 include tests/mailbox/local.mk
 include tests/amqp/local.mk
+include tests/tool/local.mk
 include tests/typed/local.mk
 include tests/proof/local.mk
 include tests/examples/local.mk

@@ -1,26 +1,30 @@
-/* Opens a queue on RabbitMQ, if libcreel-amqp was built. No diagnostic shows the URL, which holds a password.
- */
+/* Opens a queue on RabbitMQ, if libcreel-amqp was built. No diagnostic shows the URL. */
 #include "config.h"
+
+#include <creel/amqp.h>
 
 #include "tool.h"
 
 #ifdef HAVE_AMQP
 
-#include <creel/amqp.h>
 #include <errno.h>
 #include <stdlib.h>
 
-enum { LONGEST_URLS = 8192, DEFAULT_CONNECT_MS = 30000 };
+enum {
+    LONGEST_URLS = 8192,
+    DEFAULT_CONNECT_MS = 30000,
+    MAX_TAKEN = 1024 /* as in a file. Each resting job has one of these places */
+};
 
-static void report_problem(const char *problem, void *unused)
+static void report_problem(const char *problem, void *ctx)
 {
-    (void)unused;
-    const int error = errno;
+    mailbox *box = ctx;
+    if (strstr(problem, "consumer_timeout"))
+        box->was_held_too_long = true;
     complain(EXIT_OK, "%s", problem);
-    errno = error;
 }
 
-/* The URLs may be on one line or on several. */
+/* The URLs may be on one line or on several. The path is not shown, in case it is a mistyped URL. */
 static exit_status read_urls(const char *path, char urls[LONGEST_URLS + 1])
 {
     FILE *file = fopen(path, "re");
@@ -29,24 +33,23 @@ static exit_status read_urls(const char *path, char urls[LONGEST_URLS + 1])
     if (file)
         fclose(file);
     if (error != 0)
-        return complain(EXIT_SYSTEM, "%s: %s", path, strerror(error));
+        return complain(EXIT_SYSTEM, "--url-file: %s", strerror(error));
     if (size == LONGEST_URLS || memchr(urls, '\0', size))
-        return complain(EXIT_USAGE, "%s: not a short list of URLs in plain text", path);
+        return complain(EXIT_USAGE, "--url-file: not a short list of URLs in plain text");
     urls[size] = '\0';
     if (strncmp(urls, BYTE_ORDER_MARK, 3) == 0)
         memset(urls, ' ', 3);
     return EXIT_OK;
 }
 
-exit_status open_on_broker(const settings *given, creel_mailbox **mailbox)
+static exit_status open_queue(mailbox *box, creel_open_mode mode)
 {
-    const command_bit bit = given->command->bit;
-    if (bit & (SEAL | JOIN | CHECK))
-        return complain(EXIT_UNSUPPORTED, "a broker cannot %s a queue", given->command->name);
-    char from_file[LONGEST_URLS + 1];
+    /* The file is read once, because it may be a pipe. */
+    static char from_file[LONGEST_URLS + 1];
+    const settings *given = box->given;
     const char *urls = given->url ? given->url : getenv("CREEL_AMQP_URL");
     if (given->url_file) {
-        const exit_status status = read_urls(given->url_file, from_file);
+        const exit_status status = from_file[0] ? EXIT_OK : read_urls(given->url_file, from_file);
         if (status != EXIT_OK)
             return status;
         urls = from_file;
@@ -54,26 +57,35 @@ exit_status open_on_broker(const settings *given, creel_mailbox **mailbox)
     if (!urls)
         return complain(EXIT_USAGE, "--broker needs a URL in CREEL_AMQP_URL");
 
-    /* Messages that were fetched ahead would each count a delivery when the tool ends. */
-    const creel_amqp_options options = {.max_taken = bit == GET && given->count == 0 ? 0 : 1,
+    const creel_amqp_options options = {.max_taken =
+                                            given->prefetch > MAX_TAKEN ? given->prefetch : MAX_TAKEN,
+                                        .prefetch = given->prefetch,
                                         .capacity = given->file.capacity,
                                         .max_deliveries = given->max_deliveries,
-                                        .must_exist = bit != CREATE,
+                                        .must_exist = mode == CREEL_OPEN_ONLY || mode == CREEL_READ_ONLY,
                                         .ca_file = given->ca_file,
                                         .cert_file = given->cert_file,
                                         .key_file = given->key_file,
-                                        .report = report_problem};
-    const bool has_limit = !given->timeout.absolute;
-    return explain(given->name, creel_amqp_open(mailbox, urls, given->name, &options,
-                                                has_limit ? given->timeout : creel_ms(DEFAULT_CONNECT_MS)));
+                                        .report = report_problem,
+                                        .ctx = box};
+    const creel_timeout timeout = given->timeout.absolute ? creel_ms(DEFAULT_CONNECT_MS) : timeout_for(box);
+    return explain(box->name, creel_amqp_open(&box->handle, urls, box->name, &options, timeout));
 }
 
 #else
 
-exit_status open_on_broker(const settings *given, creel_mailbox **mailbox)
+static exit_status open_queue(mailbox *box, creel_open_mode mode)
 {
-    (void)given, (void)mailbox;
+    (void)box, (void)mode;
     return complain(EXIT_UNSUPPORTED, "this program was built without librabbitmq, and cannot use a broker");
 }
 
 #endif
+
+const back_end broker_back_end = {.noun = "broker",
+                                  .commands = CREATE | PUT | GET | WORK | MOVE | STATS,
+                                  .open = open_queue,
+                                  .shortest_wait = CREEL_SECOND,
+                                  .max_message = 512 << 20, /* no RabbitMQ takes more */
+                                  .sets_aside = true,
+                                  .confirms_later = true};

@@ -1,58 +1,61 @@
 /* creel-mailbox(1): a mailbox from the shell. */
-#include "tool.h"
+#include "work.h"
 
-#include <inttypes.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-/* Opening it was all that there was to do. */
-static exit_status run_create(creel_mailbox *mailbox, const settings *given)
+static const command commands[] = {{"create", CREATE, OPENS_NOTHING, run_create},
+                                   {"put", PUT, OPENS_TO_WRITE, run_put},
+                                   {"get", GET, OPENS_TO_WRITE, run_get},
+                                   {"work", WORK, OPENS_TO_WRITE, run_work},
+                                   {"move", MOVE, OPENS_TO_WRITE, run_move},
+                                   {"stats", STATS, OPENS_TO_READ, run_stats},
+                                   {"list", LIST, OPENS_TO_READ, run_list},
+                                   {"seal", SEAL, OPENS_TO_WRITE, run_seal},
+                                   {"join", JOIN, OPENS_TO_WRITE, run_join},
+                                   {"check", CHECK, OPENS_TO_READ, run_check},
+                                   {"resize", RESIZE, OPENS_NOTHING, run_resize},
+                                   {"salvage", SALVAGE, OPENS_NOTHING, run_salvage},
+                                   {0}};
+
+/* The next descriptor would take the place of a closed stream, and get what is written there. The stand-in
+ * is open the wrong way round, so that using the stream still fails. */
+static bool fill_closed_streams(void)
 {
-    (void)mailbox, (void)given;
-    return EXIT_OK;
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) != fd)
+            return false;
+    return true;
 }
 
-static exit_status run_stats(creel_mailbox *mailbox, const settings *given)
+static exit_status run(mailbox *box)
 {
-    creel_mailbox_stats stats;
-    const creel_status status = creel_mailbox_get_stats(mailbox, &stats);
-    if (status != CREEL_OK)
-        return explain(given->name, status);
-    printf("put=%" PRIu64 "\ndone=%" PRIu64 "\nwaiting=%" PRIu64 "\ntaken=%" PRIu64 "\n", stats.put,
-           stats.done, stats.waiting, stats.taken);
-    printf("capacity=%" PRIu64 "\nused=%" PRIu64 "\nmax_message=%" PRIu64 "\nsealed=%d\n", stats.capacity,
-           stats.used, stats.max_message, stats.sealed);
-    return flush_output();
+    const command *chosen = box->given->command;
+    const bool takes_messages = chosen->bit & (GET | WORK | MOVE);
+    exit_status status = chosen->bit == WORK ? start_watchdog() : EXIT_OK;
+    if (status == EXIT_OK && takes_messages)
+        status = stop_on_signals();
+    if (status == EXIT_OK && chosen->opens != OPENS_NOTHING)
+        status = box->kind->open(box, chosen->opens == OPENS_TO_READ ? CREEL_READ_ONLY : CREEL_OPEN_ONLY);
+    if (status != EXIT_OK)
+        return status;
+    status = chosen->run(box);
+    const exit_status confirmed = takes_messages ? confirm_dones(box) : EXIT_OK;
+    return confirmed != EXIT_OK && (status == EXIT_OK || status == EXIT_SET_ASIDE) ? confirmed : status;
 }
-
-static exit_status run_seal(creel_mailbox *mailbox, const settings *given)
-{
-    return explain(given->name, creel_mailbox_seal(mailbox));
-}
-
-static exit_status run_join(creel_mailbox *mailbox, const settings *given)
-{
-    return explain(given->name, creel_mailbox_join(mailbox, given->timeout));
-}
-
-static exit_status run_check(creel_mailbox *mailbox, const settings *given)
-{
-    return explain(given->name, creel_mailbox_check(mailbox, given->timeout));
-}
-
-static const command commands[] = {
-    {"create", CREATE, run_create}, {"put", PUT, run_put},       {"get", GET, run_get},
-    {"work", WORK, run_work},       {"stats", STATS, run_stats}, {"seal", SEAL, run_seal},
-    {"join", JOIN, run_join},       {"check", CHECK, run_check}, {0}};
 
 int main(int argc, char **argv)
 {
-    const settings given = parse_arguments(argc, argv, commands);
-    creel_mailbox *mailbox = NULL;
-    exit_status status = given.uses_broker
-                             ? open_on_broker(&given, &mailbox)
-                             : explain(given.name, creel_mailbox_open(&mailbox, given.name, &given.file));
-    if (status == EXIT_OK)
-        status = given.command->run(mailbox, &given);
-    creel_mailbox_destroy(mailbox);
+    static settings given;
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ); /* so that the lines of several workers do not mix */
+    take_default_signals();
+    if (!fill_closed_streams())
+        return (int)complain(EXIT_SYSTEM, "a standard stream is closed, and there is no /dev/null");
+    parse_arguments(&given, argc, argv, commands);
+    mailbox box = mailbox_named(given.name, given.kind, &given);
+    const exit_status status = run(&box);
+    close_mailbox(&box);
+    stop_watchdog();
     die_if_signalled();
     return (int)status;
 }

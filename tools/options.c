@@ -6,45 +6,7 @@
 #include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
-
-static const char help[] = "usage: creel-mailbox COMMAND [OPTION...] MAILBOX\n"
-                           "A queue between processes that loses no message when one of them is killed.\n"
-                           "\n"
-                           "  create MAILBOX             make a new mailbox file\n"
-                           "      --capacity SIZE        room for messages, such as 64K or 1G (16M)\n"
-                           "      --max-message SIZE     the largest message (a sixteenth of the capacity)\n"
-                           "      --max-taken N          messages taken and not yet done (1024)\n"
-                           "      --permissions OCTAL    less the umask (600)\n"
-                           "      --exist-ok             keep a mailbox that is already there\n"
-                           "  put MAILBOX [MESSAGE...]   put the arguments, or else each line of the input\n"
-                           "  get MAILBOX                write one message as a line, and report it done\n"
-                           "      -a, --all              go on until it is sealed and empty, or the timeout\n"
-                           "  work MAILBOX -- COMMAND [ARGUMENT...]\n"
-                           "                             run COMMAND with each message as its input, and\n"
-                           "                             report the message done if it exits with 0\n"
-                           "      --max-deliveries N     then set the message aside (5)\n"
-                           "      --dead FILE            in this mailbox (MAILBOX.dead)\n"
-                           "  stats MAILBOX              print NAME=NUMBER lines\n"
-                           "  seal MAILBOX               end puts for good; workers end when all is done\n"
-                           "  join MAILBOX               wait until every message is done\n"
-                           "  check MAILBOX              verify the file and every message in it\n"
-                           "\n"
-                           "  -0, --null                 put, get: a NUL ends each message\n"
-                           "  -w, --whole                put, get: the whole input or output is one message\n"
-                           "  -n, --count N              get, work: stop after N messages\n"
-                           "      --discard-damaged      get, work: report a damaged message, and go on\n"
-                           "  -t, --timeout SECONDS      the longest that any one wait lasts (no limit)\n"
-                           "  -h, --help    -V, --version\n"
-                           "\n"
-                           "With one of these, MAILBOX is a queue on a RabbitMQ broker:\n"
-                           "      --broker               take the URL from $CREEL_AMQP_URL\n"
-                           "      --url-file FILE, --url URL\n"
-                           "      --ca-file FILE, --cert-file FILE, --key-file FILE   for amqps\n"
-                           "\n"
-                           "Exit status: 0 success, 1 system error, 2 usage, 3 timed out, 4 sealed,\n"
-                           "5 not found, 6 exists, 7 too big, 8 damaged, 9 not a mailbox, 10 cut short,\n"
-                           "11 unsupported, 12 unconfirmed, 13 bad framing, 14 a message was set aside,\n"
-                           "127 cannot run COMMAND. See creel-mailbox(1).\n";
+#include <strings.h>
 
 enum {
     CAPACITY = UCHAR_MAX + 1,
@@ -53,44 +15,57 @@ enum {
     PERMISSIONS,
     EXIST_OK,
     MAX_DELIVERIES,
+    BACKOFF,
     DEAD,
     DISCARD_DAMAGED,
+    SKIP_SYNC,
+    ANY_OWNER,
+    PREFETCH,
     BROKER,
     URL,
     URL_FILE,
     CA_FILE,
     CERT_FILE,
-    KEY_FILE
+    KEY_FILE,
+    CODE_COUNT
 };
 
-enum { ANY = CREATE | PUT | GET | WORK | STATS | SEAL | JOIN | CHECK };
+enum {
+    OPERAND = 1 /* getopt's code for what is no option */,
+    MOST_PREFETCHED = 65535,
+    LONGEST_BACKOFF = 86400
+};
 
 /* Each option, and the commands that it applies to on a file and on a broker. */
 static const struct rule {
     const char *name;
     int has_argument, code;
     unsigned on_file, on_broker;
-} rules[] = {{"capacity", required_argument, CAPACITY, CREATE, CREATE},
-             {"max-message", required_argument, MAX_MESSAGE, CREATE, 0},
-             {"max-taken", required_argument, MAX_TAKEN, CREATE, 0},
+} rules[] = {{"capacity", required_argument, CAPACITY, CREATE | RESIZE, CREATE},
+             {"max-message", required_argument, MAX_MESSAGE, CREATE | RESIZE, 0},
+             {"max-taken", required_argument, MAX_TAKEN, CREATE | RESIZE, 0},
              {"permissions", required_argument, PERMISSIONS, CREATE, 0},
              {"exist-ok", no_argument, EXIST_OK, CREATE, CREATE},
              {"max-deliveries", required_argument, MAX_DELIVERIES, WORK, CREATE},
+             {"backoff", required_argument, BACKOFF, WORK, WORK},
              {"dead", required_argument, DEAD, WORK, 0},
-             {"discard-damaged", no_argument, DISCARD_DAMAGED, GET | WORK, 0},
+             {"discard-damaged", no_argument, DISCARD_DAMAGED, GET | WORK | MOVE, 0},
+             {"skip-sync", no_argument, SKIP_SYNC, PUT | WORK | MOVE, 0},
+             {"any-owner", no_argument, ANY_OWNER, ANY_COMMAND, 0},
+             {"prefetch", required_argument, PREFETCH, 0, GET | WORK | MOVE},
              {"all", no_argument, 'a', GET, GET},
              {"count", required_argument, 'n', GET | WORK, GET | WORK},
              {"null", no_argument, '0', PUT | GET, PUT | GET},
              {"whole", no_argument, 'w', PUT | GET, PUT | GET},
-             {"timeout", required_argument, 't', PUT | GET | WORK | JOIN | CHECK, ANY},
-             {"broker", no_argument, BROKER, 0, ANY},
-             {"url", required_argument, URL, 0, ANY},
-             {"url-file", required_argument, URL_FILE, 0, ANY},
-             {"ca-file", required_argument, CA_FILE, 0, ANY},
-             {"cert-file", required_argument, CERT_FILE, 0, ANY},
-             {"key-file", required_argument, KEY_FILE, 0, ANY},
-             {"help", no_argument, 'h', ANY, ANY},
-             {"version", no_argument, 'V', ANY, ANY}};
+             {"timeout", required_argument, 't', PUT | GET | WORK | MOVE | JOIN | CHECK, ANY_COMMAND},
+             {"broker", no_argument, BROKER, 0, ANY_COMMAND},
+             {"url", required_argument, URL, 0, ANY_COMMAND},
+             {"url-file", required_argument, URL_FILE, 0, ANY_COMMAND},
+             {"ca-file", required_argument, CA_FILE, 0, ANY_COMMAND},
+             {"cert-file", required_argument, CERT_FILE, 0, ANY_COMMAND},
+             {"key-file", required_argument, KEY_FILE, 0, ANY_COMMAND},
+             {"help", no_argument, 'h', ANY_COMMAND, ANY_COMMAND},
+             {"version", no_argument, 'V', ANY_COMMAND, ANY_COMMAND}};
 
 enum { RULE_COUNT = sizeof rules / sizeof *rules };
 
@@ -121,12 +96,12 @@ static uint64_t parse_number(const struct rule *rule, const char *text, int base
     return number << shift;
 }
 
-static creel_timeout parse_seconds(const char *text)
+static creel_timeout parse_seconds(const struct rule *rule, const char *text)
 {
     char *end;
     const double ns = strtod(text, &end) * (double)CREEL_SECOND;
     if (end == text || *end != '\0' || !(ns >= 0))
-        REFUSE("--timeout: '%s' is not a number of seconds, such as 0, 30 or 0.5", text);
+        REFUSE("--%s: '%s' is not a number of seconds, such as 0, 30 or 0.5", rule->name, text);
     return ns < (double)INT64_MAX ? creel_ns((int64_t)ns) : CREEL_FOREVER;
 }
 
@@ -138,7 +113,19 @@ static unsigned parse_permissions(const struct rule *rule, const char *text)
     return permissions;
 }
 
-static void apply(settings *given, const struct rule *rule, const char *value)
+/* Other users can read a command line, so the URL stays there no longer than it must. */
+static const char *take_url(char *argument)
+{
+    static char *copy;
+    free(copy);
+    copy = strdup(argument);
+    if (!copy)
+        exit((int)explain("--url", CREEL_NO_MEMORY));
+    memset(argument, '*', strlen(argument));
+    return copy;
+}
+
+static void apply(settings *given, const struct rule *rule, char *value)
 {
     switch (rule->code) {
     case CAPACITY:
@@ -156,6 +143,15 @@ static void apply(settings *given, const struct rule *rule, const char *value)
     case MAX_DELIVERIES:
         given->max_deliveries = (unsigned)parse_number(rule, value, 10, "", UINT_MAX);
         break;
+    case BACKOFF:
+        given->backoff = parse_seconds(rule, value).ns;
+        if (given->backoff > LONGEST_BACKOFF * CREEL_SECOND)
+            REFUSE("--backoff: '%s' is longer than a day", value);
+        break;
+    case PREFETCH:
+        given->prefetch =
+            strcmp(value, "0") == 0 ? 0 : (size_t)parse_number(rule, value, 10, "", MOST_PREFETCHED);
+        break;
     case DEAD:
         given->dead = value;
         break;
@@ -163,10 +159,10 @@ static void apply(settings *given, const struct rule *rule, const char *value)
         given->count = parse_number(rule, value, 10, "", UINT64_MAX);
         break;
     case 't':
-        given->timeout = parse_seconds(value);
+        given->timeout = parse_seconds(rule, value);
         break;
     case URL:
-        given->url = value;
+        given->url = take_url(value);
         break;
     case URL_FILE:
         given->url_file = value;
@@ -180,46 +176,122 @@ static void apply(settings *given, const struct rule *rule, const char *value)
     case KEY_FILE:
         given->key_file = value;
         break;
-    case 'h':
-        fputs(help, stdout);
-        exit((int)flush_output());
-    case 'V':
-        printf("creel-mailbox %s\n", creel_version());
-        exit((int)flush_output());
     default: /* a flag, which is only noted */
         break;
     }
 }
 
-/* Sets `seen[code]` for each option, and moves the other arguments to the end. */
-static void parse_options(int argc, char **argv, settings *given, bool *seen)
+/* The arguments that are no options are the command, its mailbox, and then put's messages, say. */
+enum { FIRST_OPERAND = 2 };
+
+struct line {
+    bool seen[CODE_COUNT];
+    char **words; /* up to a NULL */
+    int count;
+    int first_literal;       /* the first word after "--" */
+    bool may_hide_a_message; /* an option of one word follows a message, and may be another */
+};
+
+static const struct rule *rule_for(int code, const char *argument)
+{
+    if (code == ':')
+        REFUSE("%s needs a value", argument);
+    if (code == '?' && optopt != 0 && strncmp(argument, "--", 2) != 0)
+        REFUSE("there is no option -%c", optopt);
+    if (code == '?') /* its value is left out, for that might hold a password */
+        REFUSE("cannot understand the option %.*s", (int)strcspn(argument, "="), argument);
+    const struct rule *rule = rules;
+    while (rule->code != code)
+        rule++;
+    return rule;
+}
+
+/* Applies the options, and gathers the other words. */
+static void parse_options(int argc, char **argv, settings *given, struct line *line)
 {
     struct option options[RULE_COUNT + 1] = {0};
     for (size_t i = 0; i < RULE_COUNT; i++)
         options[i] = (struct option){rules[i].name, rules[i].has_argument, NULL, rules[i].code};
-    for (int code; (code = getopt_long(argc, argv, ":0an:t:whV", options, NULL)) != -1;) {
-        const char *last = argv[optind - 1];
-        if (code == ':')
-            REFUSE("%s needs a value", last);
-        if (code == '?' && optopt != 0 && strncmp(last, "--", 2) != 0)
-            REFUSE("there is no option -%c", optopt);
-        if (code == '?') /* its value is left out, for that might hold a password */
-            REFUSE("cannot understand the option %.*s", (int)strcspn(last, "="), last);
-        const struct rule *rule = rules;
-        while (rule->code != code)
-            rule++;
-        seen[code] = true;
+    for (int code; (code = getopt_long(argc, argv, "-:0an:t:whV", options, NULL)) != -1;) {
+        if (code == OPERAND) {
+            line->words[line->count++] = optarg;
+            continue;
+        }
+        const struct rule *rule = rule_for(code, argv[optind - 1]);
+        const bool is_one_word = !rule->has_argument || optarg != argv[optind - 1];
+        line->may_hide_a_message |= line->count > FIRST_OPERAND && is_one_word && code != BROKER;
+        line->seen[code] = true;
         apply(given, rule, optarg);
     }
+    line->first_literal = line->count;
+    while (optind < argc)
+        line->words[line->count++] = argv[optind++];
+}
+
+/* With a mailbox on the line, -h may be a message or a command's option, and success would be a lie. */
+static void answer_questions(const struct line *line)
+{
+    if (!line->seen['h'] && !line->seen['V'])
+        return;
+    if (line->count > 1)
+        REFUSE("--help and --version take no mailbox; a message or a command that has a dash goes after --");
+    if (line->seen['h'])
+        print_help();
+    else
+        printf("creel-mailbox %s\n", creel_version());
+    exit((int)flush_output());
+}
+
+static bool is_url(const char *word)
+{
+    word += strspn(word, " \t\r\n\"'");
+    return strncasecmp(word, "amqp://", 7) == 0 || strncasecmp(word, "amqps://", 8) == 0;
+}
+
+static void assign_words(settings *given, const struct line *line)
+{
+    const command_bit bit = given->command->bit;
+    const int names = bit & (MOVE | SALVAGE) ? 2 : 1;
+    for (int i = 1; i < line->count && (i <= names || i < line->first_literal); i++)
+        if (is_url(line->words[i]))
+            REFUSE("a broker's URL goes after --url, in a --url-file, or in CREEL_AMQP_URL for --broker");
+    if (given->dead && is_url(given->dead))
+        REFUSE("--dead takes a file, not a URL");
+    if (line->count <= names)
+        REFUSE("%s needs %s", given->command->name, names == 2 ? "two mailboxes" : "a mailbox");
+    given->name = line->words[1];
+    given->to = line->words[names];
+    given->operands = line->words + 1 + names;
+
+    /* Without the dashes, the command's options would have been taken for this program's. */
+    if (bit == WORK && (!given->operands[0] || line->first_literal > FIRST_OPERAND))
+        REFUSE("work needs a command to run, after --");
+    if (bit == PUT && line->may_hide_a_message)
+        REFUSE("there is an option among the messages; options go before them, and such a message after --");
+    if (bit != WORK && bit != PUT && given->operands[0])
+        REFUSE("%s takes %s, and nothing more", given->command->name,
+               names == 2 ? "two mailboxes" : "one mailbox");
+}
+
+static const back_end *kind_of(const char *name, const settings *given, const bool *seen)
+{
+    /* Only move can have both kinds, and there a file's name starts with /, ./ or ../ */
+    const size_t dots = strspn(name, ".");
+    const bool is_path = given->command->bit == MOVE && dots <= 2 && name[dots] == '/';
+    return (seen[BROKER] || seen[URL] || seen[URL_FILE]) && !is_path ? &broker_back_end : &file_back_end;
 }
 
 static void check_options(const settings *given, const bool *seen)
 {
+    const command *chosen = given->command;
+    if (!(given->kind->commands & chosen->bit))
+        exit((int)complain(EXIT_UNSUPPORTED, "a %s cannot %s a queue", given->kind->noun, chosen->name));
+    const bool has_file = given->kind == &file_back_end || given->kind_of_to == &file_back_end;
+    const bool has_broker = given->kind == &broker_back_end || given->kind_of_to == &broker_back_end;
     for (const struct rule *rule = rules; rule < rules + RULE_COUNT; rule++)
         if (seen[rule->code] &&
-            !((given->uses_broker ? rule->on_broker : rule->on_file) & given->command->bit))
-            REFUSE("--%s does not apply to %s on a %s", rule->name, given->command->name,
-                   given->uses_broker ? "broker" : "file");
+            !(((has_file ? rule->on_file : 0) | (has_broker ? rule->on_broker : 0)) & chosen->bit))
+            REFUSE("--%s does not apply to %s on a %s", rule->name, chosen->name, given->kind->noun);
     if (seen[BROKER] + seen[URL] + seen[URL_FILE] > 1)
         REFUSE("give only one of --broker, --url and --url-file");
     if (seen['a'] && seen['n'])
@@ -228,56 +300,37 @@ static void check_options(const settings *given, const bool *seen)
         REFUSE("--whole is for a single message, with nothing after it");
     if (given->operands[0] && (seen['w'] || seen['0']))
         REFUSE("--null and --whole are for standard input, not for arguments");
+    if (chosen->bit == RESIZE && !seen[CAPACITY] && !seen[MAX_MESSAGE] && !seen[MAX_TAKEN])
+        REFUSE("resize needs --capacity, --max-message or --max-taken");
 }
 
-/* The index of the first argument after "--", or `argc`. Parsing the options moves none of those. */
-static int after_dashes(int argc, char **argv)
+void parse_arguments(settings *given, int argc, char **argv, const command *commands)
 {
-    for (int i = 1; i < argc; i++)
-        if (strcmp(argv[i], "--") == 0)
-            return i + 1;
-    return argc;
-}
-
-settings parse_arguments(int argc, char **argv, const command *commands)
-{
-    settings given = {.command = commands, .timeout = CREEL_FOREVER};
-    bool seen[KEY_FILE + 1] = {0};
-    const int first_literal = after_dashes(argc, argv);
-    parse_options(argc, argv, &given, seen);
-    if (optind >= argc)
+    static struct line line; /* `given` points into its words for as long as the process lasts */
+    line.words = calloc((size_t)argc + 1, sizeof *line.words);
+    if (!line.words)
+        exit((int)explain("the command line", CREEL_NO_MEMORY));
+    *given = (settings){.command = commands, .timeout = CREEL_FOREVER, .backoff = CREEL_SECOND};
+    parse_options(argc, argv, given, &line);
+    answer_questions(&line);
+    if (line.count == 0)
         REFUSE("no command was given");
-    while (given.command->name && strcmp(given.command->name, argv[optind]) != 0)
-        given.command++;
-    if (!given.command->name)
-        REFUSE("there is no command '%s'", argv[optind]);
-    given.name = argv[optind + 1];
-    if (!given.name)
-        REFUSE("%s needs a mailbox", given.command->name);
-    if (strncmp(given.name, "amqp://", 7) == 0 || strncmp(given.name, "amqps://", 8) == 0)
-        REFUSE(
-            "give a broker's URL by --url, --url-file or --broker, and the name of its queue as the mailbox");
-    given.operands = argv + optind + 2;
+    while (given->command->name && strcmp(given->command->name, line.words[0]) != 0)
+        given->command++;
+    if (!given->command->name)
+        REFUSE("there is no command '%s'", line.words[0]);
+    assign_words(given, &line);
+    const bool *seen = line.seen;
+    given->kind = kind_of(given->name, given, seen);
+    given->kind_of_to = kind_of(given->to, given, seen);
+    check_options(given, seen);
 
-    const command_bit bit = given.command->bit;
-    /* Without the dashes, the command's options would have been taken for this program's. */
-    if (bit == WORK && (!given.operands[0] || optind + 2 < first_literal))
-        REFUSE("work needs a command to run, after --");
-    if (bit != WORK && bit != PUT && given.operands[0])
-        REFUSE("%s takes one mailbox, and nothing after it", given.command->name);
-    given.uses_broker = seen[BROKER] || seen[URL] || seen[URL_FILE];
-    check_options(&given, seen);
-
-    /* Nothing reaches a broker, or comes from one, in no time. */
-    if (given.uses_broker && given.timeout.ns < CREEL_SECOND)
-        given.timeout = creel_ns(CREEL_SECOND);
-    given.file.mode = CREEL_OPEN_ONLY;
-    if (bit == CREATE)
-        given.file.mode = seen[EXIST_OK] ? CREEL_OPEN_OR_CREATE : CREEL_CREATE_ONLY;
-    if (bit == GET && !seen['a'] && !seen['n'])
-        given.count = 1;
+    if (given->command->bit == GET && !seen['a'] && !seen['n'])
+        given->count = 1;
     if (seen['0'] || seen['w'])
-        given.framing = seen['0'] ? FRAME_NUL : FRAME_WHOLE;
-    given.discards_damaged = seen[DISCARD_DAMAGED];
-    return given;
+        given->framing = seen['0'] ? FRAME_NUL : FRAME_WHOLE;
+    given->exist_ok = seen[EXIST_OK];
+    given->discards_damaged = seen[DISCARD_DAMAGED];
+    given->trusts_any_owner = seen[ANY_OWNER];
+    given->file.skip_sync = seen[SKIP_SYNC];
 }

@@ -1,15 +1,11 @@
-/* The get command, and what it shares with work. */
+/* Taking messages and settling them, for get, move and work. */
 #include "tool.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-enum { FIRST_ROOM = 4096 };
+enum { FIRST_ROOM = 4096, BATCH_BYTES = 1 << 20, COPY_MS = 10000 };
 
-/* One byte more than `room` is kept for a delimiter. */
 static bool make_room(delivery *next, size_t room)
 {
     free(next->bytes);
@@ -18,89 +14,130 @@ static bool make_room(delivery *next, size_t room)
     return next->bytes != NULL;
 }
 
-creel_status receive(creel_mailbox *mailbox, const settings *given, delivery *next)
+creel_status receive(mailbox *box, delivery *next, creel_timeout timeout)
 {
     if (!next->bytes && !make_room(next, FIRST_ROOM))
         return CREEL_NO_MEMORY;
     for (;;) {
         creel_status status =
-            creel_mailbox_get(mailbox, next->bytes, next->room, &next->receipt, given->timeout);
+            creel_mailbox_get(box->handle, next->bytes, next->room, &next->receipt, timeout);
         if (status == CREEL_TOO_BIG) {
             status = make_room(next, (size_t)next->receipt.size) ? CREEL_OK : CREEL_NO_MEMORY;
-        } else if (status == CREEL_DAMAGED && next->receipt.deliveries > 0 && given->discards_damaged) {
-            complain(EXIT_OK, "%s: discarding message %" PRIu64 ", which is damaged", given->name,
-                     next->receipt.id);
-            status = creel_mailbox_done(mailbox, &next->receipt);
-        } else {
+        } else if (status != CREEL_DAMAGED || next->receipt.deliveries == 0) {
             return status;
+        } else if (box->given->discards_damaged) {
+            complain(EXIT_OK, "%s: discarding message %" PRIu64 ", which is damaged", box->name,
+                     next->receipt.id);
+            status = creel_mailbox_done(box->handle, &next->receipt);
+        } else {
+            creel_mailbox_put_back(box->handle, &next->receipt);
         }
         if (status != CREEL_OK)
             return status;
     }
 }
 
-exit_status end_of_messages(const settings *given, const delivery *last, creel_status status)
+exit_status end_of_messages(const mailbox *box, const delivery *last, creel_status status)
 {
-    if (given->count == 0 && (status == CREEL_CLOSED || status == CREEL_EMPTY))
+    if (box->given->count == 0 && (status == CREEL_CLOSED || status == CREEL_EMPTY))
         return EXIT_OK;
     if (status == CREEL_DAMAGED && last->receipt.deliveries > 0)
-        return complain(EXIT_DAMAGED, "%s: message %" PRIu64 " is damaged; --discard-damaged goes past it",
-                        given->name, last->receipt.id);
-    return explain(given->name, status);
+        return complain(EXIT_DAMAGED,
+                        "%s: message %" PRIu64 " is damaged; --discard-damaged goes past it, and "
+                        "'creel-mailbox salvage' copies the others",
+                        box->name, last->receipt.id);
+    return explain(box->name, status);
 }
 
-exit_status settle(creel_mailbox *mailbox, const settings *given, const delivery *taken, bool is_done)
+exit_status explain_settling(mailbox *box, creel_status status)
 {
-    const creel_status status = is_done ? creel_mailbox_done(mailbox, &taken->receipt)
-                                        : creel_mailbox_give_back(mailbox, &taken->receipt);
-    if (status == CREEL_NOT_OWNER && given->uses_broker)
-        return complain(EXIT_OK, "%s: the connection was lost, so a message will come again", given->name);
-    return explain(given->name, status);
+    if (status != CREEL_NOT_OWNER)
+        return explain(box->name, status);
+    /* Going on would run the same job into the same limit, again and again. */
+    if (box->was_held_too_long)
+        return complain(EXIT_UNCONFIRMED,
+                        "%s: a message was held for longer than the broker's consumer_timeout, and will come "
+                        "again; raise that limit",
+                        box->name);
+    return complain(EXIT_OK, "%s: the connection was lost, so a message will come again", box->name);
 }
 
-bool write_all(int fd, const char *bytes, size_t size)
+exit_status report_done(mailbox *box, const delivery *taken)
 {
-    for (size_t at = 0; at < size;) {
-        const ssize_t written = write(fd, bytes + at, size - at);
-        if (written < 0)
-            return false;
-        at += (size_t)written;
+    const creel_status status = creel_mailbox_done(box->handle, &taken->receipt);
+    box->lost_dones += status != CREEL_OK;
+    return explain_settling(box, status);
+}
+
+exit_status put_back(mailbox *box, const delivery *taken)
+{
+    creel_status status = creel_mailbox_put_back(box->handle, &taken->receipt);
+    if (status == CREEL_UNSUPPORTED) {
+        /* This broker counts every return, so a copy takes the message's place, even during a stop. */
+        creel_event *stop = creel_stop_on(NULL);
+        status = creel_mailbox_put(box->handle, taken->bytes, (size_t)taken->receipt.size, creel_ms(COPY_MS));
+        creel_stop_on(stop);
+        status = status == CREEL_OK ? creel_mailbox_done(box->handle, &taken->receipt)
+                                    : creel_mailbox_give_back(box->handle, &taken->receipt);
     }
-    return true;
+    return explain_settling(box, status);
 }
 
-static exit_status write_message(const settings *given, delivery *taken)
+exit_status confirm_dones(mailbox *box)
 {
-    size_t size = (size_t)taken->receipt.size;
-    if (given->framing != FRAME_WHOLE) {
-        const char delimiter = given->framing == FRAME_LINES ? '\n' : '\0';
-        if (memchr(taken->bytes, delimiter, size))
-            return complain(EXIT_FRAMING, "%s: the next message holds a %s, and would read as two; use %s",
-                            given->name, delimiter ? "newline" : "NUL",
-                            delimiter ? "--null or --whole" : "--whole");
-        taken->bytes[size++] = delimiter;
+    if (!box->kind->confirms_later)
+        return EXIT_OK;
+    creel_event *stop = creel_stop_on(NULL);
+    const creel_status status = creel_mailbox_sync(box->handle);
+    creel_stop_on(stop);
+    if (status == CREEL_OK && box->lost_dones == 0)
+        return EXIT_OK;
+    return complain(EXIT_UNCONFIRMED, "%s: some messages that were handled may come again", box->name);
+}
+
+/* Adds the messages that are there already to the first. A get that fails here fails again later. */
+static size_t fill_batch(mailbox *box, delivery *batch, uint64_t most)
+{
+    size_t count = 1;
+    for (uint64_t bytes = batch[0].receipt.size;
+         count < most && bytes < BATCH_BYTES && receive(box, &batch[count], CREEL_NOWAIT) == CREEL_OK;
+         count++)
+        bytes += batch[count].receipt.size;
+    return count;
+}
+
+static exit_status pass_batch(mailbox *box, const sink *to, delivery *batch, size_t count, uint64_t *left)
+{
+    size_t safe = 0;
+    exit_status status = to->take(to->ctx, batch, count, &safe);
+    *left -= safe;
+    for (size_t i = 0; i < count; i++) {
+        const exit_status settled = i < safe ? report_done(box, &batch[i]) : put_back(box, &batch[i]);
+        if (status == EXIT_OK)
+            status = settled;
     }
-    if (!write_all(STDOUT_FILENO, taken->bytes, size))
-        return complain(EXIT_SYSTEM, "standard output: %s", strerror(errno));
-    return EXIT_OK;
+    /* Only the first keeps a large buffer, or each might come to have one. */
+    for (size_t i = 1; i < count; i++)
+        if (batch[i].room > FIRST_ROOM)
+            make_room(&batch[i], FIRST_ROOM);
+    return status;
 }
 
-/* A message that is not written comes back when the handle is destroyed. */
-exit_status run_get(creel_mailbox *mailbox, const settings *given)
+exit_status drain(mailbox *box, const sink *to, uint64_t *left, creel_timeout timeout)
 {
-    signal(SIGPIPE, SIG_IGN); /* so that a broker still hears of the messages that were written */
-    delivery next = {0};
+    const bool has_messages_to_hand = box->kind->shortest_wait == 0 || box->given->prefetch > 0;
+    const size_t most = has_messages_to_hand ? to->batch : 1;
+    delivery batch[LONGEST_BATCH] = {0};
     exit_status status = EXIT_OK;
-    for (uint64_t n = 0; status == EXIT_OK && (given->count == 0 || n < given->count); n++) {
-        const creel_status received = receive(mailbox, given, &next);
+    while (status == EXIT_OK && *left > 0 && !creel_stop_requested()) {
+        const creel_status received = receive(box, &batch[0], timeout);
         if (received != CREEL_OK) {
-            status = end_of_messages(given, &next, received);
+            status = end_of_messages(box, &batch[0], received);
             break;
         }
-        status = write_message(given, &next);
-        if (status == EXIT_OK)
-            status = settle(mailbox, given, &next, true);
+        status = pass_batch(box, to, batch, fill_batch(box, batch, most < *left ? most : *left), left);
     }
-    free(next.bytes);
+    for (size_t i = 0; i < LONGEST_BATCH; i++)
+        free(batch[i].bytes);
     return status;
 }

@@ -1,50 +1,122 @@
 /* Diagnostics, and the exit status for each. */
 #include "tool.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
 
-enum { LONGEST_TEXT = 4096, LONGEST_ESCAPE = 4 };
+enum { LONGEST_TEXT = 4096 };
 
-/* Whether this byte is, or is part of, one of ASCII's control characters or one of UTF-8's U+0080 to U+009F.
- */
-static bool is_control(const unsigned char *text, size_t at)
+/* Controls, the marks that reorder or break a line, surrogates, and the byte order mark. */
+static bool is_hidden(uint32_t code)
 {
-    const size_t lead = at > 0 && text[at - 1] == 0xC2 ? at - 1 : at;
-    return text[at] < ' ' || text[at] == 0x7F || (text[lead] == 0xC2 && (text[lead + 1] & 0xE0) == 0x80);
+    return code < 0xA0 || code == 0x61C || code == 0x200E || code == 0x200F ||
+           (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069) ||
+           (code >= 0xD800 && code <= 0xDFFF) || code == 0xFEFF || code > 0x10FFFF;
+}
+
+/* The length of the printable UTF-8 character that starts here, or 0. */
+static size_t printable_length(const unsigned char *text, size_t size)
+{
+    static const uint32_t lowest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    if (*text < 0xC0 || *text >= 0xF8)
+        return *text >= ' ' && *text < 0x7F && *text != '\\';
+    const size_t length = 2U + (*text >= 0xE0) + (*text >= 0xF0);
+    uint32_t code = *text & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if (i == size || (text[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3FU);
+    }
+    return code < lowest[length] || is_hidden(code) ? 0 : length;
+}
+
+void print_escaped(FILE *out, creel_key text, size_t limit)
+{
+    const unsigned char *bytes = text.data;
+    for (size_t at = 0; at < text.size && at < limit;) {
+        const size_t length = printable_length(bytes + at, text.size - at);
+        if (length > 0)
+            fwrite(bytes + at, 1, length, out);
+        else
+            fprintf(out, "\\x%02x", bytes[at]);
+        at += length > 0 ? length : 1;
+    }
+}
+
+/* A URL can be typed in the place of any name, and a password can hold any character. So all is left out from
+ * the first scheme to the end of the word with the last @. */
+static void print_without_urls(FILE *out, const char *text, bool is_cut_short)
+{
+    const char *start = strstr(text, "://");
+    const char *end = start ? strrchr(start, is_cut_short ? '\0' : '@') : NULL;
+    if (end) {
+        while (start > text && isalpha((unsigned char)start[-1]))
+            start--;
+        print_escaped(out, creel_bytes(text, (size_t)(start - text)), SIZE_MAX);
+        fputs("(a URL)", out);
+        text = end + strcspn(end, " '");
+    }
+    print_escaped(out, creel_str(text), SIZE_MAX);
 }
 
 exit_status complain(exit_status status, const char *format, ...)
 {
-    char text[LONGEST_TEXT], escaped[LONGEST_TEXT * LONGEST_ESCAPE];
+    const int error = errno;
+    char text[LONGEST_TEXT];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    const int length = vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    const unsigned char *bytes = (const unsigned char *)text;
-    size_t length = 0;
-    for (size_t i = 0; bytes[i]; i++)
-        length += (size_t)snprintf(escaped + length, LONGEST_ESCAPE + 1,
-                                   is_control(bytes, i) ? "\\x%02x" : "%c", bytes[i]);
-    fprintf(stderr, "creel-mailbox: %.*s\n", (int)length, escaped);
+    flockfile(stderr); /* a broker's threads report too */
+    fputs("creel-mailbox: ", stderr);
+    print_without_urls(stderr, text, length >= LONGEST_TEXT);
+    fputc('\n', stderr);
+    funlockfile(stderr);
+    errno = error;
     return status;
 }
 
 static exit_status explain_damage(const char *name)
 {
+    static const char advice[] = "'creel-mailbox salvage' can copy its intact messages to a new file";
     if (errno == EILSEQ)
-        return complain(EXIT_NOT_A_MAILBOX, "%s: not a mailbox", name);
+        return complain(EXIT_NOT_A_MAILBOX, "%s: not a mailbox; if it was one, %s", name, advice);
     if (errno == ERANGE)
-        return complain(EXIT_CUT_SHORT, "%s: the file has been cut short", name);
-    return complain(EXIT_DAMAGED, "%s: the mailbox is damaged", name);
+        return complain(EXIT_CUT_SHORT, "%s: the file has been cut short; %s", name, advice);
+    return complain(EXIT_DAMAGED, "%s: the mailbox is damaged; %s", name, advice);
+}
+
+static const char *unsupported_cause(void)
+{
+    switch (errno) {
+    case EPROTONOSUPPORT:
+        return "its format is later than this release's";
+    case EREMOTE:
+        return "its file system cannot be trusted with locks and mappings; use a local one, or a broker";
+    case ENOSYS:
+        return "this system has no mailbox files";
+    default:
+        return creel_strerror(CREEL_UNSUPPORTED);
+    }
 }
 
 static const char *system_cause(void)
 {
-    if (errno == ELOOP)
+    switch (errno) {
+    case ELOOP:
         return "a symbolic link, which is not followed";
-    return errno == ENODEV ? "not a regular file" : strerror(errno);
+    case ENODEV:
+        return "not a regular file";
+    case ESTALE:
+        return "the file has been deleted or replaced";
+    case EBUSY:
+        return "it is in use by release 1.1, whose processes must end before its format can be upgraded; or "
+               "by a process that is upgrading or resizing it";
+    default:
+        return strerror(errno);
+    }
 }
 
 exit_status explain(const char *name, creel_status status)
@@ -52,6 +124,8 @@ exit_status explain(const char *name, creel_status status)
     switch (status) {
     case CREEL_OK:
         return EXIT_OK;
+    case CREEL_CANCELLED: /* the process is about to end by a signal */
+        return EXIT_SYSTEM;
     case CREEL_EMPTY:
         return complain(EXIT_TIMEOUT, "%s: no message came in time", name);
     case CREEL_FULL:
@@ -70,10 +144,11 @@ exit_status explain(const char *name, creel_status status)
     case CREEL_DAMAGED:
         return explain_damage(name);
     case CREEL_UNSUPPORTED:
-        return complain(EXIT_UNSUPPORTED,
-                        "%s: its format is later than this release's, or this system has no mailboxes", name);
+        return complain(EXIT_UNSUPPORTED, "%s: %s", name, unsupported_cause());
     case CREEL_UNCONFIRMED:
-        return complain(EXIT_UNCONFIRMED, "%s: %s", name, creel_strerror(status));
+        return complain(EXIT_UNCONFIRMED,
+                        "%s: the disk or the broker did not confirm a write, which may or may not last",
+                        name);
     case CREEL_INVALID:
         return complain(EXIT_USAGE, "%s: %s", name, creel_strerror(status));
     case CREEL_SYSTEM:

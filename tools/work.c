@@ -1,275 +1,255 @@
-/* The work command: runs a program on each message. */
-#include "tool.h"
+/* The work command: which message to take next, what becomes of it, and when to end.
+ *
+ * A job that fails rests in the mailbox, and is then tried again by any worker. After its last delivery it is
+ * set aside. If the dead mailbox cannot take it, it is stuck: it rests again and again, and is not run. */
+#include "work.h"
 
-#include <creel/event.h>
-#include <errno.h>
-#include <fcntl.h>
+#include <creel/dict.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <pthread.h>
-#include <signal.h>
-#include <spawn.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-enum { DEFAULT_MAX_DELIVERIES = 5, VARIABLE_SIZE = 64 };
+enum { DEFAULT_MAX_DELIVERIES = 5, MOST_PASSED_OVER = 16 };
 
-extern char **environ; /* NOLINT(readability-redundant-declaration): only some C libraries declare it */
-
-/* The first SIGINT or SIGTERM lets the running command finish. These last as long as the process. */
-static sigset_t stop_signals;
-static creel_event *stop;
-static atomic_int stop_signal;
-
-static void die_by(int number)
-{
-    pthread_sigmask(SIG_UNBLOCK, &stop_signals, NULL);
-    raise(number);
-}
-
-void die_if_signalled(void)
-{
-    if (stop_signal != 0)
-        die_by(stop_signal);
-}
-
-static void *await_signals(void *unused)
-{
-    int number;
-    sigwait(&stop_signals, &number);
-    stop_signal = number;
-    creel_event_set(stop);
-    sigwait(&stop_signals, &number);
-    die_by(number);
-    return unused;
-}
-
-static bool stop_on_signals(sigset_t *mask_before)
-{
-    sigemptyset(&stop_signals);
-    const int numbers[] = {SIGINT, SIGTERM};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-        struct sigaction action;
-        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&stop_signals, numbers[i]);
-    }
-    pthread_sigmask(SIG_BLOCK, &stop_signals, mask_before);
-    pthread_t thread;
-    if (creel_event_create(&stop) != CREEL_OK || pthread_create(&thread, NULL, await_signals, NULL) != 0)
-        return false;
-    pthread_detach(thread);
-    creel_stop_on(stop);
-    return true;
-}
+#define STUCK_REST (2 * CREEL_SECOND)
+#define STUCK_CHECK (100 * CREEL_MILLISECOND) /* how often it asks whether only stuck jobs are left */
+#define LATENESS (250 * CREEL_MILLISECOND)    /* a retry is there within this long of being due */
 
 struct worker {
-    creel_mailbox *mailbox;
+    mailbox *box;
     const settings *given;
-    delivery taken;
-    uint64_t finished; /* done, or set aside */
+    uint64_t limit; /* on deliveries */
+    runner run;
+    delivery job;
+    retries retries;
+    dead_mailbox dead;
+    creel_dict *stuck; /* the ids of the jobs that this worker could not set aside */
 
-    char *dead_path;
-    creel_mailbox *dead; /* NULL until a message is set aside */
-
-    posix_spawnattr_t attributes;
-    char **environment;
-    char id[VARIABLE_SIZE], deliveries[VARIABLE_SIZE];
+    uint64_t finished; /* done, set aside or stuck */
+    bool has_set_aside;
+    int64_t idle_since; /* a stuck job that comes round again does not change this */
 };
 
-/* This process's environment, with the two variables that describe a message. */
-static char **make_environment(struct worker *worker)
+static creel_key id_key(const uint64_t *id)
 {
+    return creel_bytes(id, sizeof *id);
+}
+
+static bool is_stuck(const struct worker *worker, const uint64_t *id)
+{
+    return creel_dict_get(worker->stuck, id_key(id), NULL) == CREEL_OK;
+}
+
+/* The job is in the other mailbox before it is done in this one, so no death in between can lose it. */
+static exit_status set_aside(struct worker *worker)
+{
+    mailbox *box = worker->box;
+    const creel_receipt *receipt = &worker->job.receipt;
+    const bool was_stuck = is_stuck(worker, &receipt->id);
+    worker->finished += !was_stuck;
+    if (put_in_dead_mailbox(&worker->dead, box, &worker->job)) {
+        complain(EXIT_OK, "message %" PRIu64 " has had its last delivery, and is set aside in %s",
+                 receipt->id, worker->dead.box.name);
+        creel_dict_pop(worker->stuck, id_key(&receipt->id), NULL);
+        worker->has_set_aside = true;
+        return report_done(box, &worker->job);
+    }
+    creel_status status = creel_mailbox_give_back_after(box->handle, receipt, creel_ns(STUCK_REST));
+    if (status == CREEL_OK && !was_stuck) {
+        complain(EXIT_OK, "message %" PRIu64 " could not be set aside, and stays in %s", receipt->id,
+                 box->name);
+        status = creel_dict_set(worker->stuck, id_key(&receipt->id), NULL);
+    }
+    return explain(box->name, status);
+}
+
+static exit_status retry_later(struct worker *worker)
+{
+    mailbox *box = worker->box;
+    const creel_receipt *receipt = &worker->job.receipt;
+    if (box->kind->sets_aside && worker->retries.count == 0)
+        start_counting_arrivals(&worker->dead);
+    const int64_t pause = pause_after(receipt->deliveries, worker->given->backoff);
+    const creel_status status = pause > 0
+                                    ? creel_mailbox_give_back_after(box->handle, receipt, creel_ns(pause))
+                                    : creel_mailbox_give_back(box->handle, receipt);
+    if (!add_retry(&worker->retries, &worker->job, creel_now() + pause))
+        return explain(box->name, CREEL_NO_MEMORY);
+    return explain_settling(box, status);
+}
+
+static exit_status work_on_job(struct worker *worker)
+{
+    mailbox *box = worker->box;
+    const uint64_t deliveries = worker->job.receipt.deliveries;
+    if (deliveries > worker->limit) /* its last worker died, or it is stuck */
+        return set_aside(worker);
+    verdict result = JOB_UNTRIED;
+    const exit_status status =
+        creel_stop_requested() ? EXIT_OK : run_command(&worker->run, &worker->job, &result);
+    if (result == JOB_UNTRIED) {
+        put_back(box, &worker->job);
+        return status;
+    }
+    if (result == JOB_FAILED)
+        return deliveries == worker->limit ? set_aside(worker) : retry_later(worker);
+    const uint64_t lost_before = box->lost_dones;
+    const exit_status reported = report_done(box, &worker->job);
+    worker->finished += box->lost_dones == lost_before;
+    return reported;
+}
+
+/* Gives up the retries that were due by `time`. Each went to another worker, or was set aside by a broker,
+ * which does not say so. Then the dead mailbox has grown. */
+static void give_up_retries(struct worker *worker, int64_t time)
+{
+    const size_t missing = forget_retries(&worker->retries, time);
+    const int64_t arrivals = missing > 0 && worker->box->kind->sets_aside ? count_arrivals(&worker->dead) : 0;
+    if (arrivals == 0)
+        return;
+    complain(EXIT_OK, "%s: a job that failed has not come back, and %s", worker->box->name,
+             arrivals > 0 ? "has been set aside by the broker"
+                          : "may have been set aside or dropped by the broker");
+    const uint64_t gone = arrivals > 0 && (uint64_t)arrivals < missing ? (uint64_t)arrivals : missing;
+    worker->finished += gone;
+    worker->has_set_aside = true;
+    worker->dead.waiting += arrivals > 0 ? gone : 0;
+}
+
+/* For a worker that may start on no other job. Those that are in the way are held for a moment, and put back.
+ * Gives CREEL_EMPTY if the retry does not come. */
+static creel_status receive_own_retry(struct worker *worker)
+{
+    mailbox *box = worker->box;
+    const int64_t due = first_due(&worker->retries);
+    if (await_stop(creel_until(due + (box->kind->sets_aside ? LATENESS : 0))))
+        return CREEL_CANCELLED;
+    delivery others[MOST_PASSED_OVER] = {0};
     size_t count = 0;
-    while (environ[count])
-        count++;
-    char **environment = calloc(count + 3, sizeof *environment), **next = environment;
-    if (!environment)
-        return NULL;
-    *next++ = worker->id;
-    *next++ = worker->deliveries;
-    for (char **variable = environ; *variable; variable++)
-        if (strncmp(*variable, "CREEL_MESSAGE_", strlen("CREEL_MESSAGE_")) != 0)
-            *next++ = *variable;
-    return environment;
-}
-
-static FILE *open_nameless_file(void)
-{
-#ifdef MFD_CLOEXEC
-    const int fd = memfd_create("message", 0);
-    return fd < 0 ? NULL : fdopen(fd, "r+");
-#else
-    return tmpfile();
-#endif
-}
-
-/* Returns 0 or an errno. */
-static int spawn_with_input(struct worker *worker, int input, pid_t *child)
-{
-    const creel_receipt *receipt = &worker->taken.receipt;
-    snprintf(worker->id, VARIABLE_SIZE, "CREEL_MESSAGE_ID=%" PRIu64, receipt->id);
-    snprintf(worker->deliveries, VARIABLE_SIZE, "CREEL_MESSAGE_DELIVERIES=%" PRIu64, receipt->deliveries);
-    posix_spawn_file_actions_t actions;
-    int error = posix_spawn_file_actions_init(&actions);
-    if (error != 0)
-        return error;
-    if (input != STDIN_FILENO)
-        error = posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    if (input != STDIN_FILENO && error == 0)
-        error = posix_spawn_file_actions_addclose(&actions, input);
-    char **words = worker->given->operands;
-    if (error == 0)
-        error = posix_spawnp(child, words[0], &actions, &worker->attributes, words, worker->environment);
-    posix_spawn_file_actions_destroy(&actions);
-    return error;
-}
-
-/* The input is a file that is complete before the command starts. Through a pipe, a worker that was killed
- * while writing would leave its command to act on half a message. */
-static exit_status run_command(struct worker *worker, int *outcome)
-{
-    FILE *input = open_nameless_file();
-    exit_status status = EXIT_OK;
-    pid_t child = 0;
-    int error;
-    if (!input || !write_all(fileno(input), worker->taken.bytes, (size_t)worker->taken.receipt.size) ||
-        lseek(fileno(input), 0, SEEK_SET) != 0)
-        status = complain(EXIT_SYSTEM, "cannot store the command's input: %s", strerror(errno));
-    else if ((error = spawn_with_input(worker, fileno(input), &child)) != 0)
-        status = complain(EXIT_CANNOT_RUN, "cannot run %s: %s", worker->given->operands[0], strerror(error));
-    if (input)
-        fclose(input);
-    if (status == EXIT_OK && waitpid(child, outcome, 0) != child)
-        status = complain(EXIT_SYSTEM, "cannot wait for the command: %s", strerror(errno));
+    /* A broker has no free way to pass a message over, so it is asked once, and only if the job is still
+     * there. */
+    size_t most = MOST_PASSED_OVER;
+    if (box->kind->sets_aside)
+        most = count_arrivals(&worker->dead) <= 0;
+    creel_status status = CREEL_EMPTY;
+    while (count < most && (status = receive(box, &worker->job, creel_until(due + LATENESS))) == CREEL_OK &&
+           !remove_retry(&worker->retries, &worker->job)) {
+        others[count++] = worker->job;
+        worker->job = (delivery){0};
+        status = CREEL_EMPTY;
+    }
+    for (size_t i = 0; i < count; i++) {
+        put_back(box, &others[i]);
+        free(others[i].bytes);
+    }
+    if (status == CREEL_EMPTY)
+        give_up_retries(worker, due);
     return status;
 }
 
-/* A new one is as large and as private as the mailbox that it serves. */
-static exit_status open_dead_mailbox(struct worker *worker)
+struct census {
+    const struct worker *worker;
+    uint64_t stuck;
+    bool has_others;
+};
+
+/* A job that rests after its last delivery is stuck, whichever worker found that out. */
+static bool count_stuck(const creel_message *message, void *ctx)
 {
-    const char *name = worker->given->name;
+    struct census *census = ctx;
+    census->has_others = !is_stuck(census->worker, &message->id) &&
+                         (message->state != CREEL_RESTING || message->deliveries < census->worker->limit);
+    census->stuck += !census->has_others;
+    return !census->has_others;
+}
+
+/* Whether stuck jobs are all that keeps a sealed mailbox open, or leave no place for another to be taken. */
+static bool is_held_up(const struct worker *worker)
+{
+    creel_mailbox *handle = worker->box->handle;
     creel_mailbox_stats stats;
-    const creel_status status = creel_mailbox_get_stats(worker->mailbox, &stats);
-    if (status != CREEL_OK)
-        return explain(name, status);
-    struct stat ours, theirs;
-    const bool is_named = stat(name, &ours) == 0;
-    if (is_named && stat(worker->dead_path, &theirs) == 0 && ours.st_dev == theirs.st_dev &&
-        ours.st_ino == theirs.st_ino)
-        return complain(EXIT_USAGE, "--dead names the mailbox itself");
-    const creel_mailbox_options options = {.permissions = is_named ? (ours.st_mode & 0666) | 0600 : 0,
-                                           .capacity = (size_t)stats.capacity,
-                                           .max_message = (size_t)stats.max_message};
-    return explain(worker->dead_path, creel_mailbox_open(&worker->dead, worker->dead_path, &options));
+    struct census census = {.worker = worker};
+    return creel_mailbox_get_stats(handle, &stats) == CREEL_OK && stats.taken == 0 &&
+           (stats.sealed || stats.waiting >= stats.max_taken) &&
+           creel_mailbox_for_each(handle, count_stuck, &census) == CREEL_OK &&
+           ((stats.sealed && !census.has_others) || census.stuck >= stats.max_taken);
 }
 
-/* The message is in the other mailbox before it is done in this one, so no death in between can lose it. */
-static exit_status set_aside(struct worker *worker)
+/* Waits for as long as the timeout says, or until this worker's last retry is due if that is later. */
+static creel_status receive_any(struct worker *worker)
 {
-    const creel_receipt *receipt = &worker->taken.receipt;
-    exit_status status = worker->dead ? EXIT_OK : open_dead_mailbox(worker);
-    if (status == EXIT_OK)
-        status = explain(worker->dead_path, creel_mailbox_put(worker->dead, worker->taken.bytes,
-                                                              (size_t)receipt->size, CREEL_NOWAIT));
-    if (status != EXIT_OK)
-        return complain(status, "message %" PRIu64 " could not be set aside, and stays in %s", receipt->id,
-                        worker->given->name);
-    complain(EXIT_OK, "message %" PRIu64 " has had its last delivery, and is set aside in %s", receipt->id,
-             worker->dead_path);
-    worker->finished++;
-    return settle(worker->mailbox, worker->given, &worker->taken, true);
-}
-
-static exit_status work_on_message(struct worker *worker)
-{
-    const settings *given = worker->given;
-    const creel_receipt *receipt = &worker->taken.receipt;
-    uint64_t limit = given->max_deliveries ? given->max_deliveries : DEFAULT_MAX_DELIVERIES;
-    if (given->uses_broker) /* which keeps a limit of its own */
-        limit = UINT64_MAX;
-    if (receipt->deliveries > limit) /* its last worker died */
-        return set_aside(worker);
-
-    int outcome = 0;
-    const exit_status status = run_command(worker, &outcome);
-    if (status != EXIT_OK)
-        return status;
-    if (outcome == 0) {
-        worker->finished++;
-        return settle(worker->mailbox, given, &worker->taken, true);
+    const int64_t patience = timeout_for(worker->box).ns, retry = last_due(&worker->retries);
+    int64_t end = patience < INT64_MAX - worker->idle_since ? worker->idle_since + patience : INT64_MAX;
+    if (worker->retries.count > 0 && end < retry + LATENESS)
+        end = retry + LATENESS;
+    const bool has_stuck = creel_dict_size(worker->stuck) > 0;
+    for (;;) {
+        const int64_t now = creel_now();
+        /* An idle worker lets go of the dead mailbox, so that it can be resized. */
+        const bool has_dead_open = worker->dead.box.handle && !worker->box->kind->sets_aside;
+        const int64_t until =
+            (has_stuck || has_dead_open) && end - now > STUCK_CHECK ? now + STUCK_CHECK : end;
+        const creel_status status = receive(worker->box, &worker->job, creel_until(until));
+        if (status == CREEL_OK)
+            remove_retry(&worker->retries, &worker->job);
+        if (status != CREEL_EMPTY || until == end)
+            return status;
+        close_mailbox(&worker->dead.box);
+        if (has_stuck && is_held_up(worker))
+            return CREEL_CLOSED;
     }
-    complain(EXIT_OK, "message %" PRIu64 ", delivery %" PRIu64 ": %s %s %d", receipt->id, receipt->deliveries,
-             given->operands[0], WIFEXITED(outcome) ? "exited with status" : "was killed by signal",
-             WIFEXITED(outcome) ? WEXITSTATUS(outcome) : WTERMSIG(outcome));
-    if (receipt->deliveries == limit && !creel_stop_requested())
-        return set_aside(worker);
-    return settle(worker->mailbox, given, &worker->taken, false);
 }
 
 static exit_status work_until_end(struct worker *worker)
 {
-    const settings *given = worker->given;
+    const uint64_t count = worker->given->count ? worker->given->count : UINT64_MAX;
     exit_status status = EXIT_OK;
-    while (status == EXIT_OK && !creel_stop_requested() &&
-           (given->count == 0 || worker->finished < given->count)) {
-        const creel_status received = receive(worker->mailbox, given, &worker->taken);
+    worker->idle_since = creel_now();
+    while (status == EXIT_OK && !creel_stop_requested() && worker->finished < count) {
+        const int64_t start = creel_now();
+        const bool may_start = worker->finished + worker->retries.count < count;
+        const creel_status received = may_start ? receive_any(worker) : receive_own_retry(worker);
+        if (received == CREEL_EMPTY && !may_start)
+            continue;
+        if (received == CREEL_EMPTY)
+            give_up_retries(worker, INT64_MAX);
         if (received != CREEL_OK)
-            return received == CREEL_CANCELLED ? EXIT_OK : end_of_messages(given, &worker->taken, received);
-        status = work_on_message(worker);
+            return end_of_messages(worker->box, &worker->job, received);
+        const bool is_new = !is_stuck(worker, &worker->job.receipt.id);
+        status = work_on_job(worker);
+        if (is_new)
+            worker->idle_since = creel_now();
+        if (count == UINT64_MAX) /* the list must not grow for ever */
+            give_up_retries(worker, start - worker->box->kind->shortest_wait - LATENESS);
     }
     return status;
 }
 
-/* Searches as posix_spawnp does. Without PATH each system has its own list, so the answer is left to the
- * spawn. */
-static bool may_be_runnable(const char *program)
+exit_status run_work(mailbox *box)
 {
-    if (strchr(program, '/'))
-        return access(program, X_OK) == 0;
-    const char *folder = getenv("PATH");
-    if (!folder)
-        return true;
-    for (;; folder++) {
-        const int length = (int)strcspn(folder, ":");
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s%s%s", length, folder, length > 0 ? "/" : "", program);
-        if (access(path, X_OK) == 0)
-            return true;
-        folder += length;
-        if (*folder == '\0')
-            return false;
-    }
-}
+    const settings *given = box->given;
+    struct worker worker = {
+        .box = box, .given = given, .limit = UINT64_MAX, .dead.box = mailbox_named(NULL, box->kind, given)};
+    if (!box->kind->sets_aside)
+        worker.limit = given->max_deliveries ? given->max_deliveries : DEFAULT_MAX_DELIVERIES;
+    exit_status status = prepare_runner(&worker.run, given->operands);
+    if (status == EXIT_OK)
+        status = name_dead_mailbox(&worker.dead, box);
+    if (status == EXIT_OK)
+        status = explain(box->name, creel_dict_create(&worker.stuck, &(creel_type){.size = 0}));
+    if (status == EXIT_OK)
+        status = work_until_end(&worker);
 
-exit_status run_work(creel_mailbox *mailbox, const settings *given)
-{
-    /* A mistyped command must not use up a message's deliveries. */
-    if (!may_be_runnable(given->operands[0]))
-        return complain(EXIT_CANNOT_RUN, "cannot run %s: %s", given->operands[0], strerror(errno));
-    signal(SIGCHLD, SIG_DFL); /* if it were ignored, no exit status could be had */
-    struct worker worker = {.mailbox = mailbox, .given = given};
-    sigset_t mask_before;
-    if (!stop_on_signals(&mask_before) || posix_spawnattr_init(&worker.attributes) != 0)
-        return complain(EXIT_SYSTEM, "cannot start: out of memory or threads");
-    posix_spawnattr_setsigmask(&worker.attributes, &mask_before);
-    posix_spawnattr_setflags(&worker.attributes, POSIX_SPAWN_SETSIGMASK);
-    worker.environment = make_environment(&worker);
-    if (asprintf(&worker.dead_path, "%s%s", given->dead ? given->dead : given->name,
-                 given->dead ? "" : ".dead") < 0)
-        worker.dead_path = NULL;
-
-    exit_status status = worker.environment && worker.dead_path ? work_until_end(&worker)
-                                                                : explain(given->name, CREEL_NO_MEMORY);
-    if (status == EXIT_OK && worker.dead)
+    const bool has_ended = status == EXIT_OK || status == EXIT_TIMEOUT || status == EXIT_SEALED;
+    if (has_ended && creel_dict_size(worker.stuck) > 0)
+        status =
+            complain(EXIT_NOT_SET_ASIDE, "%s: messages that stay here because %s could not take them: %zu",
+                     box->name, worker.dead.box.name, creel_dict_size(worker.stuck));
+    else if (status == EXIT_OK && worker.has_set_aside)
         status = EXIT_SET_ASIDE;
-    creel_mailbox_destroy(worker.dead);
-    posix_spawnattr_destroy(&worker.attributes);
-    free(worker.environment);
-    free(worker.dead_path);
-    free(worker.taken.bytes);
+    creel_dict_destroy(worker.stuck);
+    free_dead_mailbox(&worker.dead);
+    free_runner(&worker.run);
+    free(worker.retries.pending);
+    free(worker.job.bytes);
     return status;
 }

@@ -36,7 +36,7 @@ tests_mailbox_steps_LDADD = $(MAILBOX_LIBS)
 # Binding a symbol on first use would add thousands of instructions to step through.
 tests_mailbox_steps_LDFLAGS = $(AM_LDFLAGS) -Wl,-z,now
 
-MAILBOX_TESTS = tests/mailbox/readme.sh tests/mailbox/share.sh tests/mailbox/tool.sh tests/mailbox/trials.sh
+MAILBOX_TESTS = tests/mailbox/readme.sh tests/mailbox/share.sh tests/mailbox/trials.sh
 SCRIPT_TESTS += $(MAILBOX_TESTS)
 EXTRA_DIST += $(MAILBOX_TESTS) tests/mailbox/bugs.txt tests/mailbox/common.sh tests/mailbox/data \
 	tests/mailbox/fuzz.c
