@@ -1,4 +1,4 @@
-/* One value, loaded once for each newer mark (a version or a timestamp). See creel_lazy(3). */
+/* One value, loaded once for each version of its source. See creel_lazy(3). */
 #ifndef CREEL_LAZY_H
 #define CREEL_LAZY_H
 
@@ -17,6 +17,10 @@ void creel_lazy_destroy(creel_lazy *lazy);
  * after a timeout or a failed load. */
 creel_status creel_lazy_get(creel_lazy *lazy, int64_t mark, void *value, int64_t *value_mark,
                             creel_timeout timeout);
+/* For a stamp that may also go back, such as a modification time: it loads unless the value was loaded for
+ * just this one. */
+creel_status creel_lazy_get_exact(creel_lazy *lazy, int64_t stamp, void *value, int64_t *value_stamp,
+                                  creel_timeout timeout);
 /* Forgets the value, and the result of any running load. */
 creel_status creel_lazy_invalidate(creel_lazy *lazy);
 

@@ -14,8 +14,12 @@ CREEL_MUST_CHECK creel_status creel_watch_create(creel_watch **watch, const cree
 void creel_watch_destroy(creel_watch *watch);
 
 creel_status creel_watch_get(creel_watch *watch, void *value);
-/* An equal value is no change, and is dropped. */
+/* `*seen` starts as 0. CREEL_EMPTY, and nothing is written, if there has been no change since the call that
+ * last set it. */
+creel_status creel_watch_get_if_changed(creel_watch *watch, uint64_t *seen, void *value);
+/* To set, an equal value is no change, and is dropped. To publish, every value is a change. */
 creel_status creel_watch_set(creel_watch *watch, const void *value);
+creel_status creel_watch_publish(creel_watch *watch, const void *value);
 /* CREEL_NOT_FOUND unless the current value equals `expected`. */
 creel_status creel_watch_compare_set(creel_watch *watch, const void *expected, const void *value);
 creel_status creel_watch_update(creel_watch *watch, creel_update_fn update, void *ctx);

@@ -46,8 +46,11 @@ static void change(creel_event *event, bool is_set)
     creel_flag *flag = &event->flag;
     creel_wakeups wakeups = {0};
     creel_mutex_lock(&flag->mutex);
+    creel_version_begin_write(&event->version);
+    CREEL_FENCE(memory_order_seq_cst); /* see creel_event_is_set */
     flag->is_set = is_set;
     creel_readyfd_update(&event->fd, is_set);
+    creel_version_end_write(&event->version);
     if (is_set) {
         flag->sets++;
         creel_waitq_claim_all(&flag->waiters, &wakeups);
@@ -65,8 +68,18 @@ void creel_event_clear(creel_event *event)
     change(event, false);
 }
 
+/* A thread may publish something and then test the event, while another sets the event and then looks for
+ * that thing. The full fences here and in a change keep them from both missing, and write to no shared
+ * memory. */
 bool creel_event_is_set(creel_event *event)
 {
+    if (event && !creel_host.detector) {
+        CREEL_FENCE(memory_order_seq_cst);
+        const uint32_t seen = creel_version_begin_read(&event->version);
+        const bool is_set = CREEL_READ_ONCE(event->flag.is_set);
+        if (CREEL_LIKELY(creel_version_validate(&event->version, seen)))
+            return is_set;
+    }
     return creel_event_wait(event, CREEL_NOWAIT) == CREEL_OK;
 }
 
@@ -104,6 +117,5 @@ creel_event *creel_stop_on(creel_event *event)
 
 bool creel_stop_requested(void)
 {
-    uint64_t mark = 0;
-    return creel_stop_is_due(&mark);
+    return creel_self.stop && creel_event_is_set(CREEL_CONTAINER_OF(creel_self.stop, creel_event, flag));
 }

@@ -3,6 +3,7 @@
 #define CREEL_LIB_COORD_EVENT_INTERNAL_H
 
 #include "sync/readyfd.h"
+#include "sync/version.h"
 #include "sync/waitq.h"
 
 #include <creel/event.h>
@@ -10,6 +11,9 @@
 struct creel_event {
     creel_flag flag;
     creel_readyfd fd; /* guarded by the flag's mutex */
+    /* Odd while the flag and the descriptor change, so that a reader without the mutex finds them agreeing.
+     */
+    creel_version_word version;
 };
 
 void creel_event_init(creel_event *event);

@@ -42,6 +42,12 @@ static CREEL_INLINE creel_status creel_check_keyed_call(const void *container, c
 /* `min_size` is 0 for the containers that can be sets, and otherwise 1. */
 creel_status creel_check_type(const creel_type *type, size_t min_size);
 
+/* A plain value is only its bytes, so it can be read without a lock. */
+static inline bool creel_type_is_plain(const creel_type *type)
+{
+    return !type->copy && !type->drop;
+}
+
 /* An owner that cannot be copied cannot be read in place. */
 static inline bool creel_type_is_readable(const creel_type *type)
 {

@@ -83,7 +83,7 @@ void creel_flight_land(creel_flight *flight, creel_status status, const void *va
         creel_ticket *ticket = waiting->ticket;
         leave_flight(waiting);
         creel_waiter_claim(&waiting->waiter, wakeups);
-        if (flight->is_abandoned || ticket->mark > flight->mark)
+        if (flight->is_abandoned || !creel_mark_serves(flight->mark, ticket->mark, ticket->is_exact))
             continue;
         waiting->is_served = true;
         waiting->error = flight->error;

@@ -22,20 +22,26 @@ typedef struct creel_flight {
     creel_flights *flights;
     struct creel_thread *loader;
     creel_link waiters;
-    int64_t mark;      /* it serves those who ask for this mark or less */
+    int64_t mark;      /* see creel_mark_serves */
     int error;         /* errno as the loader left it */
     bool is_abandoned; /* the loader was stopped or cancelled, so a waiter must take over */
     bool is_disowned;  /* guarded by the lock under which the owner stores values */
 } creel_flight;
 
-/* What a waiter asks for, and what it gets. It starts zeroed, but for the first two fields. */
+/* What a waiter asks for, and what it gets. It starts zeroed, but for the first three fields. */
 typedef struct creel_ticket {
     void *value;
-    int64_t mark; /* becomes the flight's, if that gives a value */
+    int64_t mark;  /* becomes the flight's, if that gives a value */
+    bool is_exact; /* a later mark will not do */
     creel_status status;
     bool is_refused;    /* the wait itself was stopped or would have closed a cycle: no loader failed */
     uint64_t stop_mark; /* kept from one wait to the next; see creel_stop_is_due */
 } creel_ticket;
+
+static inline bool creel_mark_serves(int64_t loaded, int64_t wanted, bool is_exact)
+{
+    return is_exact ? loaded == wanted : loaded >= wanted;
+}
 
 void creel_flights_init(creel_flights *flights, const void *owner, const creel_type *type,
                         creel_mutex *mutex);

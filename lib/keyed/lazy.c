@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "item/item.h"
+#include "item/mirror.h"
 #include "keyed/flight.h"
 
 #include <creel/lazy.h>
@@ -21,6 +21,7 @@ struct creel_lazy {
     int64_t mark;
     creel_flight *running; /* the load that callers join; NULL if there is none, or it was disowned */
     creel_flights flights;
+    creel_mirror mirror; /* of `value` and `mark` */
 };
 
 creel_status creel_lazy_create(creel_lazy **lazy, const creel_type *type, creel_lazy_fn load, void *ctx)
@@ -30,11 +31,12 @@ creel_status creel_lazy_create(creel_lazy **lazy, const creel_type *type, creel_
         return status;
     if (!creel_type_is_readable(type))
         return CREEL_INVALID;
-    creel_lazy *made = creel_alloc(sizeof *made);
+    creel_lazy *made = creel_alloc(sizeof *made + creel_mirror_room(type));
     if (!made)
         return CREEL_NO_MEMORY;
     *made = (creel_lazy){.type = *type, .function = load, .ctx = ctx};
     creel_mutex_init(&made->mutex);
+    creel_mirror_init(&made->mirror, type);
     creel_flights_init(&made->flights, made, &made->type, &made->mutex);
     *lazy = made;
     return CREEL_OK;
@@ -116,6 +118,8 @@ static creel_status load_lazy_locked(creel_lazy *lazy, creel_ticket *ticket, str
         deferred->discarded = lazy->value;
         lazy->value = load.value;
         lazy->mark = ticket->mark;
+        creel_mirror_close(&lazy->mirror);
+        creel_mirror_open(&lazy->mirror, lazy->value, lazy->mark);
         return read_lazy_locked(lazy, ticket);
     }
     if (status == CREEL_OK)
@@ -129,7 +133,7 @@ static creel_status get_lazy_locked(creel_lazy *lazy, creel_ticket *ticket, cree
                                     struct lazy_deferred *deferred)
 {
     CREEL_ASSERT_HELD(&lazy->mutex);
-    while (!lazy->value || lazy->mark < ticket->mark) {
+    while (!lazy->value || !creel_mark_serves(lazy->mark, ticket->mark, ticket->is_exact)) {
         if (!lazy->running)
             return load_lazy_locked(lazy, ticket, deferred);
         timeout = creel_until(creel_deadline(timeout));
@@ -139,34 +143,70 @@ static creel_status get_lazy_locked(creel_lazy *lazy, creel_ticket *ticket, cree
     return read_lazy_locked(lazy, ticket);
 }
 
-static CREEL_NOINLINE creel_status miss_and_unlock(creel_lazy *lazy, int64_t mark, void *value,
+static CREEL_NOINLINE creel_status miss_and_unlock(creel_lazy *lazy, creel_ticket *ticket,
                                                    int64_t *value_mark, creel_timeout timeout)
 {
-    creel_ticket ticket = {.value = value, .mark = mark};
     struct lazy_deferred deferred = {0};
-    creel_status status = get_lazy_locked(lazy, &ticket, timeout, &deferred);
-    if (status != CREEL_OK && !ticket.is_refused && value_mark && lazy->value)
-        status = read_lazy_locked(lazy, &ticket);
+    creel_status status = get_lazy_locked(lazy, ticket, timeout, &deferred);
+    if (status != CREEL_OK && !ticket->is_refused && value_mark && lazy->value)
+        status = read_lazy_locked(lazy, ticket);
     unlock_lazy(lazy, &deferred);
     if (status == CREEL_OK && value_mark)
-        *value_mark = ticket.mark;
+        *value_mark = ticket->mark;
     return status;
+}
+
+static CREEL_INLINE creel_status lazy_hit(int64_t loaded, int64_t *value_mark)
+{
+    if (value_mark)
+        *value_mark = loaded;
+    return CREEL_OK;
+}
+
+static CREEL_NOINLINE creel_status get_any_lazy(creel_lazy *lazy, int64_t mark, void *value,
+                                                int64_t *value_mark, creel_timeout timeout, bool is_exact)
+{
+    creel_status status = creel_check_call(lazy, value);
+    if (status != CREEL_OK)
+        return status;
+    const creel_mirror_read read = creel_mirror_begin(&lazy->mirror);
+    if (creel_mark_serves(read.stamp, mark, is_exact) && creel_mirror_finish(&lazy->mirror, read.seen, value))
+        return lazy_hit(read.stamp, value_mark);
+
+    creel_mutex_lock(&lazy->mutex);
+    if (CREEL_UNLIKELY(!lazy->value || !creel_mark_serves(lazy->mark, mark, is_exact)))
+        return miss_and_unlock(lazy, &(creel_ticket){.value = value, .mark = mark, .is_exact = is_exact},
+                               value_mark, timeout);
+    status = creel_item_read(&lazy->type, lazy, value, lazy->value);
+    if (status == CREEL_OK)
+        lazy_hit(lazy->mark, value_mark);
+    creel_mutex_unlock(&lazy->mutex);
+    return status;
+}
+
+/* A hit on a value of one word, with no stack frame. A plain type has no locked callback to guard against. */
+static CREEL_INLINE creel_status get_lazy(creel_lazy *lazy, int64_t mark, void *value, int64_t *value_mark,
+                                          creel_timeout timeout, bool is_exact)
+{
+    if (CREEL_LIKELY(lazy && value)) {
+        const creel_mirror_read read = creel_mirror_begin(&lazy->mirror);
+        if (CREEL_LIKELY(creel_mark_serves(read.stamp, mark, is_exact) &&
+                         creel_mirror_finish_word(&lazy->mirror, read.seen, value)))
+            return lazy_hit(read.stamp, value_mark);
+    }
+    return get_any_lazy(lazy, mark, value, value_mark, timeout, is_exact);
 }
 
 creel_status creel_lazy_get(creel_lazy *lazy, int64_t mark, void *value, int64_t *value_mark,
                             creel_timeout timeout)
 {
-    creel_status status = creel_check_call(lazy, value);
-    if (status != CREEL_OK)
-        return status;
-    creel_mutex_lock(&lazy->mutex);
-    if (CREEL_UNLIKELY(!lazy->value || lazy->mark < mark))
-        return miss_and_unlock(lazy, mark, value, value_mark, timeout);
-    status = creel_item_read(&lazy->type, lazy, value, lazy->value);
-    if (status == CREEL_OK && value_mark)
-        *value_mark = lazy->mark;
-    creel_mutex_unlock(&lazy->mutex);
-    return status;
+    return get_lazy(lazy, mark, value, value_mark, timeout, false);
+}
+
+creel_status creel_lazy_get_exact(creel_lazy *lazy, int64_t stamp, void *value, int64_t *value_stamp,
+                                  creel_timeout timeout)
+{
+    return get_lazy(lazy, stamp, value, value_stamp, timeout, true);
 }
 
 creel_status creel_lazy_invalidate(creel_lazy *lazy)
@@ -177,6 +217,7 @@ creel_status creel_lazy_invalidate(creel_lazy *lazy)
     creel_mutex_lock(&lazy->mutex);
     const struct lazy_deferred deferred = {.discarded = lazy->value};
     lazy->value = NULL;
+    creel_mirror_close(&lazy->mirror);
     if (lazy->running)
         lazy->running->is_disowned = true;
     lazy->running = NULL;

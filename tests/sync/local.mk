@@ -8,5 +8,5 @@ tests_sync_unit_LDFLAGS = $(TEST_LDFLAGS)
 
 EXPLORER_SOURCES += \
 	tests/sync/descriptor_scenarios.c tests/sync/lifetime_scenarios.c tests/sync/quitting_scenarios.c \
-	tests/sync/reader_scenarios.c tests/sync/stop_scenarios.c
+	tests/sync/mirror_scenarios.c tests/sync/reader_scenarios.c tests/sync/stop_scenarios.c
 EXTRA_DIST += tests/sync/bugs.txt

@@ -9,7 +9,7 @@
 #ifndef CREEL_LIB_COORD_WATCH_STATE_H
 #define CREEL_LIB_COORD_WATCH_STATE_H
 
-#include "item/item.h"
+#include "item/mirror.h"
 #include "sync/waitq.h"
 
 #include <creel/watch.h>
@@ -17,7 +17,7 @@
 typedef struct creel_revision {
     struct creel_revision *next; /* may be followed only by a holder of the next one too */
     size_t references;
-    uint64_t serial;
+    uint64_t serial; /* from 1 */
     _Alignas(max_align_t) unsigned char value[];
 } creel_revision;
 
@@ -59,6 +59,10 @@ struct creel_watch {
     creel_delivery delivery;
     size_t unfinished_sets; /* they have had their effect, and will lock the watch again */
     creel_waitq destroyer;  /* waits for those */
+
+    /* These two are also read without the mutex. */
+    creel_gauge latest;  /* the current revision's serial. It changes only while the mirror is closed */
+    creel_mirror mirror; /* whose stamp is that serial too */
 };
 
 /* What a call leaves to do once it has unlocked. Starts zeroed. */

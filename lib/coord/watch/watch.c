@@ -20,7 +20,7 @@ static creel_revision *revision_new(const creel_type *type, const void *value)
         return NULL;
     revision->next = NULL;
     revision->references = 1;
-    revision->serial = 0;
+    revision->serial = 1;
     if (value)
         creel_move(revision->value, value, type->size);
     return revision;
@@ -31,13 +31,15 @@ creel_status creel_watch_create(creel_watch **watch, const creel_type *type, con
     const creel_status status = watch && initial ? creel_check_type(type, 1) : CREEL_INVALID;
     if (status != CREEL_OK)
         return status;
-    creel_watch *made = creel_alloc(sizeof *made);
+    creel_watch *made = creel_alloc(sizeof *made + creel_mirror_room(type));
     creel_revision *first = made ? revision_new(type, initial) : NULL;
     if (!first) {
         creel_free(made);
         return CREEL_NO_MEMORY;
     }
-    *made = (creel_watch){.type = *type, .references = 1, .current = first};
+    *made = (creel_watch){.type = *type, .references = 1, .current = first, .latest = first->serial};
+    creel_mirror_init(&made->mirror, type);
+    creel_mirror_open(&made->mirror, initial, (int64_t)first->serial);
     creel_mutex_init(&made->mutex);
     creel_waitq_init(&made->waiters);
     creel_waitq_init(&made->destroyer);
@@ -89,6 +91,7 @@ void creel_watch_destroy(creel_watch *watch)
     await_sets_locked(watch, &deferred);
     creel_revision_release_locked(watch->current, &deferred);
     watch->current = NULL;
+    creel_mirror_close(&watch->mirror);
     creel_watch_unlock(watch, &deferred);
 
     /* The subscriptions that outlive it use none of these. */
@@ -122,15 +125,19 @@ static void notify_waiters_locked(creel_watch *watch, creel_watch_deferred *defe
 }
 
 /* Takes over the reference to `revision`. After a change, it leaves no value for the caller to drop. */
-static void publish_locked(creel_watch *watch, creel_revision *revision, creel_watch_deferred *deferred)
+static void publish_locked(creel_watch *watch, creel_revision *revision, bool even_if_equal,
+                           creel_watch_deferred *deferred)
 {
     creel_revision *before = watch->current;
-    if (creel_item_equal(&watch->type, watch, before->value, revision->value)) {
+    if (!even_if_equal && creel_item_equal(&watch->type, watch, before->value, revision->value)) {
         creel_revision_release_locked(revision, deferred);
         return;
     }
     revision->serial = before->serial + 1;
     before->next = watch->current = revision;
+    creel_mirror_close(&watch->mirror);
+    creel_gauge_write(&watch->latest, revision->serial);
+    creel_mirror_open(&watch->mirror, revision->value, (int64_t)revision->serial);
     notify_waiters_locked(watch, deferred);
     creel_subscriptions_notify_locked(watch, deferred);
 
@@ -142,11 +149,12 @@ static void publish_locked(creel_watch *watch, creel_revision *revision, creel_w
         creel_waitq_claim_all(&watch->destroyer, &deferred->wakeups);
 }
 
-/* How one of the three kinds of set chooses its value. */
+/* How one of the four kinds of set chooses its value. */
 struct setting {
     const void *value, *expected;
     creel_update_fn update;
     void *ctx;
+    bool even_if_equal;
 };
 
 /* `*stores` is left false if the value stays as it is. */
@@ -178,7 +186,7 @@ static creel_status set_value(creel_watch *watch, bool valid, struct setting set
     creel_mutex_lock(&watch->mutex);
     status = choose_value_locked(watch, &setting, revision, &stores);
     if (stores)
-        publish_locked(watch, revision, &deferred);
+        publish_locked(watch, revision, setting.even_if_equal, &deferred);
     creel_watch_unlock(watch, &deferred);
     if (!stores)
         creel_free(revision);
@@ -188,6 +196,11 @@ static creel_status set_value(creel_watch *watch, bool valid, struct setting set
 creel_status creel_watch_set(creel_watch *watch, const void *value)
 {
     return set_value(watch, value, (struct setting){.value = value});
+}
+
+creel_status creel_watch_publish(creel_watch *watch, const void *value)
+{
+    return set_value(watch, value, (struct setting){.value = value, .even_if_equal = true});
 }
 
 creel_status creel_watch_compare_set(creel_watch *watch, const void *expected, const void *value)
@@ -200,15 +213,34 @@ creel_status creel_watch_update(creel_watch *watch, creel_update_fn update, void
     return set_value(watch, update, (struct setting){.update = update, .ctx = ctx});
 }
 
-creel_status creel_watch_get(creel_watch *watch, void *value)
+creel_status creel_watch_get_if_changed(creel_watch *watch, uint64_t *seen, void *value)
 {
-    creel_status status = creel_watch_lock(watch, value, value);
+    creel_status status =
+        creel_check_call(watch, seen && value && watch && creel_type_is_readable(&watch->type));
     if (status != CREEL_OK)
         return status;
+    CREEL_FENCE(memory_order_seq_cst); /* for the reason that creel_event_is_set has one */
+    if (creel_gauge_read(&watch->latest) == *seen)
+        return CREEL_EMPTY;
+    const creel_mirror_read read = creel_mirror_begin(&watch->mirror);
+    if (creel_mirror_finish_word(&watch->mirror, read.seen, value) ||
+        creel_mirror_finish(&watch->mirror, read.seen, value)) {
+        *seen = (uint64_t)read.stamp;
+        return CREEL_OK;
+    }
+
+    creel_mutex_lock(&watch->mutex);
     status =
         watch->current ? creel_item_read(&watch->type, watch, value, watch->current->value) : CREEL_CLOSED;
+    if (status == CREEL_OK)
+        *seen = watch->current->serial;
     creel_mutex_unlock(&watch->mutex);
     return status;
+}
+
+creel_status creel_watch_get(creel_watch *watch, void *value)
+{
+    return creel_watch_get_if_changed(watch, &(uint64_t){0}, value);
 }
 
 static void stop_watching(creel_waiter *waiter)

@@ -1,7 +1,7 @@
 /* A watch with one subscription. Most values are below 4, so that waits and comparisons often match. */
 #include "proof/explorer/model.h"
 
-enum { GET, SET, COMPARE_SET, UPDATE, WAIT_ODD, WAIT_EQUAL, NEXT, CLOSE };
+enum { GET, SET, COMPARE_SET, UPDATE, WAIT_ODD, WAIT_EQUAL, NEXT, CLOSE, PUBLISH };
 
 static const operation operations[] = {
     [GET] = {"get", 2, false},
@@ -12,6 +12,7 @@ static const operation operations[] = {
     [WAIT_EQUAL] = {"wait_equal", 2, true},
     [NEXT] = {"subscription_next", 4, true},
     [CLOSE] = {"close", 1, false},
+    [PUBLISH] = {"publish", 2, false},
 };
 
 typedef struct {
@@ -28,6 +29,8 @@ static creel_status store(const call *request)
 {
     const item expected = request->key;
     const item offered = item_new(request->amount);
+    if (request->kind == PUBLISH)
+        return item_settle(offered, creel_watch_publish(watch, &offered));
     return item_settle(offered, request->kind == SET ? creel_watch_set(watch, &offered)
                                                      : creel_watch_compare_set(watch, &expected, &offered));
 }
@@ -52,6 +55,7 @@ static outcome perform(const call *request)
     case GET:
         return gave_item(creel_watch_get(watch, &got), &got);
     case SET:
+    case PUBLISH:
     case COMPARE_SET:
         return gave(store(request));
     case UPDATE:
@@ -73,9 +77,9 @@ static int64_t current_value(const model *state)
     return state->values.values[state->values.count - 1];
 }
 
-static void change_to(model *state, int64_t value)
+static void change_to(model *state, int64_t value, bool even_if_equal)
 {
-    if (value == current_value(state))
+    if (value == current_value(state) && !even_if_equal)
         return;
     row_insert(&state->values, state->values.count, value);
     if (state->capacity != 0 && state->values.count - 1 > state->capacity) {
@@ -90,13 +94,13 @@ static outcome predict_store(model *state, const call *request)
     if (state->closed)
         return gave(CREEL_CLOSED);
     if (request->kind == UPDATE) {
-        change_to(state, action_of(request) == CREEL_STORE ? request->value : old);
+        change_to(state, action_of(request) == CREEL_STORE ? request->value : old, false);
         return (outcome){.status = action_of(request) == CREEL_REMOVE ? CREEL_INVALID : CREEL_OK,
                          .value = old};
     }
     if (request->kind == COMPARE_SET && old != request->key)
         return gave(CREEL_NOT_FOUND);
-    change_to(state, request->amount);
+    change_to(state, request->amount, request->kind == PUBLISH);
     return gave(CREEL_OK);
 }
 

@@ -15,6 +15,51 @@ TEST(set_drops_the_old_value_or_an_equal_new_one)
     creel_watch_destroy(watch);
 }
 
+TEST(publish_counts_an_equal_value_as_a_change)
+{
+    creel_watch *watch = watch_of(1);
+    creel_subscription *subscription = watch_subscribe(watch, 0);
+    for (int i = 0; i < 3; i++)
+        REQUIRE_OK(creel_watch_publish(watch, OWNED(1)));
+    REQUIRE_OK(creel_watch_close(watch));
+    REQUIRE_STATUS(creel_watch_publish(watch, BORROWED(1)), CREEL_CLOSED);
+    REQUIRE_STATUS(creel_watch_publish(watch, NULL), CREEL_INVALID);
+    for (int i = 0; i < 4; i++)
+        REQUIRE_STATUS(creel_subscription_next(subscription, NULL, NULL, NULL, CREEL_NOWAIT),
+                       i < 3 ? CREEL_OK : CREEL_CLOSED);
+    creel_subscription_destroy(subscription);
+    creel_watch_destroy(watch);
+}
+
+/* The value, or the negated status. */
+static int get_if_changed(creel_watch *watch, uint64_t *seen)
+{
+    int *value = NULL;
+    const uint64_t before = seen ? *seen : 0;
+    const creel_status status = creel_watch_get_if_changed(watch, seen, (void *)&value);
+    REQUIRE(status == CREEL_OK || (!value && (!seen || *seen == before)));
+    return status == CREEL_OK ? test_owned_take(value) : -(int)status;
+}
+
+TEST(get_if_changed_copies_once_after_each_change)
+{
+    creel_watch *watch = watch_of(1);
+    uint64_t seen = 0;
+    REQUIRE_EQ(get_if_changed(watch, NULL), -CREEL_INVALID);
+    REQUIRE_EQ(get_if_changed(NULL, &seen), -CREEL_INVALID);
+    REQUIRE_EQ(get_if_changed(watch, &seen), 1);
+    watch_set(watch, 1);
+    REQUIRE_EQ(get_if_changed(watch, &seen), -CREEL_EMPTY);
+    watch_set(watch, 2);
+    watch_set(watch, 1);
+    REQUIRE_EQ(get_if_changed(watch, &seen), 1);
+    REQUIRE_OK(creel_watch_publish(watch, OWNED(1)));
+    REQUIRE_OK(creel_watch_close(watch));
+    REQUIRE_EQ(get_if_changed(watch, &seen), 1);
+    REQUIRE_EQ(get_if_changed(watch, &seen), -CREEL_EMPTY);
+    creel_watch_destroy(watch);
+}
+
 TEST(compare_set_stores_only_over_the_expected_value)
 {
     creel_watch *watch = watch_of(1);

@@ -402,3 +402,26 @@ TEST(lazy_refuses_bad_arguments)
     creel_lazy_destroy(test.lazy);
     creel_lazy_destroy(NULL);
 }
+
+static int get_exact(creel_lazy *lazy, int64_t stamp, int64_t *value_stamp)
+{
+    int *item = NULL;
+    return test_outcome(creel_lazy_get_exact(lazy, stamp, (void *)&item, value_stamp, CREEL_FOREVER), &item);
+}
+
+TEST(lazy_get_exact_loads_for_a_stamp_that_went_back)
+{
+    struct fixture test;
+    open_loaded(&test);
+    allow_loads(&test, 3);
+    REQUIRE_EQ(get_exact(test.lazy, 10, NULL), 1);
+    REQUIRE_EQ(get_exact(test.lazy, 9, NULL), 2);
+    REQUIRE_EQ(get_exact(test.lazy, 9, NULL), 2);
+    REQUIRE_EQ(loads(&test), 2);
+    test_source_set(&test.source, -CREEL_FAILED);
+    int64_t stamp;
+    REQUIRE_EQ(get_exact(test.lazy, 8, NULL), -CREEL_FAILED);
+    REQUIRE(get_exact(test.lazy, 8, &stamp) == 2 && stamp == 9);
+    REQUIRE_EQ(get_exact(NULL, 8, NULL), -CREEL_INVALID);
+    creel_lazy_destroy(test.lazy);
+}
