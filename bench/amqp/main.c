@@ -103,8 +103,8 @@ int main(int argc, char **argv)
     const size_t rounds = is_smoke ? 1 : ROUNDS, scale = is_smoke ? 100 : 1;
     puts("| call | bytes | prefetch | creel, a second | plain, a second | ratio | its quartiles |");
     puts("|---|---|---|---|---|---|---|");
-    compare(url, 64, 0, 2000 / scale, rounds);
-    compare(url, 64, 16, 10000 / scale, rounds);
+    compare(url, 64, 0, 1000 / scale, rounds);   /* the default */
+    compare(url, 64, 16, 10000 / scale, rounds); /* all of the default max_taken */
     compare(url, 64, 256, 20000 / scale, rounds);
     compare(url, LARGEST, 256, 5000 / scale, rounds);
 }

@@ -4,8 +4,7 @@
 #include <creel/event.h>
 #include <stdlib.h>
 
-/* A get whose wait has ended stays for the broker's answer, until the broker has been silent for this long.
- */
+/* A get whose wait has ended stays for the broker's answer, until that has been awaited for this long. */
 static const int64_t answer_time = 2 * CREEL_SECOND;
 
 /* A get or a sync that is under way. */

@@ -42,8 +42,8 @@ typedef struct creel_amqp_slot {
 typedef struct creel_amqp_inbox {
     creel_amqp_slot *slots;
     size_t slot_count;
-    creel_link ready,
-        open;           /* both in the order of their tags, and every open tag is before every ready one */
+    creel_link ready;   /* by tag */
+    creel_link open;    /* by tag. All of these are before every ready one */
     creel_link resting; /* by due time */
     creel_link free, settled;
     size_t held_count, pushed_count; /* in any of the four states */

@@ -8,8 +8,8 @@ check_LTLIBRARIES += lib/amqp/libcore.la
 endif
 
 lib_libcreel_amqp_la_SOURCES = \
-	lib/amqp/arrival.c lib/amqp/arrival.h lib/amqp/get.c lib/amqp/inbox.c lib/amqp/inbox.h \
-	lib/amqp/batch.c lib/amqp/batch.h lib/amqp/connection.c lib/amqp/connection.h lib/amqp/handle.c \
+	lib/amqp/arrival.c lib/amqp/arrival.h lib/amqp/batch.c lib/amqp/batch.h lib/amqp/connection.c \
+	lib/amqp/connection.h lib/amqp/get.c lib/amqp/handle.c lib/amqp/inbox.c lib/amqp/inbox.h \
 	lib/amqp/link.c lib/amqp/link.h lib/amqp/lookup.c lib/amqp/lookup.h lib/amqp/problem.c lib/amqp/problem.h \
 	lib/amqp/rabbit.h lib/amqp/receiver.c lib/amqp/receiver.h lib/amqp/sender.c lib/amqp/sender.h \
 	lib/amqp/session.c lib/amqp/session.h lib/amqp/settings.c lib/amqp/settings.h lib/amqp/tls.c lib/amqp/tls.h \

@@ -37,8 +37,8 @@ typedef struct creel_amqp_receiver {
     int64_t next_poll_at;
     /* Of the inbox's `done_count`, how many the broker has had, or were on a connection that was lost. */
     uint64_t dones_resolved;
-    uint64_t loss_count,
-        reported_loss_count; /* connections lost with dones in doubt; those that a sync told of */
+    uint64_t loss_count;          /* connections that were lost with dones in doubt */
+    uint64_t reported_loss_count; /* those that a sync has told of */
 
     /* Only the thread uses the rest. */
     creel_amqp_arrival arrival;

@@ -145,8 +145,7 @@ bool creel_amqp_declare_queues(creel_amqp_connection *connection, const creel_am
         creel_amqp_number_field("x-consumer-timeout", consumer_timeout_ms),
         creel_amqp_text_field("x-queue-type", "quorum"),
         creel_amqp_text_field("x-overflow", "reject-publish"),
-        /* The broker's limit counts how often a message comes back, which is once less than its deliveries.
-         */
+        /* The broker's limit counts a message's returns, which are one fewer than its deliveries. */
         creel_amqp_number_field("x-delivery-limit", settings->options.max_deliveries - 1),
         creel_amqp_text_field("x-dead-letter-exchange", ""),
         creel_amqp_text_field("x-dead-letter-routing-key", settings->dead_queue),
@@ -158,7 +157,8 @@ bool creel_amqp_declare_queues(creel_amqp_connection *connection, const creel_am
                                         creel_amqp_text_field("x-queue-type", "quorum"),
                                         creel_amqp_number_field("x-delivery-limit", INT32_MAX)};
 
-    /* The main queue is first, so that nothing is made if it exists with other settings. */
+    /* The main queue is first, so that nothing is made if it exists with other settings. RabbitMQ also writes
+     * a new queue's name down late, or when it makes the next. So in this order a kill loses no put. */
     const amqp_table_t arguments = {COUNT_OF_FIELDS(fields) - (capacity == 0), fields};
     const amqp_table_t dead_arguments = {COUNT_OF_FIELDS(dead_fields), dead_fields};
     return declare_durable_queue(connection, settings->queue, arguments) &&
