@@ -289,6 +289,18 @@ static void await_confirms(size_t count)
         nap();
 }
 
+/* A queue that is made just before the kill must keep its message too. */
+static void kill_and_boot_broker(void)
+{
+    choose_new_queue();
+    creel_mailbox *mailbox = open_queue(DEFAULTS);
+    put_text(mailbox, "early");
+    RUN_BROKER_SCRIPT("kill", "1");
+    RUN_BROKER_SCRIPT("boot", "1");
+    finish_text(mailbox, "early");
+    creel_mailbox_destroy(mailbox);
+}
+
 /* Both handles are on the first node, which leads the queue because it was declared there. A cluster must go
  * on without that node. A single node is started again. */
 TEST(no_confirmed_message_is_lost_to_kill_9)
@@ -310,10 +322,11 @@ TEST(no_confirmed_message_is_lost_to_kill_9)
     for (size_t i = 0; i < PRODUCERS; i++)
         test_start(&producers[i], produce_numbers, NULL);
     await_confirms(3000);
-    RUN_BROKER_SCRIPT("kill", "1");
     const size_t backlog = atomic_load(&load.confirmed) - atomic_load(&load.distinct);
-    if (!is_cluster)
-        RUN_BROKER_SCRIPT("boot", "1");
+    if (is_cluster)
+        RUN_BROKER_SCRIPT("kill", "1");
+    else
+        kill_and_boot_broker();
     await_confirms(3000);
     atomic_exchange(&load.is_ending, true);
     for (size_t i = 0; i < PRODUCERS; i++)
@@ -328,7 +341,7 @@ TEST(no_confirmed_message_is_lost_to_kill_9)
     REQUIRE_EQ(atomic_load(&load.distinct), confirmed);
     REQUIRE_REPORT("connected the sender");
     REQUIRE_REPORT("connected the receiver");
-    printf("kill -9: %zu confirmed (%zd waiting at the kill), none lost, %zu repeated\n", confirmed,
+    printf("kill -9: %zu confirmed (%zd waiting before the kill), none lost, %zu repeated\n", confirmed,
            (ssize_t)backlog, load.repeats);
     creel_event_destroy(load.stop);
     creel_mailbox_destroy(load.producer);
