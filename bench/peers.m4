@@ -3,9 +3,10 @@ CREEL_OPTIONAL([GLIB], [glib-2.0])
 CREEL_OPTIONAL([APR], [apr-util-1 apr-1])
 CREEL_OPTIONAL([TBB], [tbb])
 CREEL_OPTIONAL([ROCKSDB], [rocksdb])
+CREEL_OPTIONAL([SQLITE], [sqlite3])
 
 # As system headers, the peers' own are not held to this project's warnings.
-PEER_FLAGS=`echo " $GLIB_CFLAGS $APR_CFLAGS $TBB_CFLAGS $ROCKSDB_CFLAGS" | sed 's/ -I/ -isystem /g'`
+PEER_FLAGS=`echo " $GLIB_CFLAGS $APR_CFLAGS $TBB_CFLAGS $ROCKSDB_CFLAGS $SQLITE_CFLAGS" | sed 's/ -I/ -isystem /g'`
 AC_SUBST([PEER_FLAGS])
 
 AC_ARG_WITH([peers],

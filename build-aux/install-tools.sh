@@ -77,6 +77,7 @@ for_peers() {
     want libatomic-queue-dev atomic_queue/atomic_queue.h
     want libboost-dev boost/version.hpp
     want librocksdb-dev rocksdb/cache.h
+    want libsqlite3-dev sqlite3.h
 }
 
 for_target() {
@@ -89,8 +90,8 @@ for_target() {
         need git git
         need valgrind valgrind
         ;;
-    check-1.0)
-        for_unit_tests
+    check-releases)
+        want pkg-config pkg-config
         want git git
         want libuv1-dev uv.h
         ;;
@@ -113,6 +114,10 @@ for_target() {
         needs_broker=true
         ;;
     install) for_amqp want ;;
+    check-mailbox-ext4)
+        want e2fsprogs /sbin/mkfs.ext4
+        want mount mount
+        ;;
     check-mailbox-fuzz)
         need clang clang
         need libclang-rt-dev "$(clang -print-resource-dir 2>/dev/null)/lib/linux/libclang_rt.fuzzer-$(uname -m).a"

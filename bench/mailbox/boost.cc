@@ -16,7 +16,7 @@ std::optional<message_queue> queue;
 /* The children inherit the mapping, so the name can go at once. */
 void create(size_t size, size_t depth)
 {
-    const char *name = strrchr(mailbox_path(), '/') + 1;
+    const char *name = strrchr(channel_path(), '/') + 1;
     queue.emplace(boost::interprocess::create_only, name, depth, size);
     message_queue::remove(name);
 }
@@ -45,6 +45,7 @@ void destroy()
 
 } // namespace
 
-const channel boost_channel = {"Boost", create, attach, send_message, receive_message, destroy};
+const channel boost_channel = {"Boost",         create,  attach,  send_message,
+                               receive_message, destroy, nullptr, nullptr};
 
 #endif

@@ -16,12 +16,20 @@ typedef struct channel {
     void (*send)(const void *message, size_t size);
     void (*receive)(void *message, size_t size);
     void (*destroy)(void);
+    /* Only for one that stores its messages. A batch's lie one after another. */
+    void (*send_batch)(const void *messages, size_t size, size_t count);
+    size_t (*count_stored)(void);
 } channel;
 
-extern const channel mailbox_channel, pipe_channel, boost_channel;
+enum { LARGEST_BATCH = 64 };
 
-/* Where the mailbox's file is. */
-const char *mailbox_path(void);
+extern const channel mailbox_channel, pipe_channel, boost_channel, sqlite_channel;
+/* The mailbox of another build of libcreel.so, such as an earlier release. */
+const channel *load_baseline(const char *library);
+
+/* Where the channel's file is, if it has one. */
+const char *channel_path(void);
+void use_folder(const char *folder);
 
 #ifdef __cplusplus
 }

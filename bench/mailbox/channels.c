@@ -2,54 +2,109 @@
 #include "channel.h"
 
 #include <creel/mailbox.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <unistd.h>
 
+static char path[64];
+
+void use_folder(const char *folder)
+{
+    snprintf(path, sizeof path, "%s/creel-bench-%d", folder, (int)getpid());
+}
+
+const char *channel_path(void)
+{
+    return path;
+}
+
+/* Both builds are called through such a table. */
+static struct library {
+    __typeof__(creel_mailbox_open_sized) *open;
+    __typeof__(creel_mailbox_destroy) *destroy;
+    __typeof__(creel_mailbox_put) *put;
+    __typeof__(creel_mailbox_get) *get;
+    __typeof__(creel_mailbox_done) *done;
+} library, baseline;
+
 static creel_mailbox *mailbox;
 
-/* Boost keeps its queues in this folder too. */
-const char *mailbox_path(void)
+static void create_with(struct library chosen, size_t size, size_t depth)
 {
-    static char path[64];
-    if (!path[0])
-        snprintf(path, sizeof path, "/dev/shm/creel-bench-%d", (int)getpid());
-    return path;
+    const creel_mailbox_options options = {
+        .mode = CREEL_CREATE_ONLY, .capacity = depth * ((size + 32 + 127) / 128 * 128), .max_message = size};
+    library = chosen;
+    CHECK(library.open(&mailbox, path, &options, sizeof options) == CREEL_OK);
 }
 
 static void mailbox_create(size_t size, size_t depth)
 {
-    const creel_mailbox_options options = {
-        .mode = CREEL_CREATE_ONLY, .capacity = depth * ((size + 32 + 127) / 128 * 128), .max_message = size};
-    CHECK(creel_mailbox_open(&mailbox, mailbox_path(), &options) == CREEL_OK);
+    create_with((struct library){creel_mailbox_open_sized, creel_mailbox_destroy, creel_mailbox_put,
+                                 creel_mailbox_get, creel_mailbox_done},
+                size, depth);
 }
 
 static void mailbox_attach(void)
 {
-    creel_mailbox_destroy(mailbox);
-    CHECK(creel_mailbox_open(&mailbox, mailbox_path(), NULL) == CREEL_OK);
+    library.destroy(mailbox);
+    CHECK(library.open(&mailbox, path, NULL, 0) == CREEL_OK);
 }
 
 static void mailbox_send(const void *message, size_t size)
 {
-    CHECK(creel_mailbox_put(mailbox, message, size, CREEL_FOREVER) == CREEL_OK);
+    CHECK(library.put(mailbox, message, size, CREEL_FOREVER) == CREEL_OK);
 }
 
 static void mailbox_receive(void *message, size_t size)
 {
     creel_receipt receipt;
-    CHECK(creel_mailbox_get(mailbox, message, size, &receipt, CREEL_FOREVER) == CREEL_OK &&
-          receipt.size == size);
-    CHECK(creel_mailbox_done(mailbox, &receipt) == CREEL_OK);
+    CHECK(library.get(mailbox, message, size, &receipt, CREEL_FOREVER) == CREEL_OK && receipt.size == size);
+    CHECK(library.done(mailbox, &receipt) == CREEL_OK);
 }
 
 static void mailbox_destroy(void)
 {
-    creel_mailbox_destroy(mailbox);
-    unlink(mailbox_path());
+    library.destroy(mailbox);
+    unlink(path);
 }
 
-const channel mailbox_channel = {"mailbox",    mailbox_create,  mailbox_attach,
-                                 mailbox_send, mailbox_receive, mailbox_destroy};
+static void mailbox_send_batch(const void *messages, size_t size, size_t count)
+{
+    creel_key batch[LARGEST_BATCH];
+    for (size_t i = 0; i < count; i++)
+        batch[i] = creel_bytes((const char *)messages + i * size, size);
+    CHECK(creel_mailbox_put_many(mailbox, batch, count, NULL, CREEL_FOREVER) == CREEL_OK);
+}
+
+static size_t mailbox_count(void)
+{
+    creel_mailbox_stats stats;
+    CHECK(creel_mailbox_get_stats(mailbox, &stats) == CREEL_OK);
+    return (size_t)stats.waiting;
+}
+
+const channel mailbox_channel = {"mailbox",       mailbox_create,  mailbox_attach,     mailbox_send,
+                                 mailbox_receive, mailbox_destroy, mailbox_send_batch, mailbox_count};
+
+static void baseline_create(size_t size, size_t depth)
+{
+    create_with(baseline, size, depth);
+}
+
+const channel *load_baseline(const char *name)
+{
+    void *loaded = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+    if (!loaded)
+        fail("%s", dlerror());
+    void *const calls[] = {dlsym(loaded, "creel_mailbox_open_sized"), dlsym(loaded, "creel_mailbox_destroy"),
+                           dlsym(loaded, "creel_mailbox_put"), dlsym(loaded, "creel_mailbox_get"),
+                           dlsym(loaded, "creel_mailbox_done")};
+    memcpy(&baseline, calls, sizeof baseline);
+    CHECK(baseline.open && baseline.open != creel_mailbox_open_sized);
+    static const channel other = {"baseline",      baseline_create, mailbox_attach, mailbox_send,
+                                  mailbox_receive, mailbox_destroy, NULL,           NULL};
+    return &other;
+}
 
 /* Writes of up to PIPE_BUF bytes are atomic, and all have one size, so each read gets one whole message. */
 static int ends[2];
@@ -79,7 +134,9 @@ static void pipe_destroy(void)
     close(ends[1]);
 }
 
-const channel pipe_channel = {"pipe", pipe_create, pipe_attach, pipe_send, pipe_receive, pipe_destroy};
+const channel pipe_channel = {"pipe",       pipe_create,  pipe_attach, pipe_send,
+                              pipe_receive, pipe_destroy, NULL,        NULL};
 
-/* boost.cc replaces this where it can be built. */
+/* boost.cc and sqlite.c replace these where they can be built. */
+__attribute__((weak)) const channel sqlite_channel = {.name = "SQLite"};
 __attribute__((weak)) const channel boost_channel = {.name = "Boost"};

@@ -1,7 +1,7 @@
-/* usage: mailbox-bench [--smoke]
- * The mailbox against Boost.Interprocess and a pipe; what an idle waiter costs; and how opening and draining
- * grow with the file. Contenders take turns in short rounds, and a ratio is the median of the rounds' ratios.
- */
+/* usage: mailbox-bench [--smoke | LIBRARY]
+ * The mailbox in memory, against Boost.Interprocess, a pipe and the mailbox of another build's LIBRARY; in
+ * the current folder, against SQLite; what an idle waiter costs; and how its times grow with the file.
+ * Contenders take turns in short rounds, and a ratio is the median of the rounds' ratios. */
 #include "channel.h"
 
 #include <creel/mailbox.h>
@@ -15,12 +15,13 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { ROUNDS = 11, LARGEST = 4096, MOST_PROCESSES = 8, BUFFERED_BYTES = 1 << 20 };
+enum { ROUNDS = 11, LARGEST = 4096, MOST_PROCESSES = 16, MOST_CHANNELS = 4, BUFFERED_BYTES = 1 << 20 };
 
 static bool is_smoke;
 
+/* With no receivers, the channel stores all the messages. */
 typedef struct row {
-    size_t size, pairs, messages;
+    size_t size, senders, receivers, batch, messages;
 } row;
 
 static struct {
@@ -43,21 +44,24 @@ static void pin_round_robin(size_t index)
     CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
 }
 
-/* Each message has its number at both ends. The first half of the processes send, and the rest receive. */
+/* Each message has its number at both ends. The first processes send, and the rest receive. */
 static void take_part(const channel *through, const row *load, size_t index)
 {
     static uint64_t message[LARGEST / sizeof(uint64_t)];
-    const size_t each = load->messages / load->pairs, last = load->size / sizeof *message - 1;
+    const size_t each = load->messages / load->senders, last = load->size / sizeof *message - 1;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    pin_round_robin(index);
+    if (load->receivers > 0)
+        pin_round_robin(index);
     through->attach();
-    for (shared->ready++; shared->ready < 2 * load->pairs;)
+    for (shared->ready++; shared->ready < load->senders + load->receivers;)
         sched_yield();
 
     uint64_t sum = 0;
     shared->reports[index].start = clock_now();
-    for (size_t i = 0; i < each; i++) {
-        if (index < load->pairs) {
+    for (size_t i = 0; i < each; i += load->batch) {
+        if (load->batch > 1) {
+            through->send_batch(message, load->size, load->batch);
+        } else if (index < load->senders) {
             message[0] = message[last] = index * each + i;
             through->send(message, load->size);
         } else {
@@ -70,13 +74,13 @@ static void take_part(const channel *through, const row *load, size_t index)
     shared->reports[index].sum = sum;
 }
 
-/* In millions of messages a second. */
+/* In thousands of messages a second. */
 static double measure_rate(const channel *through, const row *load)
 {
-    through->create(load->size, BUFFERED_BYTES / load->size);
+    through->create(load->size, load->receivers > 0 ? BUFFERED_BYTES / load->size : load->messages);
     shared->ready = 0;
     fflush(stdout);
-    for (size_t i = 0; i < 2 * load->pairs; i++) {
+    for (size_t i = 0; i < load->senders + load->receivers; i++) {
         const pid_t child = fork();
         CHECK(child >= 0);
         if (child == 0) {
@@ -86,48 +90,60 @@ static double measure_rate(const channel *through, const row *load)
     }
     for (int status; wait(&status) > 0;)
         CHECK(status == 0);
+    CHECK(load->receivers > 0 || through->count_stored() == load->messages);
     through->destroy();
 
     int64_t start = INT64_MAX, end = 0;
     uint64_t sum = 0;
-    for (size_t i = 0; i < 2 * load->pairs; i++) {
+    for (size_t i = 0; i < load->senders + load->receivers; i++) {
         start = shared->reports[i].start < start ? shared->reports[i].start : start;
         end = shared->reports[i].end > end ? shared->reports[i].end : end;
         sum += shared->reports[i].sum;
     }
-    CHECK(sum == (uint64_t)load->messages * (load->messages - 1) / 2);
-    return (double)load->messages * 1e3 / (double)(end - start);
+    CHECK(load->receivers == 0 || sum == (uint64_t)load->messages * (load->messages - 1) / 2);
+    return (double)load->messages * 1e6 / (double)(end - start);
 }
 
-static void compare(row load)
+static void compare(row load, const channel *const *channels, size_t count)
 {
-    const channel *const channels[] = {&mailbox_channel, &boost_channel, &pipe_channel};
-    enum { CHANNELS = COUNT_OF(channels) };
     const size_t rounds = is_smoke ? 1 : ROUNDS;
     if (is_smoke)
-        load.messages = 1000;
-    double rates[CHANNELS][ROUNDS] = {0}, ratios[CHANNELS][ROUNDS] = {0};
+        load.messages = load.receivers > 0 ? 1000 : 2 * load.senders * load.batch;
+    double rates[MOST_CHANNELS][ROUNDS] = {0}, ratios[MOST_CHANNELS][ROUNDS] = {0};
     for (size_t round = 0; round < rounds; round++) {
-        for (size_t turn = 0; turn < CHANNELS; turn++) {
-            const size_t i = (round + turn) % CHANNELS;
+        for (size_t turn = 0; turn < count; turn++) {
+            const size_t i = (round + turn) % count;
             if (channels[i]->create)
                 rates[i][round] = measure_rate(channels[i], &load);
         }
-        for (size_t i = 1; i < CHANNELS; i++)
+        for (size_t i = 1; i < count; i++)
             ratios[i][round] = channels[i]->create ? rates[0][round] / rates[i][round] : 0;
     }
 
-    printf("| %zu bytes, %zu+%zu | %.2f |", load.size, load.pairs, load.pairs,
-           quantile(rates[0], rounds, 0.5));
-    for (size_t i = 1; i < CHANNELS; i++) {
+    printf("| %zu bytes, %zu+%zu", load.size, load.senders, load.receivers);
+    if (load.batch > 1)
+        printf(", batches of %zu", load.batch);
+    printf(" | %.1f |", quantile(rates[0], rounds, 0.5));
+    for (size_t i = 1; i < count; i++) {
         if (channels[i]->create)
-            printf(" %.2f | %.1f (%.1f to %.1f) |", quantile(rates[i], rounds, 0.5),
+            printf(" %.1f | %.2f (%.2f to %.2f) |", quantile(rates[i], rounds, 0.5),
                    quantile(ratios[i], rounds, 0.5), quantile(ratios[i], rounds, 0.25),
                    quantile(ratios[i], rounds, 0.75));
         else
             printf(" %s is not installed | |", channels[i]->name);
     }
     putchar('\n');
+}
+
+static void print_table(const char *title, const row *rows, size_t row_count, const channel *const *channels,
+                        size_t count)
+{
+    printf("\n%s\n\n| messages, senders+receivers | mailbox |", title);
+    for (size_t i = 1; i < count; i++)
+        printf(" %s | ratio |", channels[i]->name);
+    printf("\n|%.*s\n", (int)(8 * count), "---|---|---|---|---|---|---|---|");
+    for (size_t i = 0; i < row_count; i++)
+        compare(rows[i], channels, count);
 }
 
 static int64_t cpu_now(void)
@@ -142,8 +158,8 @@ static void measure_idle_waiter(void)
 {
     creel_mailbox *holder, *waiter;
     creel_receipt receipt;
-    CHECK(creel_mailbox_open(&holder, mailbox_path(), NULL) == CREEL_OK);
-    CHECK(creel_mailbox_open(&waiter, mailbox_path(), NULL) == CREEL_OK && unlink(mailbox_path()) == 0);
+    CHECK(creel_mailbox_open(&holder, channel_path(), NULL) == CREEL_OK);
+    CHECK(creel_mailbox_open(&waiter, channel_path(), NULL) == CREEL_OK && unlink(channel_path()) == 0);
     CHECK(creel_mailbox_put(holder, NULL, 0, CREEL_NOWAIT) == CREEL_OK);
     CHECK(creel_mailbox_get(holder, NULL, 0, &receipt, CREEL_NOWAIT) == CREEL_OK);
     const int64_t length = is_smoke ? 60 * MILLISECOND : 5 * SECOND, before = cpu_now();
@@ -161,7 +177,7 @@ static double time_redelivery(creel_mailbox *mailbox, int64_t life)
     shared->ready = 0;
     fflush(stdout);
     if (fork() == 0) {
-        CHECK(creel_mailbox_open(&mailbox, mailbox_path(), NULL) == CREEL_OK);
+        CHECK(creel_mailbox_open(&mailbox, channel_path(), NULL) == CREEL_OK);
         CHECK(creel_mailbox_get(mailbox, NULL, 0, &receipt, CREEL_NOWAIT) == CREEL_OK);
         shared->ready = 1;
         sleep_until(clock_now() + life);
@@ -183,69 +199,93 @@ static void measure_redelivery(void)
     const size_t deaths = is_smoke ? 1 : DEATHS;
     double delays[DEATHS];
     creel_mailbox *mailbox;
-    CHECK(creel_mailbox_open(&mailbox, mailbox_path(), NULL) == CREEL_OK);
+    CHECK(creel_mailbox_open(&mailbox, channel_path(), NULL) == CREEL_OK);
     for (size_t i = 0; i < deaths; i++)
         delays[i] = time_redelivery(mailbox, (int64_t)(i + 1) * MILLISECOND);
     printf("A dead consumer's message comes back after a median of %.0f ms, and at most %.0f ms.\n",
            quantile(delays, deaths, 0.5), quantile(delays, deaths, 1));
     creel_mailbox_destroy(mailbox);
-    unlink(mailbox_path());
+    unlink(channel_path());
 }
 
-/* The milliseconds that it takes to open a full file alone, and to drain it. */
-static void open_and_drain(size_t capacity, double *opening, double *draining)
+enum { RECOVERING, OPENING, DRAINING, STAGES };
+
+/* Returns the milliseconds that it took. */
+static double time_open(creel_mailbox **mailbox)
+{
+    const int64_t start = clock_now();
+    CHECK(creel_mailbox_open(mailbox, channel_path(), NULL) == CREEL_OK);
+    return (double)(clock_now() - start) / 1e6;
+}
+
+/* A child fills a file and dies. It is then recovered, closed, opened again and drained. */
+static void time_stages(size_t capacity, double times[STAGES][ROUNDS], size_t round)
 {
     creel_mailbox *mailbox;
     uint64_t message[8] = {0};
-    CHECK(creel_mailbox_open(&mailbox, mailbox_path(), &(creel_mailbox_options){.capacity = capacity}) ==
-          CREEL_OK);
-    while (creel_mailbox_put(mailbox, message, sizeof message, CREEL_NOWAIT) == CREEL_OK)
-        message[0]++;
+    fflush(stdout);
+    if (fork() == 0) {
+        CHECK(creel_mailbox_open(&mailbox, channel_path(), &(creel_mailbox_options){.capacity = capacity}) ==
+              CREEL_OK);
+        while (creel_mailbox_put(mailbox, message, sizeof message, CREEL_NOWAIT) == CREEL_OK)
+            message[0]++;
+        _exit(0);
+    }
+    CHECK(wait(NULL) > 0);
+    times[RECOVERING][round] = time_open(&mailbox);
     creel_mailbox_destroy(mailbox);
+    times[OPENING][round] = time_open(&mailbox);
 
     const int64_t start = clock_now();
-    CHECK(creel_mailbox_open(&mailbox, mailbox_path(), NULL) == CREEL_OK);
-    const int64_t opened = clock_now();
     size_t count = 0;
     for (creel_receipt receipt;
          creel_mailbox_get(mailbox, message, sizeof message, &receipt, CREEL_NOWAIT) == CREEL_OK; count++)
         CHECK(message[0] == count && creel_mailbox_done(mailbox, &receipt) == CREEL_OK);
-    *draining = (double)(clock_now() - opened) / 1e6;
-    *opening = (double)(opened - start) / 1e6;
-    CHECK(count == capacity / 128 && unlink(mailbox_path()) == 0);
+    times[DRAINING][round] = (double)(clock_now() - start) / 1e6;
+    CHECK(count == capacity / 128 && unlink(channel_path()) == 0);
     creel_mailbox_destroy(mailbox);
 }
 
 static void measure_growth(void)
 {
     const size_t small = is_smoke ? 16 << 10 : 16 << 20, rounds = is_smoke ? 1 : ROUNDS;
-    double times[4][ROUNDS];
+    double times[2][STAGES][ROUNDS];
     for (size_t round = 0; round < rounds; round++) {
-        open_and_drain(small, &times[0][round], &times[2][round]);
-        open_and_drain(10 * small, &times[1][round], &times[3][round]);
+        time_stages(small, times[0], round);
+        time_stages(10 * small, times[1], round);
     }
-    for (size_t i = 0; i < 4; i += 2) {
-        const double once = quantile(times[i], rounds, 0.5), tenfold = quantile(times[i + 1], rounds, 0.5);
+    const char *const names[STAGES] = {"Recovering", "Opening", "Draining"};
+    for (size_t i = 0; i < STAGES; i++) {
+        const double once = quantile(times[0][i], rounds, 0.5), tenfold = quantile(times[1][i], rounds, 0.5);
         printf("%s a full file of %zu KiB takes %.2f ms, and one ten times as large %.1f times as long.\n",
-               i == 0 ? "Opening" : "Draining", small >> 10, once, tenfold / once);
+               names[i], small >> 10, once, tenfold / once);
     }
 }
 
 int main(int argc, char **argv)
 {
     is_smoke = argc == 2 && strcmp(argv[1], "--smoke") == 0;
-    if (argc > 1 && !is_smoke)
-        fail("usage: mailbox-bench [--smoke]");
+    if (argc > 2 || (argc == 2 && !is_smoke && argv[1][0] == '-'))
+        fail("usage: mailbox-bench [--smoke | LIBRARY]");
+    const channel *baseline = argc == 2 && !is_smoke ? load_baseline(argv[1]) : NULL;
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(shared != MAP_FAILED);
+    puts("Thousands of messages a second. A ratio is the mailbox's rate over the other's: the median of the\n"
+         "rounds, and their quartiles.");
 
-    puts(
-        "Millions of messages a second, with room for 1 MiB of them. A ratio is the mailbox's rate over the\n"
-        "other's: the median of the rounds, and their quartiles.\n\n"
-        "| messages, processes | mailbox | Boost | ratio | pipe | ratio |\n|---|---|---|---|---|---|");
-    const row rows[] = {{64, 1, 1000000}, {64, 4, 1000000}, {LARGEST, 1, 200000}, {LARGEST, 4, 200000}};
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        compare(rows[i]);
+    use_folder(".");
+    const row stored[] = {{64, 1, 0, 1, 2000}, {64, 16, 0, 1, 4800}, {64, 1, 0, LARGEST_BATCH, 64000}};
+    print_table("In the current folder, with each put or batch synced.", stored, COUNT_OF(stored),
+                (const channel *const[]){&mailbox_channel, &sqlite_channel}, 2);
+
+    use_folder("/dev/shm"); /* Boost keeps its queues there too. */
+    const row passed[] = {{64, 1, 1, 1, 1000000},
+                          {64, 4, 4, 1, 1000000},
+                          {LARGEST, 1, 1, 1, 200000},
+                          {LARGEST, 4, 4, 1, 200000}};
+    print_table("In memory, with room for 1 MiB.", passed, COUNT_OF(passed),
+                (const channel *const[]){&mailbox_channel, &boost_channel, &pipe_channel, baseline},
+                baseline ? 4 : 3);
     measure_idle_waiter();
     measure_redelivery();
     measure_growth();

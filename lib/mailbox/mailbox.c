@@ -1,5 +1,4 @@
-/* The public calls on an open mailbox. They check what is the same for every back end, and pass the call on.
- */
+/* The public calls on an open mailbox. They check what is the same for every back end, and pass it on. */
 #include "base/cancel.h"
 #include "base/memory.h"
 #include "base/sized.h"

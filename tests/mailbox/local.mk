@@ -39,7 +39,7 @@ tests_mailbox_steps_LDFLAGS = $(AM_LDFLAGS) -Wl,-z,now
 MAILBOX_TESTS = tests/mailbox/readme.sh tests/mailbox/share.sh tests/mailbox/trials.sh
 SCRIPT_TESTS += $(MAILBOX_TESTS)
 EXTRA_DIST += $(MAILBOX_TESTS) tests/mailbox/bugs.txt tests/mailbox/common.sh tests/mailbox/data \
-	tests/mailbox/fuzz.c
+	tests/mailbox/ext4.sh tests/mailbox/fuzz.c
 
 # The long runs. CI gives them smaller numbers.
 KILLS = 10000
@@ -51,6 +51,9 @@ check-mailbox-kills: tests/mailbox/kills$(EXEEXT)
 
 check-mailbox-steps: tests/mailbox/steps$(EXEEXT)
 	$(AM_V_at)tests/mailbox/steps 1
+
+check-mailbox-ext4: all
+	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) sh $(srcdir)/tests/mailbox/ext4.sh || test $$? = 77
 
 # These two compile only what a mailbox needs, which is much quicker than configuring another build.
 MAILBOX_SANITIZED = -std=c11 -pthread -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all \
@@ -80,4 +83,5 @@ check-mailbox-sharing: all check-musl check-i686 check-aarch64
 		$(abs_builddir)/variants/check-i686/tools/creel-mailbox \
 		'qemu-aarch64 $(abs_builddir)/variants/check-aarch64/tools/creel-mailbox'
 
-.PHONY: check-mailbox-kills check-mailbox-steps check-mailbox-damage check-mailbox-fuzz check-mailbox-sharing
+.PHONY: check-mailbox-kills check-mailbox-steps check-mailbox-ext4 check-mailbox-damage check-mailbox-fuzz \
+	check-mailbox-sharing
