@@ -149,7 +149,7 @@ start() {
         urls="${urls:+$urls }amqp://guest:guest@127.0.0.1:$(amqp_port "$node")"
     done
     cat >"$folder/environment" <<END
-export BROKER_URLS='$urls' BROKER_FOLDER='$folder' BROKER_SCRIPT='$script'
+export BROKER_URLS='$urls' BROKER_FOLDER='$folder' BROKER_SCRIPT='$script' RABBITMQ_SBIN='$sbin'
 export BROKER_PORT=$(amqp_port 1) BROKER_TLS_PORT=$(tls_port 1) BROKER_MAX_MESSAGE=${BROKER_MAX_MESSAGE:-4194304}
 END
 }
