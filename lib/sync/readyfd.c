@@ -4,6 +4,7 @@
 
 #include "base/cancel.h"
 #include "base/clock.h"
+#include "base/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +17,7 @@
 
 static bool open_ends(int ends[2])
 {
-    ends[0] = ends[1] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    ends[0] = ends[1] = creel_descriptor_above_standard(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     return ends[0] >= 0;
 }
 
@@ -30,6 +31,11 @@ static bool open_ends(int ends[2])
     for (int i = 0; i < 2; i++) {
         fcntl(ends[i], F_SETFD, FD_CLOEXEC);
         fcntl(ends[i], F_SETFL, O_NONBLOCK);
+        ends[i] = creel_descriptor_above_standard(ends[i]);
+        if (ends[i] < 0) {
+            close(ends[1 - i]);
+            return false;
+        }
     }
     return true;
 }
@@ -40,7 +46,10 @@ creel_status creel_readyfd_open(creel_readyfd *ready, int *fd)
 {
     if (!ready->is_open) {
         int ends[2];
-        if (!open_ends(ends))
+        const creel_cancel_state state = creel_cancel_defer();
+        const bool is_open = open_ends(ends);
+        creel_cancel_restore(state);
+        if (!is_open)
             return CREEL_SYSTEM;
         *ready = (creel_readyfd){.is_open = true, .read_end = ends[0], .write_end = ends[1]};
     }
@@ -136,7 +145,9 @@ static bool set_timer(int timer, int64_t due)
 creel_status creel_readyfd_open_timer(creel_readyfd *ready, int *fd)
 {
     if (!ready->is_open) {
-        const int timer = open_timer();
+        const creel_cancel_state state = creel_cancel_defer();
+        const int timer = creel_descriptor_above_standard(open_timer());
+        creel_cancel_restore(state);
         if (timer < 0)
             return CREEL_SYSTEM;
         *ready = (creel_readyfd){.is_open = true, .read_end = timer, .write_end = timer, .due = CREEL_NEVER};

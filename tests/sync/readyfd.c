@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum { EVENT, SUBSCRIPTION, FIFO_GET, FIFO_PUT, LIFO_GET, DELAYED_PUT, DELAYED_GET };
 enum { OWNERS = DELAYED_GET + HAS_TIMERFD };
@@ -145,4 +146,27 @@ TEST_EACH(descriptor_adds_no_cancellation_point, OWNERS)
 {
     struct owner owner = owner_of(_i);
     REQUIRE_OK(test_elsewhere(use_with_cancellation_pending, &owner));
+}
+
+static void ask_with_cancellation_pending(size_t index, void *owner)
+{
+    REQUIRE_EQ(pthread_cancel(pthread_self()), 0);
+    ask_for_fd(index, owner);
+}
+
+/* Moving a descriptor closes the first one, so a cancellation is pending here too. */
+TEST_EACH(descriptor_never_takes_the_place_of_a_closed_standard_stream, OWNERS)
+{
+    struct owner owner = owner_of(_i);
+    const int input = dup(STDIN_FILENO);
+    close(STDIN_FILENO);
+    test_run_threads(1, ask_with_cancellation_pending, &owner);
+    REQUIRE(owner.fds[0] > STDERR_FILENO);
+    REQUIRE_EQ(first_free_fd(0), STDIN_FILENO);
+    REQUIRE_EQ(fcntl(owner.fds[0], F_GETFD), FD_CLOEXEC);
+    set_ready(&owner, true);
+    REQUIRE(test_is_readable(owner.fds[0], -1));
+    destroy_owner(&owner);
+    dup2(input, STDIN_FILENO);
+    close(input);
 }
