@@ -52,6 +52,7 @@ static creel_status enter_as_owner(creel_cond *cond)
 /* Only a thread that was waiting at the time of the notify may have it, or its wake-up would be spurious. */
 static bool notify_one_locked(creel_cond *cond, uint64_t notified_at, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&cond->lock->mutex);
     creel_waiter *first = creel_waitq_first(&cond->waiters);
     if (!first)
         return false;

@@ -139,12 +139,14 @@ void creel_limiter_destroy(creel_limiter *limiter)
 
 static void wake_booking_locked(struct booking *booking, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&booking->limiter->mutex);
     if (booking->is_asleep && !booking->waiter.claimed)
         creel_waiter_claim(&booking->waiter, wakeups);
 }
 
 static void answer_booking_locked(struct booking *booking, creel_status status, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&booking->limiter->mutex);
     creel_link_remove(&booking->link);
     booking->state = BOOKING_ANSWERED;
     booking->status = status;
@@ -154,6 +156,7 @@ static void answer_booking_locked(struct booking *booking, creel_status status, 
 /* Grants the bookings that are due, and brings forward the alarms of the first that are not. */
 static void serve_line_locked(creel_limiter *limiter, int64_t now, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&limiter->mutex);
     creel_fraction moment = limiter->empty_at;
     creel_link *link = limiter->line.next;
     for (int waiting = 0; link != &limiter->line && waiting < PUNCTUAL_BOOKINGS;) {
@@ -178,6 +181,7 @@ static void serve_line_locked(creel_limiter *limiter, int64_t now, creel_wakeups
 /* A bucket can overflow only with nobody in line, because no booking is for more than the burst. */
 static inline void catch_up_locked(creel_limiter *limiter, int64_t now, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&limiter->mutex);
     if (!creel_link_is_empty(&limiter->line))
         serve_line_locked(limiter, now, wakeups);
     const creel_fraction full = full_at(limiter, now);
@@ -194,6 +198,7 @@ static creel_fraction *spent_before(creel_limiter *limiter, const creel_link *li
 /* Takes permits for good, behind everyone in line. */
 static void spend_locked(creel_limiter *limiter, creel_fraction cost)
 {
+    CREEL_ASSERT_HELD(&limiter->mutex);
     creel_fraction *spent = spent_before(limiter, &limiter->line);
     *spent = later_by(limiter, *spent, cost);
     limiter->line_end = later_by(limiter, limiter->line_end, cost);
@@ -203,6 +208,7 @@ static void spend_locked(creel_limiter *limiter, creel_fraction cost)
 /* Moves a booking from standby to the end of the line, if that meets its deadline. */
 static bool join_line_locked(creel_limiter *limiter, struct booking *booking)
 {
+    CREEL_ASSERT_HELD(&limiter->mutex);
     const creel_fraction end = later_by(limiter, limiter->line_end, booking->cost);
     const int64_t ready = time_of(end);
     if (ready > booking->deadline || ready == CREEL_NEVER)
@@ -225,6 +231,7 @@ static int64_t cutoff_of(const creel_limiter *limiter, const struct booking *boo
 /* Puts a booking that is in no list last in line, or else last on standby. */
 static void book_locked(creel_limiter *limiter, struct booking *booking)
 {
+    CREEL_ASSERT_HELD(&limiter->mutex);
     booking->state = BOOKING_ON_STANDBY;
     booking->when = booking->deadline;
     booking->serial = ++limiter->serials;
@@ -238,6 +245,7 @@ static void book_locked(creel_limiter *limiter, struct booking *booking)
 /* Gives permits back to those behind, and lets in from standby whoever the shorter line now suits. */
 static void refund_locked(creel_limiter *limiter, creel_fraction cost)
 {
+    CREEL_ASSERT_HELD(&limiter->mutex);
     limiter->line_end = earlier_by(limiter, limiter->line_end, cost);
     int64_t cutoff = 0;
     for (creel_link *link = limiter->standby.next, *next; link != &limiter->standby; link = next) {
@@ -253,6 +261,7 @@ static void refund_locked(creel_limiter *limiter, creel_fraction cost)
 /* Undoes a booking whose caller gives up. The limiter has caught up with `now`. */
 static void withdraw_locked(struct booking *booking, int64_t now, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&booking->limiter->mutex);
     creel_limiter *limiter = booking->limiter;
     const bool is_fixed = booking->serial <= limiter->last_fixed;
     if (booking->state != BOOKING_ANSWERED)
@@ -287,6 +296,7 @@ static void booking_cancelled(creel_waiter *waiter)
  * because the booking may change while the limiter is unlocked. */
 static bool sleep_on_booking_locked(struct booking *booking, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&booking->limiter->mutex);
     creel_limiter *limiter = booking->limiter;
     if (wakeups->first) {
         creel_unlock_and_wake(&limiter->mutex, wakeups);
@@ -307,6 +317,7 @@ static bool sleep_on_booking_locked(struct booking *booking, creel_wakeups *wake
 static CREEL_NOINLINE creel_status await_permits_locked(creel_limiter *limiter, size_t permits,
                                                         int64_t deadline, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&limiter->mutex);
     struct booking booking = {.limiter = limiter, .permits = permits, .deadline = deadline};
     book_locked(limiter, &booking);
     for (;;) {
@@ -324,6 +335,7 @@ static CREEL_NOINLINE creel_status await_permits_locked(creel_limiter *limiter, 
 
 static creel_status check_request_locked(const creel_limiter *limiter, size_t permits)
 {
+    CREEL_ASSERT_HELD(&limiter->mutex);
     if (permits > limiter->shape.burst)
         return CREEL_INVALID;
     return limiter->closed ? CREEL_CLOSED : CREEL_OK;
@@ -332,6 +344,7 @@ static creel_status check_request_locked(const creel_limiter *limiter, size_t pe
 /* Takes the permits if they will be ready by `latest`. Either way, returns when that is. */
 static CREEL_INLINE int64_t spend_by_locked(creel_limiter *limiter, size_t permits, int64_t latest)
 {
+    CREEL_ASSERT_HELD(&limiter->mutex);
     const creel_fraction cost = creel_rate_time(&limiter->shape.rate, permits);
     const int64_t ready = time_of(later_by(limiter, limiter->line_end, cost));
     if (ready <= latest)
@@ -382,6 +395,7 @@ creel_status creel_limiter_reserve(creel_limiter *limiter, size_t permits, int64
 /* Keeps the permits that are saved up or owed at `now`. Rounding never adds to them. */
 static void reshape_locked(creel_limiter *limiter, const struct bucket_shape *shape, int64_t now)
 {
+    CREEL_ASSERT_HELD(&limiter->mutex);
     const creel_fraction present = moment_of(now);
     const bool owes = creel_fraction_is_less(present, limiter->empty_at);
     const creel_fraction balance = creel_rate_convert(&limiter->shape.rate, &shape->rate,
@@ -417,6 +431,7 @@ static void take_bookings(creel_link *list, creel_link *taken)
 /* Books every waiter again after a change from the rate `old`, with the reservations in their places. */
 static void rebook_locked(creel_limiter *limiter, const creel_rate *old, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&limiter->mutex);
     creel_link line;
     creel_link standby;
     take_bookings(&limiter->line, &line);

@@ -69,6 +69,7 @@ static size_t look_at_lock(creel_contest_call *call)
  * borrowing extends the deadline to `grace`. */
 static bool await_turn_locked(creel_lock *lock, int64_t deadline, int64_t grace)
 {
+    CREEL_ASSERT_HELD(&lock->mutex);
     const creel_cancel_state state = creel_cancel_defer();
     struct lock_turn turn = {{.look = look_at_lock}, lock, deadline, grace};
     const creel_status status = creel_contest_await(&lock->contest, &lock->mutex, &turn.call);
@@ -78,6 +79,7 @@ static bool await_turn_locked(creel_lock *lock, int64_t deadline, int64_t grace)
 
 void creel_lock_vacate_locked(creel_lock *lock, bool gives_way, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&lock->mutex);
     creel_owner_write(&lock->owner, 0);
     lock->depth = 0;
     if (gives_way && !lock->contest.favoured)
@@ -87,6 +89,7 @@ void creel_lock_vacate_locked(creel_lock *lock, bool gives_way, creel_wakeups *w
 
 void creel_lock_retake_locked(creel_lock *lock, size_t depth)
 {
+    CREEL_ASSERT_HELD(&lock->mutex);
     await_turn_locked(lock, CREEL_NEVER, CREEL_NEVER);
     creel_owner_write(&lock->owner, creel_thread_name());
     lock->depth = depth;

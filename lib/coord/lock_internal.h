@@ -57,4 +57,8 @@ static CREEL_INLINE void creel_lock_leave(creel_lock *lock)
         creel_mutex_unlock(&lock->mutex);
 }
 
+/* Whether the caller is between those two. It is a macro because only assertions may use it. */
+#define creel_lock_is_entered(lock)                                                                          \
+    (creel_mutex_is_held(&(lock)->mutex) || (creel_lock_is_mine(lock) && (lock)->is_borrowed))
+
 #endif

@@ -54,6 +54,7 @@ void creel_semaphore_destroy(creel_semaphore *semaphore)
 /* False if the request has to wait. */
 static bool answer_request_locked(creel_semaphore *semaphore, struct permit_request *request)
 {
+    CREEL_ASSERT_HELD(&semaphore->mutex);
     if (semaphore->closed) {
         request->status = CREEL_CLOSED;
     } else if (request->permits <= semaphore->available) {
@@ -77,6 +78,7 @@ static void serve_requests_and_unlock(creel_semaphore *semaphore, creel_wakeups 
 
 static void add_permits_locked(creel_semaphore *semaphore, size_t permits)
 {
+    CREEL_ASSERT_HELD(&semaphore->mutex);
     const size_t repaid = creel_min(permits, semaphore->owed);
     semaphore->owed -= repaid;
     semaphore->available = creel_size_add(semaphore->available, permits - repaid);
@@ -93,6 +95,7 @@ static void permit_request_cancelled(creel_waiter *waiter)
 
 static creel_status acquire_permits_locked(creel_semaphore *semaphore, size_t permits, creel_timeout timeout)
 {
+    CREEL_ASSERT_HELD(&semaphore->mutex);
     if (permits > semaphore->max)
         return CREEL_INVALID;
     struct permit_request request = {.semaphore = semaphore, .permits = permits, .status = CREEL_TIMEOUT};
@@ -132,6 +135,7 @@ creel_status creel_semaphore_release(creel_semaphore *semaphore, size_t permits)
 /* Fails the waiters that could never be served under the new maximum. */
 static void lower_max_locked(creel_semaphore *semaphore, size_t max, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&semaphore->mutex);
     semaphore->max = max;
     if (semaphore->most_asked <= max)
         return;

@@ -16,6 +16,7 @@ static CREEL_INLINE bool creel_fifo_has_plain_sides(const creel_queue *queue)
  * count. One slot is left for a favoured putter. */
 static CREEL_INLINE size_t creel_fifo_room_locked(creel_queue *queue, size_t wanted, uint64_t *seen)
 {
+    CREEL_ASSERT_HELD(&queue->producer.mutex);
     creel_side *side = &queue->producer;
     if (CREEL_LIKELY(side->limit - side->count >= wanted))
         return wanted;
@@ -31,6 +32,7 @@ static CREEL_INLINE size_t creel_fifo_room_locked(creel_queue *queue, size_t wan
 /* The same for the consumer side. One item is left for a favoured getter. */
 static CREEL_INLINE size_t creel_fifo_items_locked(creel_queue *queue, size_t wanted, uint64_t *seen)
 {
+    CREEL_ASSERT_HELD(&queue->consumer.mutex);
     creel_side *side = &queue->consumer;
     if (CREEL_LIKELY(side->limit - side->count >= wanted + queue->ring.shrink_below))
         return wanted;

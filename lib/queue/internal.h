@@ -120,6 +120,7 @@ static inline creel_status creel_queue_lack_held(const creel_queue *queue)
  * joiners early. */
 static inline uint64_t creel_queue_unfinished_locked(creel_queue *queue)
 {
+    CREEL_ASSERT_HELD(creel_side_mutex(queue, &queue->consumer));
     return creel_index_read(&queue->producer.published) - queue->done - queue->discarded;
 }
 

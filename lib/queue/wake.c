@@ -20,6 +20,7 @@ static size_t size_seen_by(creel_queue *queue, creel_role role)
 /* Due items are not counted: each get offers the next. */
 size_t creel_queue_work_locked(creel_queue *queue, creel_role role)
 {
+    CREEL_ASSERT_HELD(creel_side_mutex(queue, creel_side_awaited(queue, role)));
     const size_t size = size_seen_by(queue, role);
     if (role == CREEL_GETTER && queue->order == CREEL_DELAYED && size > 0)
         return creel_has_passed(creel_queue_first_due(queue));
@@ -44,6 +45,7 @@ static size_t most_worth_waking(void)
 
 void creel_queue_offer_locked(creel_queue *queue, creel_role role, size_t spoken_for, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(creel_side_mutex(queue, creel_side_awaited(queue, role)));
     creel_contest *contest = &creel_side_awaited(queue, role)->contest;
     if (contest->waiters.count == 0)
         return;

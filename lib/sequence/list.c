@@ -26,6 +26,7 @@ void creel_list_destroy(creel_list *list)
 
 static bool find_locked(const creel_sequence *self, const void *item, size_t *position)
 {
+    CREEL_ASSERT(creel_lock_is_entered(&self->lock));
     for (size_t i = 0; i < self->ring.count; i++) {
         if (creel_item_equal(&self->type, self, creel_ring_at(&self->ring, i), item)) {
             *position = i;
@@ -165,6 +166,7 @@ creel_status creel_list_remove_if(creel_list *list, creel_predicate_fn match, vo
 /* Once the items are out in one array, the ring's own slots can be the sort's spare. */
 static creel_status sort_locked(creel_sequence *self)
 {
+    CREEL_ASSERT(creel_lock_is_entered(&self->lock));
     const creel_ring *ring = &self->ring;
     void *items = creel_alloc(ring->count * ring->item_size);
     if (!items)

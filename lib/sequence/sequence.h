@@ -38,6 +38,7 @@ static CREEL_INLINE bool creel_sequence_locate(const creel_sequence *sequence, p
 static CREEL_INLINE creel_status creel_sequence_insert_locked(creel_sequence *sequence, size_t position,
                                                               const void *item)
 {
+    CREEL_ASSERT(creel_lock_is_entered(&sequence->lock));
     if (!creel_ring_reserve(&sequence->ring, 1))
         return CREEL_NO_MEMORY;
     creel_ring_insert(&sequence->ring, position, item);

@@ -121,6 +121,7 @@ static void park(creel_sleeper *sleeper, int64_t deadline)
 /* A mark is the count of sets plus one, so that 0 can mean that none has been taken. */
 static bool stop_is_due_locked(const creel_flag *stop, uint64_t *mark)
 {
+    CREEL_ASSERT_HELD(&stop->mutex);
     if (*mark == 0)
         *mark = stop->sets + 1;
     return stop->is_set || *mark != stop->sets + 1;

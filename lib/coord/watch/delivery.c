@@ -58,6 +58,7 @@ static uint64_t delivered_in_turn(const creel_delivery *delivery)
  * listeners that set their own watch may keep it deep for ever. */
 static bool wake_setter_locked(creel_watch *watch, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     if (watch->delivery.setters.count == 0)
         return false;
     creel_waiter *first = creel_waitq_first(&watch->delivery.setters);
@@ -71,6 +72,7 @@ static bool wake_setter_locked(creel_watch *watch, creel_wakeups *wakeups)
 
 static void end_backlog_locked(creel_delivery *delivery, creel_watch_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&CREEL_CONTAINER_OF(delivery, creel_watch, delivery)->mutex);
     creel_revision_release_locked(delivery->heard, deferred);
     delivery->heard = NULL;
     if (delivery->stalls > 0 && creel_now() - delivery->last_stall >= CREEL_STALLS_KEPT_NS)
@@ -80,6 +82,7 @@ static void end_backlog_locked(creel_delivery *delivery, creel_watch_deferred *d
 /* Delivers until the backlog is empty, or a setter has been woken to take over. */
 static void deliver_backlog_locked(creel_watch *watch, creel_watch_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     creel_delivery *delivery = &watch->delivery;
     delivery->deliverer = &creel_self;
     delivery->turn_start = delivery->heard->serial;
@@ -109,6 +112,7 @@ static uint64_t delivery_progress(const creel_watch *watch)
 /* Each sleep is twice as long as the last, so that a crowd of setters does not keep waking to look. */
 static void hold_setter_locked(creel_watch *watch, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     creel_delivery *delivery = &watch->delivery;
     struct held_setter setter = {.serial = watch->current->serial, .witness = delivery->heard->serial + 2};
     /* Unlocking to send these would let a later setter into the queue first. */
@@ -138,6 +142,7 @@ static bool must_hold_setter(const creel_watch *watch)
 
 void creel_delivery_add_locked(creel_watch *watch, creel_revision *before, creel_watch_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     creel_delivery *delivery = &watch->delivery;
     if (!delivery->heard && !creel_link_is_empty(&watch->listeners.all))
         delivery->heard = before;

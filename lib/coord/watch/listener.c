@@ -68,6 +68,7 @@ static void unlink_listener(creel_listeners *listeners, struct creel_listener **
 
 static void wake_removers_locked(creel_listeners *listeners, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&CREEL_CONTAINER_OF(listeners, creel_watch, listeners)->mutex);
     while (listeners->removers.count > 0) {
         creel_waiter *waiter = creel_waitq_first(&listeners->removers);
         const struct listener_remover *remover = CREEL_CONTAINER_OF(waiter, struct listener_remover, waiter);
@@ -80,6 +81,7 @@ static void wake_removers_locked(creel_listeners *listeners, creel_wakeups *wake
 /* The list may change during each call, so the place in it is kept where unlisten can move it on. */
 void creel_listeners_call_locked(creel_watch *watch, const creel_revision *before, creel_wakeups *wakeups)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     creel_listeners *listeners = &watch->listeners;
     const creel_revision *after = before->next;
     creel_self.obligations++;
@@ -126,6 +128,7 @@ creel_status creel_watch_listen(creel_watch *watch, creel_listener_fn listener, 
 
 static void await_listener_locked(creel_watch *watch, struct listener_remover *remover)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     const creel_cancel_state state = creel_cancel_defer();
     creel_waitq_wait(&watch->listeners.removers, &watch->mutex, &remover->waiter, CREEL_NEVER, NULL);
     creel_cancel_restore(state);

@@ -24,12 +24,14 @@ void creel_watch_unlock(creel_watch *watch, creel_watch_deferred *deferred)
 
 void creel_watch_flush_locked(creel_watch *watch, creel_watch_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     creel_watch_unlock(watch, deferred);
     creel_mutex_lock(&watch->mutex);
 }
 
 void *creel_watch_admit_locked(creel_watch *watch, size_t size, void *current, creel_status *status)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     void *block = watch->closed ? NULL : creel_alloc(size);
     if (block && creel_item_read(&watch->type, watch, current, watch->current->value) == CREEL_OK)
         return block;

@@ -83,6 +83,7 @@ void creel_watch_flush_locked(creel_watch *watch, creel_watch_deferred *deferred
 /* `revision` may be NULL. */
 static inline void creel_revision_release_locked(creel_revision *revision, creel_watch_deferred *deferred)
 {
+    CREEL_ASSERT(!creel_holds_no_mutex()); /* a revision does not know its watch */
     if (!revision || --revision->references > 0)
         return;
     revision->next = deferred->unused;

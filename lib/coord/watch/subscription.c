@@ -27,6 +27,7 @@ struct change_reader {
 
 static void drop_oldest_change_locked(creel_subscription *subscription, creel_watch_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&subscription->watch->mutex);
     creel_revision *before = subscription->before;
     subscription->before = before->next;
     subscription->pending--;
@@ -43,6 +44,7 @@ static size_t changes_ready(const creel_subscription *subscription)
  * longer be read. */
 static void offer_changes_locked(creel_subscription *subscription, creel_watch_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&subscription->watch->mutex);
     creel_readyfd_update(&subscription->fd, changes_ready(subscription) > 0);
     if (subscription->readers.waiters.count > 0)
         creel_contest_offer(&subscription->readers, changes_ready(subscription), &deferred->wakeups);
@@ -54,6 +56,7 @@ static void offer_changes_locked(creel_subscription *subscription, creel_watch_d
 
 void creel_subscriptions_notify_locked(creel_watch *watch, creel_watch_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     CREEL_FOR_EACH_LINK (link, &watch->subscriptions) {
         creel_subscription *subscription = CREEL_CONTAINER_OF(link, creel_subscription, link);
         watch->current->references++;
@@ -69,6 +72,7 @@ void creel_subscriptions_notify_locked(creel_watch *watch, creel_watch_deferred 
  * pending, what it holds is the watch's current revision. */
 static void close_subscription_locked(creel_subscription *subscription, creel_watch_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&subscription->watch->mutex);
     if (!subscription->closed)
         creel_link_remove(&subscription->link);
     subscription->closed = true;
@@ -77,6 +81,7 @@ static void close_subscription_locked(creel_subscription *subscription, creel_wa
 
 void creel_subscriptions_close_locked(creel_watch *watch, creel_watch_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     while (!creel_link_is_empty(&watch->subscriptions))
         close_subscription_locked(CREEL_CONTAINER_OF(watch->subscriptions.next, creel_subscription, link),
                                   deferred);
@@ -111,6 +116,7 @@ static creel_status lock_subscription(creel_subscription *subscription, bool val
 static creel_status copy_change_locked(const creel_subscription *subscription, void *before, void *after,
                                        void *spare, bool *has_spare)
 {
+    CREEL_ASSERT_HELD(&subscription->watch->mutex);
     const creel_watch *watch = subscription->watch;
     creel_status status =
         creel_item_read(&watch->type, watch, before ? spare : NULL, subscription->before->value);
@@ -139,6 +145,7 @@ static void change_reader_cancelled(creel_contest_call *call)
 /* True if the stop event ended the wait. The caller may then still take a change that is reserved. */
 static bool await_change_locked(creel_subscription *subscription, creel_timeout timeout)
 {
+    CREEL_ASSERT_HELD(&subscription->watch->mutex);
     if (creel_contest_unreserved(&subscription->readers, changes_ready(subscription), NULL) > 0)
         return false;
     struct change_reader reader = {

@@ -52,6 +52,7 @@ creel_status creel_watch_create(creel_watch **watch, const creel_type *type, con
 
 static void close_watch_locked(creel_watch *watch, creel_watch_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     watch->closed = true;
     creel_waitq_claim_all(&watch->waiters, &deferred->wakeups);
     creel_subscriptions_close_locked(watch, deferred);
@@ -72,6 +73,7 @@ creel_status creel_watch_close(creel_watch *watch)
  * call. Those may use the watch, or a ctx that the destroyer is about to free. */
 static void await_sets_locked(creel_watch *watch, creel_watch_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     if (watch->unfinished_sets == 0)
         return;
     const creel_cancel_state state = creel_cancel_defer();
@@ -113,6 +115,7 @@ static bool watcher_matches(const struct watcher *watcher, const creel_revision 
 /* The setter tests each waiter's predicate itself, so no value passes too quickly to be seen. */
 static void notify_waiters_locked(creel_watch *watch, creel_watch_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     for (creel_waiter *waiter = creel_waitq_first(&watch->waiters), *next; waiter; waiter = next) {
         next = creel_waitq_next(waiter);
         struct watcher *watcher = CREEL_CONTAINER_OF(waiter, struct watcher, waiter);
@@ -128,6 +131,7 @@ static void notify_waiters_locked(creel_watch *watch, creel_watch_deferred *defe
 static void publish_locked(creel_watch *watch, creel_revision *revision, bool even_if_equal,
                            creel_watch_deferred *deferred)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     creel_revision *before = watch->current;
     if (!even_if_equal && creel_item_equal(&watch->type, watch, before->value, revision->value)) {
         creel_revision_release_locked(revision, deferred);
@@ -161,6 +165,7 @@ struct setting {
 static creel_status choose_value_locked(creel_watch *watch, const struct setting *setting,
                                         creel_revision *revision, bool *stores)
 {
+    CREEL_ASSERT_HELD(&watch->mutex);
     if (watch->closed)
         return CREEL_CLOSED;
     const void *current = watch->current->value;
