@@ -26,7 +26,7 @@ creel_thread_setup creel_thread_setup_default(void);
 
 struct creel_thread {
     struct creel_flag *stop; /* the stop event's flag; NULL if there is none, or while it is put off */
-    const void *guarded;     /* the container whose locked callback is running */
+    const void *guarded;     /* the container whose locked callback is running; or see sync/aside.c */
     uint64_t name;           /* 0 until sync/identity.h chooses it */
     bool is_disposing;       /* a cache's on_remove or `drop` is running */
     unsigned stripe;         /* which of a container's stripes to try first */
@@ -38,6 +38,7 @@ struct creel_thread {
         bool woke_another_cpu;
         bool is_streaming; /* the last spin found several items at once */
     } spin;
+    int64_t aside_until; /* when the turn that it owes lapses; see sync/aside.h */
 
     size_t obligations;             /* loaders and listeners running in this thread, one inside another */
     struct creel_thread *waits_for; /* guarded by the mutex in sync/waitgraph.c */

@@ -44,7 +44,7 @@ CREEL_COLD void creel_lock_end_borrowing(creel_lock *lock);
 /* These two bracket one call on the container that embeds the lock. */
 static CREEL_INLINE void creel_lock_enter(creel_lock *lock)
 {
-    creel_mutex_lock_with(&lock->mutex, CREEL_NAP);
+    creel_mutex_lock(&lock->mutex);
     if (CREEL_UNLIKELY(creel_owner_read(&lock->owner) | lock->timed_waiters))
         creel_lock_enter_contended(lock);
 }

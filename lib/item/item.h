@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/thread.h"
+#include "sync/aside.h"
 
 /* Brackets locked callbacks. */
 static inline const void *creel_guard_enter(const void *container)
@@ -18,12 +19,20 @@ static inline void creel_guard_leave(const void *outer)
     creel_self.guarded = outer;
 }
 
-/* The first step of a public call. `valid` is what the call requires of its other arguments. */
-static CREEL_INLINE creel_status creel_check_call(const void *container, bool valid)
+/* `valid` is what the call requires of its other arguments. */
+static CREEL_INLINE creel_status creel_check_arguments(const void *container, bool valid)
 {
     if (CREEL_UNLIKELY(!container || !valid))
         return CREEL_INVALID;
     return CREEL_UNLIKELY(container == creel_self.guarded) ? CREEL_DEADLOCK : CREEL_OK;
+}
+
+/* The first step of a public call. The library itself may not make such a call with a mutex held. */
+static CREEL_INLINE creel_status creel_check_call(const void *container, bool valid)
+{
+    if (CREEL_UNLIKELY(creel_self.guarded != NULL))
+        creel_step_aside();
+    return creel_check_arguments(container, valid);
 }
 
 static CREEL_INLINE creel_status creel_check_key(creel_key key)

@@ -3,6 +3,7 @@
 #include "sync/fast_mutex.h"
 
 #include "base/clock.h"
+#include "sync/aside.h"
 #include "sync/futex.h"
 
 #include <limits.h>
@@ -16,13 +17,9 @@ enum {
     SLEEPER_FLAGS = 7
 };
 
-#define FIRST_SLEEP_NS CREEL_MILLISECOND
-#define LONGEST_SLEEP_NS (32 * CREEL_MILLISECOND)
-#define STARVING_AFTER_NS CREEL_MILLISECOND
-/* Long enough for a woken thread to start running on an idle CPU. */
-#define STEP_ASIDE_NS INT64_C(50000)
-
 _Alignas(CREEL_CACHE_LINE) _Atomic uint32_t creel_sleeper_words[CREEL_SLEEPER_WORDS];
+/* For each word, how many threads are in creel_fast_mutex_sleep. */
+static _Atomic uint32_t sleeper_counts[CREEL_SLEEPER_WORDS];
 
 static uint32_t address_bits(uintptr_t address)
 {
@@ -49,11 +46,21 @@ static uint32_t announce(uintptr_t address, uint32_t flags)
     }
 }
 
-bool creel_fast_mutex_sleep(creel_fast_mutex *mutex, int64_t deadline)
+bool creel_fast_mutex_has_sleeper(const creel_fast_mutex *mutex)
+{
+    const uintptr_t address = (uintptr_t)mutex;
+    CREEL_BEFORE_ATOMIC();
+    const uint32_t word = atomic_load_explicit(creel_sleeper_word(address), memory_order_relaxed);
+    return word != 0 && concerns(word, address);
+}
+
+/* The timeout makes up for a wake-up that was missed, or that went to a thread that has stalled. Any one
+ * sleeper can do that for all, so each sleeps longer the more there are. */
+static bool sleep_among(creel_fast_mutex *mutex, int64_t deadline, _Atomic uint32_t *sleepers)
 {
     const uintptr_t address = (uintptr_t)mutex;
     const int64_t start = creel_now();
-    int64_t length = FIRST_SLEEP_NS;
+    int64_t length = CREEL_MUTEX_FIRST_SLEEP_NS;
     for (uint32_t flags = HAS_SLEEPER;;) {
         const uint32_t announced = announce(address, flags);
         if (creel_fast_mutex_try_lock(mutex))
@@ -61,22 +68,29 @@ bool creel_fast_mutex_sleep(creel_fast_mutex *mutex, int64_t deadline)
         const int64_t now = creel_now();
         if (now >= deadline)
             return false;
-        if (!creel_futex_wait(creel_sleeper_word(address), announced, creel_earlier(deadline, now + length),
+        const int64_t alarm = now + length * atomic_load_explicit(sleepers, memory_order_relaxed);
+        if (!creel_futex_wait(creel_sleeper_word(address), announced, creel_earlier(deadline, alarm),
                               CREEL_THIS_PROCESS)) {
-            length = creel_earlier(2 * length, LONGEST_SLEEP_NS);
+            length = creel_earlier(2 * length, CREEL_MUTEX_LONGEST_SLEEP_NS);
         } else if (creel_fast_mutex_try_lock(mutex)) {
             /* The waker cleared the word and woke only this thread, so announce any that still sleep. */
             announce(address, HAS_SLEEPER);
             return true;
-        } else if (creel_now() - start >= STARVING_AFTER_NS) {
+        } else if (creel_now() - start >= CREEL_FAVOUR_AFTER_NS) {
             flags |= HAS_STARVING;
         }
     }
 }
 
-/* A thread that unlocks and locks again at once would always beat a sleeper, who needs microseconds to wake.
- * So once a sleeper is starving, the unlocking thread naps. Nothing is reserved for the sleeper, which may be
- * stalled. */
+bool creel_fast_mutex_sleep(creel_fast_mutex *mutex, int64_t deadline)
+{
+    _Atomic uint32_t *sleepers = &sleeper_counts[creel_sleeper_word((uintptr_t)mutex) - creel_sleeper_words];
+    atomic_fetch_add_explicit(sleepers, 1, memory_order_relaxed);
+    const bool is_locked = sleep_among(mutex, deadline, sleepers);
+    atomic_fetch_sub_explicit(sleepers, 1, memory_order_relaxed);
+    return is_locked;
+}
+
 void creel_fast_mutex_wake(uintptr_t address)
 {
     _Atomic uint32_t *word = creel_sleeper_word(address);
@@ -90,5 +104,5 @@ void creel_fast_mutex_wake(uintptr_t address)
     /* A single wake-up on a shared word might go to another mutex's sleeper, so all are woken. */
     const bool is_shared = (old & ~(uint32_t)(HAS_SLEEPER | HAS_STARVING)) != address_bits(address);
     if (creel_futex_wake(word, is_shared ? INT_MAX : 1, CREEL_THIS_PROCESS) && (old & HAS_STARVING))
-        creel_nap(STEP_ASIDE_NS);
+        creel_owe_turn();
 }

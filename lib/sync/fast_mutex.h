@@ -31,16 +31,23 @@ static CREEL_INLINE bool creel_fast_mutex_try_lock(creel_fast_mutex *mutex)
     return atomic_exchange_explicit(mutex, 1, memory_order_acquire) == 0;
 }
 
+static inline bool creel_fast_mutex_looks_free(creel_fast_mutex *mutex)
+{
+    CREEL_BEFORE_ATOMIC();
+    return atomic_load_explicit(mutex, memory_order_relaxed) == 0;
+}
+
 /* For a thread that has already failed once. Reading first leaves the holder its cache line. */
 static inline bool creel_fast_mutex_retry(creel_fast_mutex *mutex)
 {
-    CREEL_BEFORE_ATOMIC();
-    return atomic_load_explicit(mutex, memory_order_relaxed) == 0 && creel_fast_mutex_try_lock(mutex);
+    return creel_fast_mutex_looks_free(mutex) && creel_fast_mutex_try_lock(mutex);
 }
 
+/* Whether a thread has gone to sleep on it since its last unlock. */
+bool creel_fast_mutex_has_sleeper(const creel_fast_mutex *mutex);
 /* Sleeps until it has the mutex. False at the deadline. */
 bool creel_fast_mutex_sleep(creel_fast_mutex *mutex, int64_t deadline);
-/* Takes only the address, because the mutex may no longer exist. */
+/* Takes only the address, because the mutex may no longer exist. It never sleeps. */
 CREEL_COLD void creel_fast_mutex_wake(uintptr_t address);
 
 static CREEL_INLINE void creel_fast_mutex_unlock(creel_fast_mutex *mutex)

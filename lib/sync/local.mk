@@ -1,5 +1,5 @@
 LIB_SOURCES += \
-	lib/sync/atomic.h lib/sync/contest.c lib/sync/contest.h \
+	lib/sync/aside.c lib/sync/aside.h lib/sync/atomic.h lib/sync/contest.c lib/sync/contest.h \
 	lib/sync/detector.c lib/sync/detector.h lib/sync/held.c lib/sync/held.h \
 	lib/sync/readers.c lib/sync/readers.h lib/sync/version.h \
 	lib/sync/identity.c lib/sync/identity.h \

@@ -1,14 +1,10 @@
+/* Spinning for a mutex pays only while its holder is running, and the holder may instead be preempted, share
+ * the spinner's CPU, or be in a long call. So a thread spins only briefly unless it sees the holder at work.
+ */
 #include "sync/mutex.h"
 
-#include "sync/futex.h"
 #include "sync/spin.h"
-
-enum { LONGEST_PAUSE_NS = 32000, NAP_NS = 50000 };
-
-static const struct {
-    int64_t first_pause_ns, growth;
-    int naps;
-} backoffs[] = {[CREEL_PAUSE] = {500, 2, 0}, [CREEL_NAP] = {125, 4, 4}, [CREEL_POLL] = {20, 2, 0}};
+#include "sync/timing.h"
 
 void creel_mutex_init(creel_mutex *mutex)
 {
@@ -26,32 +22,49 @@ void creel_mutex_destroy(creel_mutex *mutex)
         creel_native_mutex_destroy(mutex);
 }
 
-static bool retry_lock(creel_mutex *mutex)
+static bool pause_and_retry(creel_mutex *mutex, int64_t ns)
 {
+    creel_spin_pause(ns);
     return creel_host.fast_mutex ? creel_fast_mutex_retry(&mutex->fast) : creel_native_mutex_try_lock(mutex);
 }
 
-/* A nap frees the CPU as a sleep does, but the holder need not make a system call to end it. */
-static bool back_off_and_lock(creel_mutex *mutex, creel_backoff backoff)
+/* Whether it is seen to be unlocked and then locked again. A pthread mutex cannot be watched. */
+static bool is_in_constant_use(creel_mutex *mutex)
 {
-    for (int64_t pause = backoffs[backoff].first_pause_ns; pause <= LONGEST_PAUSE_NS;
-         pause *= backoffs[backoff].growth) {
+    bool was_free = false;
+    for (int i = 0; creel_host.fast_mutex && i < CREEL_MUTEX_LOOKS; i++) {
+        const bool is_free = creel_fast_mutex_looks_free(&mutex->fast);
+        if (was_free && !is_free)
+            return true;
+        was_free = is_free;
+        creel_spin_pause(CREEL_MUTEX_POLL_NS);
+    }
+    return false;
+}
+
+static bool spin_and_lock(creel_mutex *mutex, creel_backoff backoff)
+{
+    if (!creel_host.spins || (creel_host.fast_mutex && creel_fast_mutex_has_sleeper(&mutex->fast)))
+        return false;
+    const bool polls = backoff == CREEL_POLL;
+    int64_t pause = polls ? CREEL_MUTEX_POLL_NS : CREEL_MUTEX_FIRST_PAUSE_NS;
+    for (; pause < CREEL_MUTEX_LONG_PAUSE_NS; pause *= polls ? 2 : 8)
+        if (pause_and_retry(mutex, pause))
+            return true;
+    /* A holder that makes call after call is fastest if left alone, with the data in its own cache. */
+    pause = CREEL_MUTEX_LONG_PAUSE_NS;
+    for (; !polls && pause <= CREEL_MUTEX_LONGEST_PAUSE_NS && is_in_constant_use(mutex); pause *= 2)
         creel_spin_pause(pause);
-        if (retry_lock(mutex))
+    for (int i = 0; i < CREEL_MUTEX_LOOKS; i++)
+        if (pause_and_retry(mutex, CREEL_MUTEX_POLL_NS))
             return true;
-    }
-    for (int i = 0; i < backoffs[backoff].naps; i++) {
-        creel_nap(NAP_NS);
-        if (retry_lock(mutex))
-            return true;
-    }
     return false;
 }
 
 bool creel_mutex_lock_contended(creel_mutex *mutex, creel_backoff backoff, int64_t deadline)
 {
     CREEL_ASSERT(!creel_mutex_is_held(mutex));
-    const bool is_locked = (creel_host.spins && back_off_and_lock(mutex, backoff)) ||
+    const bool is_locked = spin_and_lock(mutex, backoff) ||
                            (creel_host.fast_mutex ? creel_fast_mutex_sleep(&mutex->fast, deadline)
                                                   : creel_native_mutex_lock(mutex, deadline));
     if (is_locked)

@@ -31,8 +31,6 @@ typedef enum creel_backoff {
     /* Retries after growing pauses. The holder can then make many calls with the data in its own cache, where
      * polling would move the cache lines across for each one. */
     CREEL_PAUSE,
-    /* Stays away for longer. Not for a queue, whose other side would run out of work and sleep too. */
-    CREEL_NAP,
     /* Retries soon. For one mutex of many, whose holder is about to move on to another. */
     CREEL_POLL
 } creel_backoff;

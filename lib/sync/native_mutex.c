@@ -2,8 +2,6 @@
 #include "sync/futex.h"
 #include "sync/mutex.h"
 
-#define TIMED_LOCK_POLL_NS INT64_C(200000)
-
 void creel_native_mutex_init(creel_mutex *mutex)
 {
     CREEL_UNTIL_INITIALIZED(pthread_mutex_init(&mutex->native, NULL));
@@ -26,9 +24,10 @@ bool creel_native_mutex_lock(creel_mutex *mutex, int64_t deadline)
     if (deadline == CREEL_NEVER)
         return pthread_mutex_lock(&mutex->native) == 0;
     while (!creel_native_mutex_try_lock(mutex)) {
-        if (creel_has_passed(deadline))
+        const int64_t left = deadline - creel_now();
+        if (left <= 0)
             return false;
-        creel_nap(TIMED_LOCK_POLL_NS);
+        creel_nap(creel_earlier(left, CREEL_POLL_NS));
     }
     return true;
 }

@@ -25,6 +25,24 @@
 /* Promised, creel_watch(3): how long the limits that such a stall has raised stay raised. */
 #define CREEL_STALLS_KEPT_NS CREEL_SECOND
 
+/* Spinning for a mutex (mutex.c). Tuned: longer pauses raise the rows in which two threads saturate one mutex
+ * (the list, the priority queue and the LRU cache), and lengthen the crowd's 99.9th percentile. */
+enum {
+    CREEL_MUTEX_POLL_NS = 20,          /* between looks, and a shard's first pause */
+    CREEL_MUTEX_LOOKS = 50,            /* enough to see a running holder between two short calls */
+    CREEL_MUTEX_FIRST_PAUSE_NS = 125,  /* about one call */
+    CREEL_MUTEX_LONG_PAUSE_NS = 10000, /* from this length on, only for a holder that is seen to run */
+    CREEL_MUTEX_LONGEST_PAUSE_NS = 80000
+};
+
+/* Sleeping on a mutex (fast_mutex.c, aside.c). */
+
+/* Tuned, by no row: how late a lone sleeper is if an unlock misses it, at first and at most. */
+#define CREEL_MUTEX_FIRST_SLEEP_NS CREEL_MILLISECOND
+#define CREEL_MUTEX_LONGEST_SLEEP_NS (32 * CREEL_MILLISECOND)
+/* Tuned, by the stalls of walks: enough for a woken thread to start running on an idle CPU. */
+#define CREEL_STEP_ASIDE_NS INT64_C(50000)
+
 /* Spinning for an item, room or a result (spin.c). Tuned, by the FIFO's rows: 1+1 threads for the first, the
  * round trip for the next three, and the item every 200 microseconds for the last. */
 enum {

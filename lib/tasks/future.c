@@ -37,7 +37,8 @@ static CREEL_INLINE creel_status check_future_call(creel_future *future, bool va
 {
     if (future && CREEL_UNLIKELY(future->forks != (uint16_t)creel_forks) && future->is_task)
         valid = valid && was_settled_before_fork(future);
-    return creel_check_call(future, valid);
+    /* It does not step aside as creel_check_call does, because a cache cancels with a shard locked. */
+    return creel_check_arguments(future, valid);
 }
 
 static creel_status settle_unless_settled(creel_future *future, bool valid, creel_outcome outcome,

@@ -1,14 +1,15 @@
 /* The mutex that ships, alone, with a switch before each of its atomics and a stand-in only for the futex.
  * The other scenarios can then use a simpler stand-in for the whole mutex. */
+#include "item/item.h" /* first, because the fixtures name a type `item` */
+
 #include "proof/explorer/fixtures.h"
 #include "proof/explorer/futex.h"
 
 #include "base/memory.h"
 #include "sync/mutex.h"
+#include "sync/timing.h"
 
 enum { MAX_THREADS = 4, MUTEXES = 2, OVERTAKES_ALLOWED = 8 };
-
-#define LONGEST_SLEEP_NS (32 * CREEL_MILLISECOND)
 
 typedef struct guarded {
     creel_mutex mutex;
@@ -118,7 +119,7 @@ SCENARIO(mutex_is_taken_soon_after_a_missed_wake_up)
     unlock(objects[0]);
     const int64_t released_at = creel_now();
     join(sleeper);
-    REQUIRE(taken_at <= released_at + LONGEST_SLEEP_NS + CREEL_MILLISECOND);
+    REQUIRE(taken_at <= released_at + CREEL_MUTEX_LONGEST_SLEEP_NS + CREEL_MILLISECOND);
     end();
 }
 
@@ -224,9 +225,40 @@ SCENARIO(mutex_lets_a_starving_sleeper_in)
         if (overtakes++ > OVERTAKES_ALLOWED)
             fail("a sleeper was overtaken %u times", overtakes);
         sleep_until(creel_now() + CREEL_MILLISECOND / 4);
+        const unsigned naps = futex_own_naps();
         unlock(objects[0]);
+        REQUIRE_EQ(futex_own_naps(), naps);
+        REQUIRE_OK(creel_check_call(objects[0], true));
         lock(objects[0]);
     }
+    unlock(objects[0]);
+    end();
+}
+
+/* As when a call on a whole dict unlocks its shards, and finds a starving sleeper at each. */
+SCENARIO(mutex_holder_steps_aside_once_for_many_sleepers)
+{
+    make_clock_patient();
+    for (unsigned sleepers = 1 + choose(3); sleepers > 0; sleepers--)
+        creel_owe_turn();
+    REQUIRE_EQ(futex_own_naps(), 0);
+    creel_step_aside();
+    creel_step_aside();
+    REQUIRE_EQ(futex_own_naps(), 1);
+}
+
+SCENARIO(mutex_sleepers_together_wake_no_more_often_than_one)
+{
+    enum { PERIODS = 40, SHORT_SLEEPS = 6 };
+    begin();
+    make_clock_patient();
+    creel_host.spins = false;
+    lock(objects[0]);
+    int64_t taken_at[MAX_THREADS];
+    for (size_t i = 0; i < MAX_THREADS; i++)
+        spawn(lock_once, &taken_at[i]);
+    sleep_until(creel_now() + PERIODS * CREEL_MUTEX_LONGEST_SLEEP_NS);
+    REQUIRE(futex_timeouts() <= PERIODS + MAX_THREADS * SHORT_SLEEPS);
     unlock(objects[0]);
     end();
 }

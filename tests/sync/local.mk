@@ -4,7 +4,7 @@ tests_sync_unit_SOURCES = \
 	tests/sync/stop.c tests/sync/turns.c tests/sync/wait_kinds.c tests/sync/wait_kinds.h tests/sync/waits.c
 tests_sync_unit_CPPFLAGS = $(TEST_CPPFLAGS) $(LIBUV_CFLAGS)
 tests_sync_unit_LDADD = $(TEST_LDADD) $(LIBUV_LIBS)
-tests_sync_unit_LDFLAGS = $(TEST_LDFLAGS)
+tests_sync_unit_LDFLAGS = $(TEST_LDFLAGS) -Wl,--wrap=creel_spin_pause,--wrap=creel_step_aside
 
 EXPLORER_SOURCES += \
 	tests/sync/descriptor_scenarios.c tests/sync/lifetime_scenarios.c tests/sync/quitting_scenarios.c \

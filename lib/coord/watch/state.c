@@ -26,6 +26,7 @@ void creel_watch_flush_locked(creel_watch *watch, creel_watch_deferred *deferred
 {
     CREEL_ASSERT_HELD(&watch->mutex);
     creel_watch_unlock(watch, deferred);
+    creel_step_aside();
     creel_mutex_lock(&watch->mutex);
 }
 

@@ -93,6 +93,7 @@ size_t creel_change_expire_all(creel_cache_change *change)
         const size_t count = creel_change_expire(change, shard, CREEL_EXPIRIES_PER_STEP);
         last = shard->shard_mask;
         creel_mutex_unlock(&shard->mutex);
+        creel_step_aside();
         zone += count < CREEL_EXPIRIES_PER_STEP;
         total += count;
     }

@@ -119,7 +119,7 @@ static CREEL_INLINE creel_cache_shard *creel_cache_lock_zone(creel_cache *cache,
 {
     for (;;) {
         creel_cache_shard *shard = creel_cache_shard_of(cache, zone);
-        creel_mutex_lock_with(&shard->mutex, shard == &cache->first ? CREEL_NAP : CREEL_POLL);
+        creel_mutex_lock_with(&shard->mutex, shard == &cache->first ? CREEL_PAUSE : CREEL_POLL);
         if (CREEL_LIKELY(!shard->is_closed))
             return shard;
         creel_cache_unlock_closed(cache, shard);

@@ -62,6 +62,7 @@ static size_t walk_cache(creel_cache *cache, creel_entry_fn function, void *ctx,
             walk.change.shard = creel_cache_lock_zone(cache, zone);
             walk_step_locked(&walk, zone);
             creel_change_unlock_and_dispose(&walk.change);
+            creel_step_aside();
         }
     }
     return walk.removed;

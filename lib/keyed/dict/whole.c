@@ -148,6 +148,7 @@ static bool step_and_unlock(struct dict_walk *walk, creel_shard *shard, creel_ma
         creel_shard_update_hint(shard, kind);
     creel_mutex_unlock(&shard->mutex);
     drop_nodes(walk->dict, &place->removed);
+    creel_step_aside();
     return goes_on;
 }
 

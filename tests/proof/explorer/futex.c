@@ -6,6 +6,8 @@
 #include "sync/fast_mutex.h"
 #include "sync/futex.h"
 
+#include <string.h>
+
 REPLACES(creel_futex_wait, futex_wait);
 REPLACES(creel_futex_wake, futex_wake);
 REPLACES(creel_nap, virtual_nap);
@@ -13,12 +15,13 @@ WRAPS(creel_fast_mutex_wake, wake_unless_missed, real_wake);
 
 static const _Atomic uint32_t *slept_on[MAX_ACTORS]; /* NULL unless the thread is asleep */
 static bool may_miss;
-static unsigned timeouts;
+static unsigned timeouts, naps[MAX_ACTORS];
 
 void futex_begin(void)
 {
     may_miss = false;
     timeouts = 0;
+    memset(naps, 0, sizeof naps);
     /* A sleeper that leaves may leave its word set, which would change the next schedule's steps. */
     for (size_t i = 0; i < CREEL_SLEEPER_WORDS; i++)
         atomic_store_explicit(&creel_sleeper_words[i], 0, memory_order_relaxed);
@@ -32,6 +35,11 @@ void futex_allow_missed_wake_ups(void)
 unsigned futex_timeouts(void)
 {
     return timeouts;
+}
+
+unsigned futex_own_naps(void)
+{
+    return naps[scheduler_self()];
 }
 
 static bool was_woken(const void *word)
@@ -75,6 +83,7 @@ bool futex_wake(_Atomic uint32_t *word, int count, creel_futex_scope scope)
 
 void virtual_nap(int64_t ns)
 {
+    naps[scheduler_self()]++;
     scheduler_nap(ns);
 }
 

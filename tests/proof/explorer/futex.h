@@ -11,5 +11,7 @@ void futex_begin(void);
 void futex_allow_missed_wake_ups(void);
 /* How many sleeps of this schedule ran until their deadline. */
 unsigned futex_timeouts(void);
+/* How many naps the calling thread has taken. */
+unsigned futex_own_naps(void);
 
 #endif
