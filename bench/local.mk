@@ -25,6 +25,7 @@ bench_libharness_a_SOURCES = \
 	bench/support.c bench/support.h \
 	bench/team.c bench/team.h \
 	bench/workload.c bench/workload.h \
+	bench/workloads/crowd.c \
 	bench/workloads/keyed.c \
 	bench/workloads/pool.c \
 	bench/workloads/sequences.c \
@@ -146,6 +147,6 @@ bench: bench-programs
 # Where there is a shared library, it stands in for a yardstick too.
 bench-smoke: bench-programs
 	$(AM_V_at)yardstick=; test ! -f lib/.libs/libcreel.so || yardstick=--yardstick=lib/.libs/libcreel.so; \
-	bench/creel-bench --smoke --speed --stalls --bytes $$yardstick --csv=bench/smoke.csv >/dev/null
+	bench/creel-bench --smoke --speed --crowd --stalls --bytes $$yardstick --csv=bench/smoke.csv >/dev/null
 	$(AM_V_at)python3 $(srcdir)/bench/render.py --into bench bench/smoke.csv >/dev/null
 include bench/mailbox/local.mk

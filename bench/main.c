@@ -13,12 +13,12 @@ static const char usage[] =
     "Runs the rows named, or else every row of speed. A ROW that is no row's whole name stands for all\n"
     "whose names start with it.\n"
     "  --list               name the rows and the contenders\n"
-    "  --speed, --stalls, --bytes\n"
+    "  --speed, --crowd, --stalls, --bytes\n"
     "                       run every row of that kind too\n"
     "  --yardstick=FILE     compare with another build's libcreel.so too\n"
     "  --quick              leave out the runs with one thread and at ten times the size\n"
     "  --only=LIST          only these contenders, as for a profiler: 'creel', 'yardstick,rocksdb-lru/16*'\n"
-    "  --rounds=N           (15, but 1 for stalls and bytes)\n"
+    "  --rounds=N           (15, but 5 for a crowd, and 1 for stalls and bytes)\n"
     "  --milliseconds=N     for each reading (20)\n"
     "  --threads=N          for rows that name no number of their own (2)\n"
     "  --size=N             instead of each row's own\n"
@@ -60,6 +60,7 @@ static void apply_option(struct request *request, int option)
     struct settings *settings = &request->settings;
     switch (option) {
     case SPEED:
+    case CROWD:
     case STALLS:
     case BYTES:
         request->suites[option] = true;
@@ -115,21 +116,31 @@ static void apply_option(struct request *request, int option)
 static void parse_request(struct request *request, int argc, char **argv)
 {
     static const struct option options[] = {
-        {"speed", no_argument, NULL, SPEED},       {"stalls", no_argument, NULL, STALLS},
-        {"bytes", no_argument, NULL, BYTES},       {"yardstick", required_argument, NULL, 'y'},
-        {"quick", no_argument, NULL, 'q'},         {"only", required_argument, NULL, 'o'},
-        {"rounds", required_argument, NULL, 'r'},  {"milliseconds", required_argument, NULL, 'm'},
-        {"threads", required_argument, NULL, 't'}, {"size", required_argument, NULL, 'n'},
-        {"work", required_argument, NULL, 'k'},    {"wait", required_argument, NULL, 'a'},
-        {"words", required_argument, NULL, 'w'},   {"csv", required_argument, NULL, 'c'},
-        {"smoke", no_argument, NULL, 's'},         {"list", no_argument, NULL, 'l'},
-        {"help", no_argument, NULL, 'h'},          {0},
+        {"speed", no_argument, NULL, SPEED},
+        {"stalls", no_argument, NULL, STALLS},
+        {"bytes", no_argument, NULL, BYTES},
+        {"yardstick", required_argument, NULL, 'y'},
+        {"quick", no_argument, NULL, 'q'},
+        {"only", required_argument, NULL, 'o'},
+        {"rounds", required_argument, NULL, 'r'},
+        {"milliseconds", required_argument, NULL, 'm'},
+        {"threads", required_argument, NULL, 't'},
+        {"size", required_argument, NULL, 'n'},
+        {"work", required_argument, NULL, 'k'},
+        {"wait", required_argument, NULL, 'a'},
+        {"words", required_argument, NULL, 'w'},
+        {"csv", required_argument, NULL, 'c'},
+        {"smoke", no_argument, NULL, 's'},
+        {"list", no_argument, NULL, 'l'},
+        {"crowd", no_argument, NULL, CROWD},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     request->settings = (struct settings){.threads = 2, .words_path = DEFAULT_WORDS};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
         apply_option(request, option);
     request->names = argv + optind;
-    if (!*request->names && !request->suites[STALLS] && !request->suites[BYTES])
+    if (!*request->names && !request->suites[CROWD] && !request->suites[STALLS] && !request->suites[BYTES])
         request->suites[SPEED] = true;
     if (request->settings.duration == 0)
         request->settings.duration = (request->settings.smoke ? 1 : 20) * MILLISECOND;

@@ -85,7 +85,7 @@ class Results:
     def suite(self, wanted):
         def suite_of(name):
             first = name.split("/")[0]
-            return first if first in ("stall", "bytes") else "speed"
+            return first if first in ("crowd", "stall", "bytes") else "speed"
 
         return [row for name, row in self.rows.items() if suite_of(name) == wanted]
 
@@ -189,6 +189,23 @@ def by_container(rows):
         title = row.one("subject")["title"]
         containers[plain(CONTAINERS.get(title, title.capitalize()))].append(row)
     return containers.items()
+
+
+def crowd_part(rows, _notes):
+    def tail(line):
+        return number(line["aside"]) if line else "none"
+
+    yield "| container | threads | creel, M calls/s | to a plain mutex | to the best peer | 99.9%, µs: creel, plain, peer |"
+    yield "|---" * 6 + "|"
+    for container, crowds in by_container(rows):
+        for row in crowds:
+            creel = row.one("subject")
+            mutex = next((line for line in row.all("best") if line["contender"] == "plain"), None)
+            peer = next((line for line in row.all("best") if line is not mutex), None)
+            to_peer = f"{ratio(peer)} ({plain(peer_name(peer))})" if peer else ""
+            tails = ", ".join(map(tail, (creel, mutex, peer)))
+            cells = (container, plain(creel["threads"]), number(creel["median"]), ratio(mutex), to_peer, tails)
+            yield f"| {' | '.join(cells)} |"
 
 
 def with_yardstick(row):
@@ -299,7 +316,7 @@ def render(paths, folder):
 
     page = (DOCS / "performance.md").read_text(encoding="utf-8")
     files = {}
-    for name, part in {"speed": speed_part, "stall": stall_part, "bytes": bytes_part}.items():
+    for name, part in {"speed": speed_part, "crowd": crowd_part, "stall": stall_part, "bytes": bytes_part}.items():
         if results.suite(name):
             page = replace_part(page, name, part(results.suite(name), results.notes))
     files["performance.md"] = page

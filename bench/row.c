@@ -20,7 +20,13 @@
 #define COST(name, title, kind, feature, at_least) \
     {ROW("cost/" name, title, kind, use_cache, 8192), .subject = "creel+" feature, .groups = {{"creel", at_least, 0}}}
 
-/* The rows of stalls and bytes are titled by their container. */
+/* The rows of crowds, stalls and bytes are titled by their container. */
+#define CROWD_OF(type, kind, size, others, threads_, longer_) \
+    {ROW("crowd/" type "/" #threads_, type, kind, in_a_crowd, size), .threads = (threads_), .longer = (longer_), \
+     .work_ns = 200, .groups = {{"plain", 0.9, 1.5}, {.peers = (others)}}}
+#define CROWDS(type, kind, size, others) CROWD_OF(type, kind, size, others, 2, 1), \
+    CROWD_OF(type, kind, size, others, 16, 2), CROWD_OF(type, kind, size, others, 128, 4)
+
 #define STALL_OF(subject_, type, kind, call_) \
     {ROW("stall/" type "/" call_, type, kind, longest_stall, 5000000), .call = (call_), .subject = (subject_)}
 #define STALL(type, kind, call) STALL_OF("creel", type, kind, call)
@@ -104,6 +110,14 @@ const struct row rows[] = {
      .groups = {{.peers = "glib"}, {.peers = "folly"}, {.peers = "onetbb"}}},
     {ROW("pool/latency", "Idle pool, submit to result", POOL, idle_pool, 0),
      .groups = {{.peers = "glib,folly,onetbb"}}},
+
+    CROWDS("fifo", FIFO, 1024, "folly,moodycamel,onetbb,glib,apr"),
+    CROWDS("priority", PRIORITY, 1000, "onetbb,stdcxx"),
+    CROWDS("list", LIST, 1000, "glib"),
+    CROWDS("dict", DICT, 8192, "boost,libcuckoo,onetbb-hash,onetbb-unordered"),
+    CROWDS("counter", COUNTER, 8192, "boost,libcuckoo,onetbb-hash,onetbb-unordered"),
+    CROWDS("lru", LRU_CACHE, 8192, "rocksdb-lru"),
+    CROWDS("adaptive", ADAPTIVE_CACHE, 8192, "rocksdb-clock"),
 
     STALLS_OF_QUEUE("fifo", FIFO),
     STALLS_OF_QUEUE("priority", PRIORITY),

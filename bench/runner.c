@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 #include <math.h>
 
-#define SPEED_ROUNDS 15
 #define HEATS 3
 /* A peer goes on from the heats if it reached this part of the best one's speed. */
 #define QUALIFYING_SPEED 0.6
@@ -249,7 +248,8 @@ void run_row(const struct row *row, const struct settings *settings, struct resu
         enter_variants(entry);
         await_entrants(result, first);
     }
-    size_t usual_rounds = is_speed && !settings->smoke ? SPEED_ROUNDS : 1;
+    static const size_t rounds_of[SUITE_COUNT] = {[SPEED] = 15, [CROWD] = 5, [STALLS] = 1, [BYTES] = 1};
+    size_t usual_rounds = settings->smoke ? 1 : rounds_of[row->workload->suite];
     run_rounds(result, settings->rounds ? settings->rounds : usual_rounds, settings->wait);
 
     for (struct entrant *peer = result->entrants; peer < result->entrants + result->count; peer++)

@@ -41,7 +41,7 @@ static void send_roster(const struct contender *contenders, const char *version)
 static struct reading take_reading(struct trial *trial, bool is_first)
 {
     const struct workload *workload = trial->row->workload;
-    if (workload->suite == SPEED) {
+    if (workload->suite == SPEED || workload->suite == CROWD) {
         trial->duration = trial->order.duration / (is_first ? 1 : 5);
         workload->measure(trial);
     }

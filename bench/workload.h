@@ -23,7 +23,7 @@ struct trial {
     } parts[MAX_THREADS];
 };
 
-enum suite { SPEED, STALLS, BYTES, SUITE_COUNT };
+enum suite { SPEED, CROWD, STALLS, BYTES, SUITE_COUNT };
 
 struct workload {
     const char *unit;
@@ -38,7 +38,7 @@ struct workload {
 extern const struct workload stream_items, hold_items, read_lazy, round_trip, trickle;
 extern const struct workload count_words, count_keys, use_dict, miss_dict, churn_dict, use_cache;
 extern const struct workload run_tasks, run_futures, idle_pool;
-extern const struct workload longest_stall, footprint;
+extern const struct workload in_a_crowd, longest_stall, footprint;
 
 /* Tells a consumer to leave. */
 #define STOP UINT64_MAX
