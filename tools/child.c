@@ -18,7 +18,6 @@
 
 enum {
     OWN_VARIABLES = 3,
-    SIGNALLED = 128,      /* a shell exits with this plus the number of the signal that ended its child */
     NOT_EXECUTABLE = 126, /* shells, env(1) and the dynamic linker exit with this, or with EXIT_CANNOT_RUN */
     SHUTDOWN_MS = 500     /* a supervisor that has signalled the command reaches the worker within this */
 };

@@ -97,6 +97,15 @@ static creel_key trim_line(const char *bytes, size_t size)
     return creel_bytes(bytes + start, size - start - (size > start && bytes[size - 1] == '\r'));
 }
 
+static bool is_blank(creel_key line)
+{
+    const char *bytes = line.data;
+    size_t at = 0;
+    while (at < line.size && (bytes[at] == ' ' || bytes[at] == '\t'))
+        at++;
+    return at == line.size;
+}
+
 /* Why a trimmed line, or the start of one, cannot be told to be one message; or NULL. */
 static const char *fault_in_line(creel_key line)
 {
@@ -126,7 +135,7 @@ static exit_status add_record(struct putter *putter, const char *bytes, size_t s
     putter->met++;
     const creel_key message = putter->reads_lines ? trim_line(bytes, size) : creel_bytes(bytes, size);
     exit_status status = putter->reads_lines ? check_line(putter, message, putter->met) : EXIT_OK;
-    if (status != EXIT_OK || putter->only_checks || (putter->reads_lines && is_complete && message.size == 0))
+    if (status != EXIT_OK || putter->only_checks || (putter->reads_lines && is_complete && is_blank(message)))
         return status;
     if (is_complete && message.size <= putter->max_message)
         return add_to_batch(putter, message)

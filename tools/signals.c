@@ -5,13 +5,15 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <time.h>
 #include <unistd.h>
 
 /* One request can arrive as two signals: timeout(1) signals its child and then its process group, and systemd
  * can follow SIGTERM with SIGHUP. */
-#define ECHO_TIME (80 * CREEL_MILLISECOND)
+static const struct timespec repeat_time = {.tv_nsec = 80 * CREEL_MILLISECOND};
 
-enum { SECONDS_TO_TIDY_UP = 1, SIGNALLED = 128 };
+static const int stop_numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+enum { STOP_COUNT = sizeof stop_numbers / sizeof *stop_numbers, SECONDS_TO_TIDY_UP = 1 };
 
 static sigset_t stop_signals, mask_at_start;
 static creel_event *stop;
@@ -27,14 +29,13 @@ static void exit_as_if_killed(int number)
 void take_default_signals(void)
 {
     sigemptyset(&stop_signals);
-    const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+    for (const int *number = stop_numbers; number < stop_numbers + STOP_COUNT; number++) {
         struct sigaction action;
-        if (sigaction(numbers[i], NULL, &action) != 0 || action.sa_handler == SIG_IGN)
+        if (sigaction(*number, NULL, &action) != 0 || action.sa_handler == SIG_IGN)
             continue;
-        sigaddset(&stop_signals, numbers[i]);
+        sigaddset(&stop_signals, *number);
         if (getpid() == 1) /* for which the kernel drops a signal that has no handler */
-            signal(numbers[i], exit_as_if_killed);
+            signal(*number, exit_as_if_killed);
     }
 }
 
@@ -46,17 +47,25 @@ void die_if_signalled(void)
     raise(stop_signal);
 }
 
+static void discard_pending_stops(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    for (int i = 0, number; i < STOP_COUNT; i++)
+        if (sigismember(&pending, stop_numbers[i]) && sigismember(&stop_signals, stop_numbers[i]))
+            sigwait(&stop_signals, &number);
+}
+
 static void *await_signals(void *unused)
 {
     int number;
     sigwait(&stop_signals, &number);
-    const int64_t first = creel_now();
     stop_signal = number;
     creel_event_set(stop);
-    do
-        sigwait(&stop_signals, &number);
-    while (creel_now() - first < ECHO_TIME);
+    nanosleep(&repeat_time, NULL);
+    discard_pending_stops();
 
+    sigwait(&stop_signals, &number);
     stop_signal = number;
     is_urgent = true;
     kill(getpid(), SIGCHLD);

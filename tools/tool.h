@@ -33,6 +33,9 @@ typedef enum exit_status {
     EXIT_CANNOT_RUN = 127
 } exit_status;
 
+/* A shell reports a child that a signal ended as this plus the signal's number. */
+enum { SIGNALLED = 128 };
+
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 /* One bit for each command, so that an option or a back end can list those that it applies to. */

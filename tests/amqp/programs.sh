@@ -55,19 +55,6 @@ seq 5 | CREEL_AMQP_URL='' "$mailbox" put --url-file url "$queue"
 until broker stats "$queue" | grep -qx waiting=5; do sleep 0.1; done
 [ "$(broker get --count 5 "$queue" | xargs)" = '1 2 3 4 5' ] || fail "five lines did not come back in order"
 
-# A job that always fails moves to the dead-letter queue, and the others are done.
-broker create --max-deliveries 3 "$queue-work"
-broker put "$queue-work" poison good
-# shellcheck disable=SC2016 # the inner shell expands it
-"$mailbox" work --broker "$queue-work" -- sh -c 'job=$(cat); echo "$job" >>tried; [ "$job" = good ]' 2>errors &
-worker=$!
-[ "$(broker get "$queue-work.dead")" = poison ] || fail "the poison message is not in the dead-letter queue"
-until grep -qx good tried; do sleep 0.1; done
-kill $worker
-wait $worker || true
-worker=
-[ "$(sort tried | xargs)" = 'good poison poison poison' ] || fail "work tried: $(cat tried)"
-
 refused 1 'Login was refused' "$mailbox" stats --url "amqp://guest:s3cret@127.0.0.1:$BROKER_PORT" "$queue"
 refused 2 'URL 1 is not' "$mailbox" stats --url "amqp://guest:s3cret/@127.0.0.1:$BROKER_PORT" "$queue"
 refused 5 'no queue' broker put "$queue-missing" job

@@ -12,10 +12,15 @@ export CK_TIMEOUT_MULTIPLIER=4
 for build; do
     "$build/tests/amqp/outages"
 done
+timeout 600 sh "$srcdir/tests/tool/outage.sh"
 
 # The rest have queues of their own, and mostly wait for the broker.
 timeout 600 sh "$srcdir/tests/amqp/programs.sh" &
 jobs=$!
+timeout 600 sh "$srcdir/tests/tool/broker.sh" &
+jobs="$jobs $!"
+CREEL_AMQP_URL=${BROKER_URLS:?} timeout 600 sh "$srcdir/tests/tool/supervised.sh" --broker &
+jobs="$jobs $!"
 for build; do
     "$build/tests/amqp/calls" &
     jobs="$jobs $!"

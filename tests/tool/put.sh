@@ -19,7 +19,7 @@ given() {
 }
 
 mark='\357\273\277'
-for input in 'a\nb c\n' 'a\r\nb c\r\n' 'a\nb c' '\n\na\n\r\nb c\n\n' "${mark}a\nb c\r" \
+for input in 'a\nb c\n' 'a\r\nb c\r\n' 'a\nb c' '\n\na\n \t\r\nb c\n\n ' "${mark}a\nb c\r" \
     "${mark}a\r\n$mark\r\n$mark${mark}b c\r\n"; do
     given "$input" 0
     holds 'a\0b c\0'

@@ -26,13 +26,9 @@ lists 'waiting 0 a'
 # A command that is killed alone has failed.
 exits 14 creel-mailbox work box -t 0 --max-deliveries 1 -- sh -c 'kill -9 $$'
 
-# timeout(1) sends one request as two signals, to the worker and then to its group.
+# One request can come as two signals, as it does from timeout(1). These two differ, so that they cannot merge.
 fresh a
-exits 143 creel-mailbox work box -- sh -c '
-    kill $PPID
-    while grep -q "^ShdPnd:.*4000$" /proc/$PPID/status; do :; done
-    kill -HUP $PPID
-    sleep 0.3'
+exits 129 env --default-signal creel-mailbox work box -- sh -c 'kill -HUP $PPID; kill $PPID; sleep 0.3'
 has box done=1
 
 # This leaves three processes that would run for long: a child, one in a session of its own, and one that has
