@@ -147,6 +147,35 @@ TEST(a_chain_of_boxes_has_a_bounded_stack)
     REQUIRE_OK(test_elsewhere(follow_chain, NULL));
 }
 
+static creel_watch *watches[LINKS];
+
+static void by_watch(creel_future *next)
+{
+    (void)next;
+    REQUIRE_OK(creel_watch_set(watches[chain.links], "x"));
+}
+
+/* The last listener is in another thread than the first, but it is inside that one, so it does not wait. */
+static void listener_link(const void *before, const void *after, void *ctx)
+{
+    (void)before, (void)after, (void)ctx;
+    if (chain.links == LINKS - 1)
+        REQUIRE_OK(creel_watch_unlisten(watches[0], listener_link, NULL));
+    follow_link();
+}
+
+TEST(a_chain_of_listeners_has_a_bounded_stack)
+{
+    begin_chain(by_watch);
+    for (size_t i = 0; i < LINKS; i++) {
+        REQUIRE_OK(creel_watch_create(&watches[i], &(creel_type){.size = 1}, "o"));
+        REQUIRE_OK(creel_watch_listen(watches[i], listener_link, NULL, NULL));
+    }
+    REQUIRE_OK(test_elsewhere(follow_chain, NULL));
+    for (size_t i = 0; i < LINKS; i++)
+        creel_watch_destroy(watches[i]);
+}
+
 /* Each task's `drop`, or else its `done`, cancels a task of the other pool. */
 TEST_EACH(a_chain_of_cancels_across_pools_has_a_bounded_stack, 2)
 {

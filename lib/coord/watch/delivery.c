@@ -15,6 +15,7 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "coord/watch/listener.h"
+#include "sync/identity.h"
 #include "sync/timing.h"
 
 enum { DELIVERY_SHARE = 256 };
@@ -84,7 +85,7 @@ static void deliver_backlog_locked(creel_watch *watch, creel_watch_deferred *def
 {
     CREEL_ASSERT_HELD(&watch->mutex);
     creel_delivery *delivery = &watch->delivery;
-    delivery->deliverer = &creel_self;
+    delivery->deliverer = creel_thread_name();
     delivery->turn_start = delivery->heard->serial;
     for (;;) {
         creel_revision *before = delivery->heard;
@@ -100,7 +101,7 @@ static void deliver_backlog_locked(creel_watch *watch, creel_watch_deferred *def
             break;
         creel_watch_flush_locked(watch, deferred); /* so that old values do not pile up */
     }
-    delivery->deliverer = NULL;
+    delivery->deliverer = 0;
 }
 
 /* Rises whenever a listener returns, or a change that nobody listens for is passed over. */
@@ -136,7 +137,7 @@ static void hold_setter_locked(creel_watch *watch, creel_wakeups *wakeups)
 static bool must_hold_setter(const creel_watch *watch)
 {
     const creel_delivery *delivery = &watch->delivery;
-    return delivery->deliverer && delivery->deliverer != &creel_self &&
+    return delivery->deliverer && delivery->deliverer != creel_thread_name() &&
            (backlog_is_deep(watch) || delivered_in_turn(delivery) >= backlog_allowance(delivery));
 }
 

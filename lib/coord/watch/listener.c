@@ -5,6 +5,8 @@
 
 #include "base/cancel.h"
 #include "base/clock.h"
+#include "sync/identity.h"
+#include "sync/nest.h"
 #include "sync/waitgraph.h"
 
 /* An unlisten that waits for the running listener. */
@@ -78,6 +80,18 @@ static void wake_removers_locked(creel_listeners *listeners, creel_wakeups *wake
     }
 }
 
+struct listener_call {
+    creel_listener_fn function;
+    const void *before, *after;
+    void *ctx;
+};
+
+static void call_listener(void *ctx)
+{
+    const struct listener_call *call = ctx;
+    call->function(call->before, call->after, call->ctx);
+}
+
 /* The list may change during each call, so the place in it is kept where unlisten can move it on. */
 void creel_listeners_call_locked(creel_watch *watch, const creel_revision *before, creel_wakeups *wakeups)
 {
@@ -96,7 +110,8 @@ void creel_listeners_call_locked(creel_watch *watch, const creel_revision *befor
         listeners->running_ctx = ctx;
         creel_unlock_and_wake(&watch->mutex, wakeups);
         *wakeups = (creel_wakeups){0};
-        function(before->value, after->value, ctx);
+        /* It may set the next watch of a long chain. */
+        creel_nest(call_listener, &(struct listener_call){function, before->value, after->value, ctx});
         creel_mutex_lock(&watch->mutex);
         listeners->caller = NULL;
         listeners->calls++;
@@ -141,7 +156,7 @@ creel_status creel_watch_unlisten(creel_watch *watch, creel_listener_fn listener
     if (status != CREEL_OK)
         return status;
     creel_listeners *listeners = &watch->listeners;
-    const bool waits = listeners->caller && listeners->caller != &creel_self &&
+    const bool waits = listeners->caller && watch->delivery.deliverer != creel_thread_name() &&
                        listeners->running == listener && listeners->running_ctx == ctx;
     struct listener_remover remover = {.in_graph = waits && creel_self.obligations > 0 ? &creel_self : NULL};
     if (remover.in_graph && !creel_waitgraph_add(listeners->caller)) {

@@ -36,9 +36,9 @@ typedef struct creel_listeners {
 /* The changes that listeners have yet to hear, and who delivers them. See delivery.c. */
 typedef struct creel_delivery {
     creel_revision *heard; /* NULL if there is no backlog. Otherwise it is held, with every later revision */
-    const struct creel_thread *deliverer; /* or NULL */
-    uint64_t turn_start;                  /* the serial of `heard` when the deliverer began */
-    unsigned stalls;                      /* how many times the limits have been raised */
+    uint64_t deliverer;    /* its name, which a temporary thread shares; or 0 */
+    uint64_t turn_start;   /* the serial of `heard` when the deliverer began */
+    unsigned stalls;       /* how many times the limits have been raised */
     int64_t last_stall;
     creel_waitq setters; /* held back, in the order of their changes */
     /* The limits before any stall. They are constants, except that tests choose their own. */
