@@ -32,7 +32,8 @@ cut_power
 has after/jobs put=0
 
 # Four producers note each put that has returned, and are killed at work. A fifth process keeps the file in use.
-: >promised
+creel-mailbox put disk/jobs '1 0'
+echo '1 0' >promised
 for round in 1 2 3; do
     creel-mailbox join disk/jobs -t 60 &
     users=$!

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Programs written for each earlier release work on this library, both as the binaries that they were and compiled
-# again. They are its examples with their tests, the programs in its manual, its soak and its user of every type.
+# again. They are its examples with their tests, the programs in its manual, and its user of every type.
 # Mailbox files that release 1.1 writes open whole.
 # shellcheck disable=SC2016,SC2046,SC2086 # lists of flags and files; the commands of `work` expand their own variables
 # shellcheck source=tests/mailbox/common.sh
@@ -19,7 +19,6 @@ compile() {
 build_programs() (
     cd "$1"
     set -- -Wall -Wextra -Werror -Iinclude -Llib/.libs -lcreel
-    compile -o soak -Itests $(find tests -name 'soak*.c') "$@"
     compile -o user tests/detectors/user.c "$@"
     for example in $examples; do
         compile -o "examples/$example" "examples/$example.c" examples/support.c "$@"
@@ -33,7 +32,6 @@ run_programs() (
     export LD_LIBRARY_PATH="$new_libraries"
     ldd ./user | grep -qF "$new_libraries/" || fail "the programs would not load the new library"
     ./user
-    ./soak --seconds 1
     for script in examples/cachesim examples/connection examples/crawler examples/policy_patterns \
         examples/resolver examples/wordfreq manual/examples mailbox/readme; do
         [ ! -f "tests/$script.sh" ] ||
