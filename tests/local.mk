@@ -43,7 +43,8 @@ WRAP_ALLOCATOR = -Wl,--wrap=creel_alloc,--wrap=creel_alloc_zeroed,--wrap=creel_a
 	-Wl,--wrap=creel_realloc,--wrap=creel_free,--undefined=test_allocations
 tests_libharness_la_SOURCES = $(HARNESS_SOURCES) $(SUPPORT_SOURCES) tests/support/clock.c tests/support/clock.h \
 	tests/support/harness.c tests/support/harness.h tests/support/holder.c tests/support/holder.h \
-	tests/support/items.c tests/support/items.h tests/support/keyed.c tests/support/keyed.h
+	tests/support/items.c tests/support/items.h tests/support/keyed.c tests/support/keyed.h \
+	tests/support/stores.c tests/support/stores.h
 tests_libharness_la_CPPFLAGS = $(TEST_CPPFLAGS)
 TEST_LDADD = tests/libharness.la lib/libcore.la $(CHECK_LIBS)
 TEST_LDFLAGS = $(AM_LDFLAGS) -no-install -Wl,--wrap=creel_parker_wait,--wrap=creel_parker_post \

@@ -147,7 +147,7 @@ def table_slots(table, slot_size):
     groups, group_count, left = int(table["groups"]), int(table["group_count"]), int(table["count"])
     require(left <= group_count * lanes, "a table has more entries than slots")
     require_mapped(groups, group_count * group.sizeof)
-    slots = groups + group_count * group.sizeof
+    slots = groups + (group_count * group.sizeof + 15) // 16 * 16  # as creel_slots_offset
     for index in range(group_count):
         for lane, mark in enumerate(read(groups + index * group.sizeof + marks_at, lanes)):
             if mark:

@@ -1,5 +1,6 @@
 LIB_SOURCES += \
 	lib/keyed/flight.c lib/keyed/flight.h lib/keyed/lazy.c lib/keyed/shards.c lib/keyed/shards.h \
+	lib/keyed/unlocked.h \
 	lib/keyed/counter/add.c lib/keyed/counter/counter.c lib/keyed/counter/internal.h \
 	lib/keyed/counter/ranking.c lib/keyed/counter/ranking.h lib/keyed/counter/stripe.c \
 	lib/keyed/counter/stripe.h lib/keyed/counter/table.h \

@@ -10,6 +10,7 @@ enum { CREEL_GROUP_SLOTS = 14 };
 typedef struct creel_marks {
     uint8_t marks[CREEL_GROUP_SLOTS]; /* a byte of each entry's hash, or 0 for a free slot */
     uint16_t overflows;               /* counts the entries that found the group full and went on */
+    _Atomic uint32_t version;         /* starts at 0, and is for the table's owner: see keyed/unlocked.h */
 } creel_marks;
 
 /* A set of a group's slots. Slot i is bit i * CREEL_LANE_BITS. */

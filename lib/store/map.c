@@ -9,6 +9,7 @@ void creel_map_layout_init(creel_map_layout *layout, size_t value_size, bool onl
 {
     layout->flat_below = only_nodes || value_size > FLAT_VALUE_MAX ? 0 : CREEL_PACKED_MAX + 1;
     layout->value_size = value_size;
+    layout->retire = NULL;
     layout->flat_size = sizeof(creel_words) + value_size;
     layout->key_offset = (value_size + CREEL_NODE_HEADER_BYTES + 7) / 8 * 8;
 }
@@ -37,6 +38,22 @@ void *creel_node_new(const creel_map_layout *layout, creel_key key, uint64_t has
     creel_move(node + layout->key_offset, key.data, key.size);
     node[layout->key_offset + key.size] = '\0';
     return node;
+}
+
+void creel_node_free(const creel_map_layout *layout, void *node)
+{
+    if (layout->retire)
+        layout->retire(layout, node, layout->key_offset + creel_node_key(layout, node).size + 1);
+    else
+        creel_free(node);
+}
+
+static void free_map_table(const creel_map_layout *layout, creel_map_kind kind, const creel_table *table)
+{
+    if (layout->retire && table->groups)
+        layout->retire(layout, table->groups, creel_table_bytes(table, creel_map_slot_size(layout, kind)));
+    else
+        creel_table_free(table);
 }
 
 /* Even with an empty key, the header and the NUL leave room for a pointer after the value. */
@@ -139,24 +156,37 @@ static uint64_t rehash_slot(const void *slot, const void *ctx)
     return hash;
 }
 
+static void free_if_moved(const struct map_table *part, const creel_table *before)
+{
+    if (before->groups != part->table->groups)
+        free_map_table(part->layout, part->kind, before);
+}
+
 static void rehash_if_crowded(const struct map_table *part)
 {
+    const creel_table before = *part->table;
     if (creel_table_is_crowded(part->table))
         creel_table_rehash(part->table, creel_map_slot_size(part->layout, part->kind), rehash_slot, part);
+    free_if_moved(part, &before);
 }
 
 bool creel_map_reserve(creel_map *map, const creel_map_layout *layout, creel_map_kind kind, size_t extra)
 {
     const struct map_table part = {layout, &map->tables[kind], kind};
     rehash_if_crowded(&part);
-    return creel_table_reserve(part.table, creel_map_slot_size(layout, kind), extra, position_fn(kind),
-                               &part);
+    const creel_table before = *part.table;
+    const bool has_room =
+        creel_table_reserve(part.table, creel_map_slot_size(layout, kind), extra, position_fn(kind), &part);
+    free_if_moved(&part, &before);
+    return has_room;
 }
 
 void creel_map_trim(creel_map *map, const creel_map_layout *layout, creel_map_kind kind)
 {
     const struct map_table part = {layout, &map->tables[kind], kind};
+    const creel_table before = *part.table;
     creel_table_trim(part.table, creel_map_slot_size(layout, kind), position_fn(kind), &part);
+    free_if_moved(&part, &before);
     rehash_if_crowded(&part);
 }
 
@@ -184,10 +214,10 @@ void creel_map_free(const creel_map *map, const creel_map_layout *layout, creel_
         if (nodes)
             node_list_push(nodes, layout, *(void **)place.slot);
         else
-            creel_free(*(void **)place.slot);
+            creel_node_free(layout, *(void **)place.slot);
     }
-    creel_table_free(&map->tables[CREEL_FLAT]);
-    creel_table_free(&map->tables[CREEL_NODE]);
+    free_map_table(layout, CREEL_FLAT, &map->tables[CREEL_FLAT]);
+    free_map_table(layout, CREEL_NODE, &map->tables[CREEL_NODE]);
 }
 
 /* The parts take the whole's salt, so a node keeps the position in its header. */
@@ -265,7 +295,9 @@ bool creel_map_step(creel_map *map, const creel_map_layout *layout, creel_map_wa
         if (verdict == CREEL_WALK_REMOVE) {
             creel_table_remove(table, position, place);
             map->key_room -= creel_key_room(key.size);
-            if (kind == CREEL_NODE)
+            if (kind == CREEL_NODE && layout->retire)
+                creel_node_free(layout, value);
+            else if (kind == CREEL_NODE)
                 node_list_push(&walk->removed, layout, value);
         }
     }

@@ -25,6 +25,9 @@ typedef struct creel_map_layout {
     size_t flat_size;  /* of a flat entry's slot */
     size_t key_offset; /* in a node */
     creel_secret secret;
+    /* Unless it is NULL, this takes the place of creel_free for each table or node that a search could reach.
+     */
+    void (*retire)(const struct creel_map_layout *layout, void *block, size_t size);
 } creel_map_layout;
 
 /* Starts zeroed. */
@@ -228,6 +231,9 @@ static CREEL_INLINE void creel_map_remove(creel_map *map, const creel_map_layout
         creel_map_trim(map, layout, key->kind);
 }
 
+/* For a node that has been removed. */
+void creel_node_free(const creel_map_layout *layout, void *node);
+
 /* Removed nodes, linked through the place where their headers were. Starts zeroed. */
 typedef struct creel_node_list {
     void *first;
@@ -299,8 +305,8 @@ typedef struct creel_map_walk {
 typedef enum creel_verdict { CREEL_WALK_ON, CREEL_WALK_REMOVE, CREEL_WALK_STOP } creel_verdict;
 typedef creel_verdict (*creel_map_visit_fn)(creel_key key, const void *value, void *ctx);
 
-/* Visits the next few hundred entries. The nodes that it removes go on `walk->removed`. False if `visit` said
- * to stop. */
+/* Visits the next few hundred entries. The nodes that it removes are retired, if the layout says how, or else
+ * go on `walk->removed`. False if `visit` said to stop. */
 bool creel_map_step(creel_map *map, const creel_map_layout *layout, creel_map_walk *walk,
                     creel_map_visit_fn visit, void *ctx);
 

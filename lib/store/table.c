@@ -16,27 +16,6 @@ enum {
     TABLE_MAX_GROUPS = 1 << 28
 };
 
-/* The groups that a search visits after its home. */
-struct probe_path {
-    size_t group, length, group_count;
-};
-
-static struct probe_path path_from(const creel_table *table, uint64_t hash)
-{
-    return (struct probe_path){creel_home_group(table->group_count, hash), 0, table->group_count};
-}
-
-/* Growing strides leave a cluster quickly, but may miss some groups. So once they would span the table they
- * become 1, and a path of twice `group_count` has been everywhere. */
-static size_t path_advance(struct probe_path *path)
-{
-    const size_t stride = ++path->length < path->group_count ? path->length : 1;
-    path->group += stride;
-    if (path->group >= path->group_count)
-        path->group -= path->group_count;
-    return stride;
-}
-
 static void add_strain(creel_table *table, size_t path_length)
 {
     const size_t sum = table->strain + path_length;
@@ -49,7 +28,7 @@ creel_place creel_table_search(creel_table *table, size_t slot_size, uint64_t ha
 {
     const uint8_t mark = creel_mark_of(hash);
     size_t cost = 0;
-    for (struct probe_path path = path_from(table, hash);; path_advance(&path)) {
+    for (creel_path path = creel_path_from(table, hash);; creel_path_advance(&path)) {
         const creel_marks *group = &table->groups[path.group];
         for (creel_lanes lanes = creel_marks_match(group, mark); lanes; lanes &= lanes - 1) {
             const creel_place place = creel_table_at(table, slot_size, path.group, creel_first_lane(lanes));
@@ -74,11 +53,11 @@ static void count_overflow(creel_marks *group, uint8_t mark, int change)
 creel_place creel_table_insert_away(creel_table *table, size_t slot_size, uint64_t hash)
 {
     const uint8_t mark = creel_mark_of(hash);
-    struct probe_path path = path_from(table, hash);
+    creel_path path = creel_path_from(table, hash);
     creel_lanes vacant;
     do {
         count_overflow(&table->groups[path.group], mark, 1);
-        path_advance(&path);
+        creel_path_advance(&path);
         vacant = creel_marks_match(&table->groups[path.group], 0);
     } while (!vacant);
     add_strain(table, path.length);
@@ -87,15 +66,10 @@ creel_place creel_table_insert_away(creel_table *table, size_t slot_size, uint64
     return place;
 }
 
-static size_t group_of_mark(const creel_table *table, const uint8_t *mark)
-{
-    return (size_t)(mark - (const uint8_t *)table->groups) / sizeof(creel_marks);
-}
-
 void creel_table_remove_away(creel_table *table, uint64_t hash, const uint8_t *mark)
 {
-    const size_t group = group_of_mark(table, mark);
-    for (struct probe_path path = path_from(table, hash); path.group != group; path_advance(&path))
+    const size_t group = (size_t)(creel_table_group_of(table, mark) - table->groups);
+    for (creel_path path = creel_path_from(table, hash); path.group != group; creel_path_advance(&path))
         count_overflow(&table->groups[path.group], *mark, -1);
 }
 
@@ -110,7 +84,7 @@ static bool allocate_table(creel_table *table, size_t slot_size, size_t count)
         groups += groups % 3 == 0 ? groups / 3 : (groups + 1) / 2;
     const size_t part = count <= 2 ? 2 : 6;
     const size_t slots = count <= part ? part : groups * CREEL_GROUP_SLOTS;
-    const size_t mark_bytes = creel_size_multiply(groups, sizeof(creel_marks));
+    const size_t mark_bytes = groups < SIZE_MAX / 32 ? creel_slots_offset(groups) : SIZE_MAX;
     table->groups = creel_alloc(creel_size_add(mark_bytes, creel_size_multiply(slots, slot_size)));
     if (!table->groups)
         return false;
@@ -167,7 +141,6 @@ static bool rebuild_table(creel_table *table, size_t slot_size, size_t room, enu
             return false;
         }
     }
-    creel_table_free(table);
     *table = rebuilt;
     return true;
 }
@@ -181,8 +154,7 @@ bool creel_table_grow(creel_table *table, size_t slot_size, size_t extra, creel_
 void creel_table_shrink(creel_table *table, size_t slot_size, creel_slot_hash_fn hash_of, const void *ctx)
 {
     if (table->count == 0) {
-        const creel_table emptied = creel_table_take(table);
-        creel_table_free(&emptied);
+        creel_table_take(table);
     } else if (!rebuild_table(table, slot_size, (size_t)table->count * 3 / 2, TO_SHRINK, hash_of, ctx)) {
         while (creel_table_is_sparse(table)) /* so that the next removal does not try again */
             table->shrink_backoff++;
@@ -242,10 +214,10 @@ bool creel_scan_next_group(creel_scan *scan)
 /* How many groups past `home` its entries may lie, up to the whole table. */
 static size_t reach_of(const creel_table *table, size_t home)
 {
-    struct probe_path path = {home, 0, table->group_count};
+    creel_path path = {home, 0, table->group_count};
     size_t reach = 0;
     while (table->groups[path.group].overflows && reach < table->group_count)
-        reach += path_advance(&path);
+        reach += creel_path_advance(&path);
     return reach;
 }
 

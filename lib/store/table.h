@@ -15,7 +15,8 @@
  * Salt 0 stands for the owner's quick hash, and each other for SipHash with a seed of its own. A rehash takes
  * linear time, but so does crowding the table again, because that needs the new order.
  *
- * Only reserve, trim and rehash move slots. */
+ * Only reserve, trim and rehash move slots. They move them to a new block, and leave the old one as it was,
+ * for the caller to free through a copy of the table that it took before. */
 #ifndef CREEL_LIB_STORE_TABLE_H
 #define CREEL_LIB_STORE_TABLE_H
 
@@ -67,28 +68,78 @@ static CREEL_INLINE size_t creel_preferred_lane(size_t group_count, uint64_t has
     return (size_t)((uint64_t)(uint32_t)((hash >> 32) * group_count) * CREEL_GROUP_SLOTS >> 32);
 }
 
-/* Starts to fetch what a search will read: the marks, and two lines from the preferred slot. It takes the
- * table's `groups` and `group_count` as numbers, and they may be out of date, for a prefetch never faults. */
+/* Where the slots start in a table's block. */
+static CREEL_INLINE size_t creel_slots_offset(size_t group_count)
+{
+    return (group_count * sizeof(creel_marks) + 15) / 16 * 16;
+}
+
+/* Starts to fetch two lines from the preferred slot. It takes the table's `groups` and `group_count` as
+ * numbers, and they may be out of date, for a prefetch never faults. */
+static CREEL_INLINE void creel_table_prefetch_slot(uintptr_t groups, size_t group_count, size_t slot_size,
+                                                   uint64_t hash)
+{
+    const uint64_t scaled = (hash >> 32) * group_count; /* the home group, with 32 bits of fraction */
+    const uintptr_t slot =
+        groups + creel_slots_offset(group_count) + (uintptr_t)(scaled * CREEL_GROUP_SLOTS >> 32) * slot_size;
+    /* NOLINTBEGIN(performance-no-int-to-ptr): pointers could not be out of bounds */
+    __builtin_prefetch((const void *)slot);
+    __builtin_prefetch((const void *)(slot + 64));
+}
+
+/* The same, and the marks: all that most searches will read. */
 static CREEL_INLINE void creel_table_prefetch(uintptr_t groups, size_t group_count, size_t slot_size,
                                               uint64_t hash)
 {
-    const uint64_t scaled = (hash >> 32) * group_count; /* the home group, with 32 bits of fraction */
-    const uintptr_t slot = groups + group_count * sizeof(creel_marks) +
-                           (uintptr_t)(scaled * CREEL_GROUP_SLOTS >> 32) * slot_size;
-    /* NOLINTBEGIN(performance-no-int-to-ptr): pointers could not be out of bounds */
-    __builtin_prefetch((const void *)(groups + (uintptr_t)(scaled / (CREEL_WALK_END / sizeof(creel_marks)))));
-    __builtin_prefetch((const void *)slot);
-    __builtin_prefetch((const void *)(slot + 64));
+    const uintptr_t home = groups + creel_home_group(group_count, hash) * sizeof(creel_marks);
+    __builtin_prefetch((const void *)home);
+    __builtin_prefetch((const void *)(home + sizeof(creel_marks) - 1));
     /* NOLINTEND(performance-no-int-to-ptr) */
+    creel_table_prefetch_slot(groups, group_count, slot_size, hash);
 }
 
 static CREEL_INLINE creel_place creel_table_at(const creel_table *table, size_t slot_size, size_t group,
                                                size_t lane)
 {
-    unsigned char *slots = (unsigned char *)(table->groups + table->group_count);
+    unsigned char *slots = (unsigned char *)table->groups + creel_slots_offset(table->group_count);
     CREEL_ASSUME(slots); /* which spares the caller a test of `slot` */
     return (creel_place){slots + (group * CREEL_GROUP_SLOTS + lane) * slot_size,
                          &table->groups[group].marks[lane]};
+}
+
+static CREEL_INLINE creel_marks *creel_table_group_of(const creel_table *table, const uint8_t *mark)
+{
+    return &table->groups[(size_t)(mark - (const uint8_t *)table->groups) / sizeof(creel_marks)];
+}
+
+/* The groups that a search visits after its home. */
+typedef struct creel_path {
+    size_t group, length, group_count;
+} creel_path;
+
+static CREEL_INLINE creel_path creel_path_from(const creel_table *table, uint64_t hash)
+{
+    return (creel_path){creel_home_group(table->group_count, hash), 0, table->group_count};
+}
+
+/* Growing strides leave a cluster quickly, but may miss some groups. So once they would span the table they
+ * become 1, and a path of twice `group_count` has been everywhere. */
+static CREEL_INLINE size_t creel_path_advance(creel_path *path)
+{
+    const size_t stride = ++path->length < path->group_count ? path->length : 1;
+    path->group += stride;
+    if (path->group >= path->group_count)
+        path->group -= path->group_count;
+    return stride;
+}
+
+/* The group in which insert would put an entry. There must be room. */
+static CREEL_INLINE creel_marks *creel_table_vacant_group(const creel_table *table, uint64_t hash)
+{
+    creel_path path = creel_path_from(table, hash);
+    while (!creel_marks_match(&table->groups[path.group], 0))
+        creel_path_advance(&path);
+    return &table->groups[path.group];
 }
 
 /* The uncommon parts of find, insert and remove. */
@@ -201,6 +252,13 @@ bool creel_table_rehash(creel_table *table, size_t slot_size, creel_slot_hash_fn
 /* Leaves `table` empty. The caller frees the result. */
 creel_table creel_table_take(creel_table *table);
 void creel_table_free(const creel_table *table);
+
+/* The size of its block, or a little more. */
+static inline size_t creel_table_bytes(const creel_table *table, size_t slot_size)
+{
+    return creel_slots_offset(table->group_count) +
+           (size_t)table->group_count * CREEL_GROUP_SLOTS * slot_size;
+}
 
 /* Goes through entries. Meanwhile they may be removed, but not inserted or moved. */
 typedef struct creel_scan {

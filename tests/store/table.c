@@ -63,10 +63,28 @@ static creel_place find(subject *test, uint64_t key)
     return creel_table_find(&test->table, test->slot_size, hash_of_key(test, key), slot_has_key, &key);
 }
 
+static void free_if_moved(const subject *test, const creel_table *before)
+{
+    if (test->table.groups != before->groups)
+        creel_table_free(before);
+}
+
+static void trim(subject *test)
+{
+    const creel_table before = test->table;
+    creel_table_trim(&test->table, test->slot_size, hash_of_slot, test);
+    free_if_moved(test, &before);
+}
+
 static void insert(subject *test, uint64_t key)
 {
+    const creel_table before = test->table;
     REQUIRE(creel_table_reserve(&test->table, test->slot_size, 1, hash_of_slot, test));
-    unsigned char *slot = creel_table_insert(&test->table, test->slot_size, hash_of_key(test, key)).slot;
+    free_if_moved(test, &before);
+    const creel_marks *foreseen = creel_table_vacant_group(&test->table, hash_of_key(test, key));
+    const creel_place place = creel_table_insert(&test->table, test->slot_size, hash_of_key(test, key));
+    REQUIRE(creel_table_group_of(&test->table, place.mark) == foreseen);
+    unsigned char *slot = place.slot;
     for (size_t offset = 0; offset < test->slot_size; offset += 8)
         creel_store_low(slot + offset, key, 8);
 }
@@ -76,7 +94,7 @@ static void remove_and_trim(subject *test, uint64_t key)
     const creel_place place = find(test, key);
     REQUIRE(place.slot && creel_load64((unsigned char *)place.slot + test->slot_size - 8) == key);
     creel_table_remove(&test->table, hash_of_key(test, key), place);
-    creel_table_trim(&test->table, test->slot_size, hash_of_slot, test);
+    trim(test);
 }
 
 static subject filled(size_t count)
@@ -206,7 +224,7 @@ static void churn_leaves_probes_and_memory_flat(void)
     for (size_t i = 0; i < COUNT; i++)
         creel_table_remove(&test.table, hash_of_key(&test, keys[i]), find(&test, keys[i]));
     REQUIRE_EQ(groups_passed(&test.table), 0);
-    creel_table_trim(&test.table, test.slot_size, hash_of_slot, &test);
+    trim(&test);
     REQUIRE_EQ(test_blocks_alive(), 0);
 }
 
@@ -262,7 +280,9 @@ static void equal_hashes_are_noticed_and_a_rehash_mends_them(void)
     REQUIRE(creel_table_is_crowded(&test.table));
 
     test.kept_bits = UINT64_MAX;
+    const creel_table before = test.table;
     REQUIRE(creel_table_rehash(&test.table, 8, hash_of_slot, &test));
+    creel_table_free(&before);
     REQUIRE(groups_passed(&test.table) < count / 4);
     REQUIRE(test.table.salt == 1 && !creel_table_is_crowded(&test.table));
     test.table.salt = UINT16_MAX;

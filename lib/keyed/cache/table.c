@@ -24,18 +24,31 @@ static uint64_t hash_cache_slot(const void *slot, const void *ctx)
                                   creel_cache_probe_of(creel_cache_slot_entry(slot)));
 }
 
+static void free_cache_table_if_moved(const creel_table *table, const creel_table *before)
+{
+    if (table->groups != before->groups)
+        creel_table_free(before);
+}
+
 bool creel_cache_table_rebuild(creel_table *table, const creel_secret *secret, size_t extra)
 {
+    creel_table before = *table;
     if (creel_table_is_crowded(table))
         creel_table_rehash(table, CREEL_CACHE_SLOT, hash_cache_slot,
                            &(struct cache_hasher){secret, creel_table_next_salt(table)});
-    return creel_table_reserve(table, CREEL_CACHE_SLOT, extra, hash_cache_slot,
-                               &(struct cache_hasher){secret, table->salt});
+    free_cache_table_if_moved(table, &before);
+    before = *table;
+    const bool has_room = creel_table_reserve(table, CREEL_CACHE_SLOT, extra, hash_cache_slot,
+                                              &(struct cache_hasher){secret, table->salt});
+    free_cache_table_if_moved(table, &before);
+    return has_room;
 }
 
 void creel_cache_table_shrink(creel_table *table, const creel_secret *secret)
 {
+    const creel_table before = *table;
     creel_table_trim(table, CREEL_CACHE_SLOT, hash_cache_slot, &(struct cache_hasher){secret, table->salt});
+    free_cache_table_if_moved(table, &before);
     creel_cache_table_rebuild(table, secret, 0);
 }
 
