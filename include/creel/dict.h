@@ -13,6 +13,10 @@ void creel_dict_destroy(creel_dict *dict);
 
 /* Copies the value. A NULL `value` only tests for the key. */
 creel_status creel_dict_get(creel_dict *dict, creel_key key, void *value);
+/* A series of gets whose cache misses overlap. `values` and `found` are arrays, and `values` is optional. A
+ * missing key's value is left alone. After a failure the caller owns no copy. */
+creel_status creel_dict_get_many(creel_dict *dict, const creel_key *keys, size_t count, void *values,
+                                 bool *found);
 /* set replaces a value that is there; add gives CREEL_EXISTS. */
 creel_status creel_dict_set(creel_dict *dict, creel_key key, const void *value);
 creel_status creel_dict_add(creel_dict *dict, creel_key key, const void *value);

@@ -19,24 +19,75 @@ size_t creel_spread(size_t threads)
     return count;
 }
 
+static void init_shard(creel_shard *shard)
+{
+    creel_mutex_init(&shard->mutex);
+    atomic_init(&shard->view.version, 1);
+    creel_shard_write_view(shard);
+}
+
 void creel_shards_init(creel_shards *shards, size_t value_size, bool only_nodes)
 {
     shards->array = &shards->first;
     creel_map_layout_init(&shards->layout, value_size, only_nodes);
     creel_random_bytes(&shards->layout.secret, sizeof shards->layout.secret);
-    creel_mutex_init(&shards->first.mutex);
+    init_shard(&shards->first);
+}
+
+static void retire_from_shards(const creel_map_layout *layout, void *block, size_t size)
+{
+    creel_readers_retire(&CREEL_CONTAINER_OF(layout, creel_shards, layout)->readers, block, size);
+}
+
+void creel_shards_allow_readers(creel_shards *shards)
+{
+    shards->layout.retire = retire_from_shards;
+}
+
+void creel_shard_write_view(creel_shard *shard)
+{
+    CREEL_ASSERT(!creel_shard_is_open(shard));
+    for (size_t kind = 0; kind < CREEL_MAP_KINDS; kind++) {
+        const creel_table *table = &shard->map.tables[kind];
+        CREEL_WRITE_ONCE(shard->view.groups[kind], table->groups);
+        CREEL_WRITE_ONCE(shard->view.group_counts[kind], table->group_count);
+        CREEL_WRITE_ONCE(shard->view.salts[kind], table->salt);
+    }
+}
+
+void creel_shard_open(creel_shard *shard)
+{
+    CREEL_ASSERT_HELD(&shard->mutex);
+    creel_shard_write_view(shard);
+    creel_version_end_write(&shard->view.version);
+}
+
+void creel_shard_close(creel_shard *shard)
+{
+    if (!creel_shard_is_open(shard))
+        return;
+    CREEL_ASSERT_HELD(&shard->mutex);
+    creel_version_begin_write(&shard->view.version);
+    CREEL_FENCE(memory_order_seq_cst); /* as in creel_mirror_close */
+}
+
+void creel_shards_lock_contended(creel_shards *shards, creel_shard *shard, bool only_reads)
+{
+    if (only_reads && shards->layout.retire)
+        creel_readers_start(&shards->readers);
+    creel_mutex_lock_contended(&shard->mutex, CREEL_POLL, CREEL_NEVER);
 }
 
 static void destroy_shard(creel_shard *shard, const creel_map_layout *layout)
 {
     creel_map_free(&shard->map, layout, NULL);
     creel_mutex_destroy(&shard->mutex);
-    for (size_t kind = 0; kind < CREEL_MAP_KINDS; kind++)
-        creel_detector_forget((const void *)&shard->hints[kind]);
 }
 
 void creel_shards_destroy(creel_shards *shards)
 {
+    creel_readers_destroy(&shards->readers);
+    shards->layout.retire = NULL;
     destroy_shard(&shards->first, &shards->layout);
     if (shards->array == &shards->first)
         return;
@@ -62,11 +113,8 @@ static bool try_to_split(creel_shards *shards)
         creel_free(array);
         return false;
     }
-    for (size_t i = 0; i < count; i++) {
-        creel_mutex_init(&array[i].mutex);
-        creel_shard_update_hint(&array[i], CREEL_FLAT);
-        creel_shard_update_hint(&array[i], CREEL_NODE);
-    }
+    for (size_t i = 0; i < count; i++)
+        init_shard(&array[i]);
     shards->array = array;
     creel_index_publish(&shards->last, count - 1);
     return true;
@@ -192,8 +240,10 @@ creel_status creel_fill_snapshot(const creel_map *map, const creel_map_layout *l
 void creel_shards_take(creel_shards *shards, creel_contents *contents)
 {
     contents->count = creel_shards_count(shards);
-    for (size_t i = 0; i < contents->count; i++)
+    for (size_t i = 0; i < contents->count; i++) {
+        creel_shard_close(&shards->array[i]);
         contents->maps[i] = creel_map_take(&shards->array[i].map);
+    }
 }
 
 void creel_contents_free(const creel_contents *contents, const creel_map_layout *layout,

@@ -39,7 +39,8 @@ void creel_readers_start(creel_readers *readers)
     unsigned count = FEWEST_READER_STRIPES, unset = 0;
     while (count < 2 * cpus && count < MOST_READER_STRIPES)
         count *= 2;
-    if (!atomic_compare_exchange_strong(&readers->last, &unset, count - 1))
+    if (!atomic_compare_exchange_strong_explicit(&readers->last, &unset, count - 1, memory_order_relaxed,
+                                                 memory_order_relaxed))
         count = unset + 1;
 
     creel_reader *stripes = creel_alloc_aligned(count * sizeof *stripes), *none = NULL;
@@ -48,7 +49,8 @@ void creel_readers_start(creel_readers *readers)
     for (unsigned i = 0; i < count; i++)
         creel_mutex_init(&stripes[i].retired.mutex);
     CREEL_BEFORE_ATOMIC();
-    if (!atomic_compare_exchange_strong(&readers->stripes, &none, stripes))
+    if (!atomic_compare_exchange_strong_explicit(&readers->stripes, &none, stripes, memory_order_release,
+                                                 memory_order_relaxed))
         free_reader_stripes(stripes, count - 1);
 }
 

@@ -66,6 +66,10 @@ static CREEL_INLINE bool creel_version_validate(const creel_version_word *versio
  * validation. */
 #define CREEL_READ_ONCE(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 
+/* Writes one that may be read even under a detector, to which it must be an exchange (sync/atomic.h). */
+#define CREEL_WRITE_ONCE(place, value)                                                                       \
+    (CREEL_BEFORE_ATOMIC(), (void)__atomic_exchange_n(&(place), value, __ATOMIC_RELAXED))
+
 /* A value of one word cannot be torn, so a writer may replace it and leave the version's cache line alone.
  * For the next two functions, such a value is aligned to its size. */
 static CREEL_INLINE bool creel_is_word(size_t size)

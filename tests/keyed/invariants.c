@@ -35,6 +35,7 @@ static size_t require_sound_table(const creel_table *table, size_t slot_size, pl
     REQUIRE_EQ(emptied.count, 0);
     size_t passed = 0;
     for (size_t i = 0; i < table->group_count; i++) {
+        REQUIRE(!creel_version_is_odd(&table->groups[i].version));
         for (unsigned mark = 1; mark <= UINT8_MAX; mark += 100) { /* one mark for each of the three counts */
             const unsigned count = creel_marks_overflows(&table->groups[i], (uint8_t)mark);
             REQUIRE_EQ(creel_marks_overflows(&emptied.groups[i], (uint8_t)mark),
@@ -68,6 +69,15 @@ static uint64_t check_map_entry(creel_place place, const void *ctx)
     return hash;
 }
 
+static void require_exact_view_if_open(const creel_shard *shard)
+{
+    for (creel_map_kind kind = CREEL_FLAT; creel_shard_is_open(shard) && kind <= CREEL_NODE; kind++) {
+        const creel_table viewed = creel_shard_viewed(shard, kind), *table = &shard->map.tables[kind];
+        REQUIRE(viewed.groups == table->groups && viewed.group_count == table->group_count &&
+                viewed.salt == table->salt);
+    }
+}
+
 size_t require_sound_shards(creel_shards *shards)
 {
     const size_t count = creel_shards_count(shards);
@@ -80,6 +90,7 @@ size_t require_sound_shards(creel_shards *shards)
                 require_sound_table(&shard->map.tables[kind], creel_map_slot_size(&shards->layout, kind),
                                     check_map_entry, &(struct map_check){shards, shard, kind, &key_room});
         REQUIRE_EQ(shard->map.key_room, key_room);
+        require_exact_view_if_open(shard);
     }
     return passed;
 }

@@ -55,13 +55,13 @@ static CREEL_INLINE bool creel_count_store(creel_count_access *access, creel_wor
         if (!creel_map_insert(map, &access->shards->layout, access->key, &access->entry))
             return false;
         *creel_count_pins(access->entry.value) = 0;
-        creel_shard_update_hint(access->shard, access->key->kind);
+        creel_shard_update_view(access->shard, access->key->kind);
     }
     creel_sum_add(sum, (uint64_t)count - (uint64_t)before, count < before ? UINT64_MAX : 0);
     memcpy(access->entry.value, &count, sizeof count);
     if (CREEL_UNLIKELY(count == 0) && *creel_count_pins(access->entry.value) == 0) {
         creel_map_remove(map, &access->shards->layout, access->key, &access->entry);
-        creel_shard_update_hint(access->shard, access->key->kind);
+        creel_shard_update_view(access->shard, access->key->kind);
         if (access->key->kind == CREEL_NODE)
             creel_free(access->entry.value);
     }

@@ -1,5 +1,6 @@
 /* update_many. With the keys' shards locked it inserts every missing key, so that storing cannot fail
- * halfway, and takes those out again if nothing is to be stored. No other thread can see them meanwhile. */
+ * halfway, and takes those out again if nothing is to be stored. The shards are closed, so no other thread
+ * can see them meanwhile. */
 #include "keyed/dict/internal.h"
 
 struct batch_key {
@@ -59,7 +60,7 @@ static creel_status insert_missing_locked(const struct dict_batch *batch)
             continue;
         if (!creel_map_insert(&shard->map, &batch->dict->shards.layout, &item->key, &entry))
             return CREEL_NO_MEMORY;
-        creel_shard_update_hint(shard, item->key.kind);
+        creel_shard_update_view(shard, item->key.kind);
         item->is_new = true;
     }
     /* Only now have the tables stopped moving. */
@@ -82,7 +83,7 @@ static void remove_new_locked(const struct dict_batch *batch)
         creel_shard *shard = find_batch_key(batch, i, &entry);
         creel_map_remove(&shard->map, &batch->dict->shards.layout, &item->key, &entry);
         if (item->key.kind == CREEL_NODE)
-            creel_free(entry.value);
+            creel_free(entry.value); /* no reader has reached it */
     }
 }
 
@@ -107,6 +108,8 @@ static creel_status run_batch(const struct dict_batch *batch, creel_update_many_
     creel_dict *dict = batch->dict;
     size_t replaced = 0;
     const creel_shard_set held = creel_shards_lock(&dict->shards, batch->shards);
+    for (creel_shard_set rest = held; rest != 0; rest &= rest - 1)
+        creel_shard_close(&dict->shards.array[__builtin_ctzll(rest)]);
     const creel_status status = insert_missing_locked(batch);
     const void *outer = creel_guard_enter(dict);
     if (status == CREEL_OK && update(batch->current, batch->next, ctx))
@@ -123,11 +126,8 @@ creel_status creel_dict_update_many(creel_dict *dict, const creel_key *keys, siz
                                     creel_update_many_fn update, void *ctx)
 {
     creel_status status = creel_check_call(dict, update && (keys || count == 0));
-    if (status == CREEL_OK &&
-        !(creel_array_fits(count, sizeof *keys) && creel_array_fits(count, dict->type.size)))
-        status = CREEL_TOO_BIG;
-    for (size_t i = 0; i < count && status == CREEL_OK; i++)
-        status = creel_check_key(keys[i]);
+    if (status == CREEL_OK)
+        status = creel_dict_check_keys(dict, keys, count);
     if (status != CREEL_OK || count == 0)
         return status;
 

@@ -12,6 +12,8 @@ creel_status creel_dict_create(creel_dict **dict, const creel_type *type)
     made->type = *type;
     creel_shards_init(&made->shards, type->size, type->drop != NULL);
     creel_map_layout_align(&made->shards.layout);
+    if (creel_type_is_plain(type))
+        creel_shards_allow_readers(&made->shards);
     *dict = made;
     return CREEL_OK;
 }
@@ -58,6 +60,7 @@ static CREEL_NOINLINE creel_node_list empty_dict_and_unlock(creel_dict *dict, cr
         creel_fill_snapshot(&contents.maps[i], &dict->shards.layout, NULL, snapshot);
     creel_node_list nodes = {0};
     creel_contents_free(&contents, &dict->shards.layout, dict->type.drop && !snapshot ? &nodes : NULL);
+    creel_readers_collect(&dict->shards.readers);
     return nodes;
 }
 
@@ -138,6 +141,9 @@ static creel_verdict visit_dict_entry(creel_key key, const void *value, void *ct
 static bool step_and_unlock(struct dict_walk *walk, creel_shard *shard, creel_map_walk *place,
                             bool to_the_end)
 {
+    /* A step that ends a table trims it. An unsplit dict is never open, so only one table matters. */
+    if (walk->if_true == CREEL_WALK_REMOVE || creel_table_moves_to_trim(&shard->map.tables[place->kind], 0))
+        creel_shard_close(shard);
     const void *outer = creel_guard_enter(walk->dict);
     bool goes_on;
     do {
@@ -145,7 +151,7 @@ static bool step_and_unlock(struct dict_walk *walk, creel_shard *shard, creel_ma
     } while (goes_on && to_the_end && place->kind < CREEL_MAP_KINDS);
     creel_guard_leave(outer);
     for (creel_map_kind kind = CREEL_FLAT; kind <= CREEL_NODE; kind++)
-        creel_shard_update_hint(shard, kind);
+        creel_shard_update_view(shard, kind);
     creel_mutex_unlock(&shard->mutex);
     drop_nodes(walk->dict, &place->removed);
     creel_step_aside();

@@ -1,4 +1,4 @@
-#include "keyed/dict/internal.h"
+#include "keyed/dict/readers.h"
 #include "keyed/invariants.h"
 #include "proof/explorer/model.h"
 
@@ -181,6 +181,8 @@ SCENARIO(history_dict)
     history_set_checker(check_invariants);
     history_set_invariant(require_size_and_items);
     history_fill(SET, choose_fill());
+    if (one_in(2))
+        force_readers(dict);
     history_race();
     history_check();
     creel_dict_destroy(dict);
