@@ -104,6 +104,10 @@ for_target() {
         for_peers
         need clang clang
         ;;
+    check-relacy)
+        need g++ c++
+        need relacy-dev relacy/relacy.hpp
+        ;;
     check-abi | abi-baseline)
         for_amqp need
         need abigail-tools abidw

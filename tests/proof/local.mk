@@ -85,3 +85,21 @@ soak: tests/proof/soak$(EXEEXT)
 	tests/proof/soak --seconds $(SOAK_SECONDS)
 
 .PHONY: soak
+
+# Relacy runs a copy of the reader stripes, and the inline code of the other mechanisms, on its own atomics.
+EXTRA_PROGRAMS += tests/proof/weak-memory
+CLEANFILES += tests/proof/weak-memory$(EXEEXT)
+tests_proof_weak_memory_SOURCES = lib/sync/readers.c tests/proof/relacy/cases.c tests/proof/relacy/model.cc \
+	tests/proof/relacy/model.h tests/proof/relacy/shim/stdatomic.h
+tests_proof_weak_memory_CPPFLAGS = $(LIB_CPPFLAGS) -iquote $(srcdir)/tests
+tests_proof_weak_memory_CFLAGS = $(AM_CFLAGS) -isystem $(srcdir)/tests/proof/relacy/shim
+# Relacy switches stacks with longjmp, which a fortified C library refuses.
+tests_proof_weak_memory_CXXFLAGS = -std=c++17 -pthread $(WARNINGS) -U_FORTIFY_SOURCE
+tests_proof_weak_memory_LDADD = lib/libcore.la
+tests_proof_weak_memory_LDFLAGS = $(AM_LDFLAGS) -no-install \
+	-Wl,--wrap=creel_mutex_lock_contended,--wrap=creel_nap,--wrap=creel_free
+
+check-relacy: tests/proof/weak-memory$(EXEEXT)
+	$(AM_V_at)tests/proof/weak-memory
+
+.PHONY: check-relacy
