@@ -155,8 +155,9 @@ def describe_cache(view, cache):
     for statistic in "hits", "misses", "evictions":
         view.say("%s %d" % (statistic, sum(int(shard[statistic]) for shard in shards + retired)))
     view.say_if_busy(*(shard["mutex"] for shard in shards))
-    for link in (link for shard in shards for link in links(shard["load_list"])):
-        record = container_of(link, type_named("creel_cache_entry"), "link")
+    pointer = type_named("creel_cache_entry").pointer()
+    for slot, _ in (place for shard in shards for place in table_slots(shard["loading"], pointer.sizeof)):
+        record = at(slot, pointer).dereference()
         load = container_of(int(record.address), type_named("creel_cache_load"), "record")
         describe_flight(view, cache_key(record) + " being loaded", load["flight"])
     item = view.reader_for(cache["type"])

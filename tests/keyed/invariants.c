@@ -168,16 +168,15 @@ static size_t require_sound_cache_shard(const creel_cache *cache, const creel_ca
     REQUIRE_EQ(count_in_order(&shard->timers.idle, offsetof(creel_cache_idle, link)),
                cache->shape.idle ? totals.count : 0);
 
-    size_t loads = 0, in_tables = 0, passed = require_sound_cache_table(cache, &shard->loading);
-    CREEL_FOR_EACH_LINK (link, &shard->load_list) {
-        require_in_table(cache, shard, shard->loading, creel_cache_entry_at(link));
-        loads++;
-    }
+    size_t in_tables = 0, passed = require_sound_cache_table(cache, &shard->loading);
+    creel_scan loads = creel_table_scan(&shard->loading, CREEL_CACHE_SLOT);
+    for (creel_place place; creel_scan_next(&loads, &place);)
+        require_in_table(cache, shard, shard->loading, creel_cache_slot_entry(place.slot));
     for (unsigned i = 0; i <= shard->table_mask; i++) {
         passed += require_sound_cache_table(cache, &shard->tables[i]);
         in_tables += shard->tables[i].count;
     }
-    REQUIRE(loads == shard->loading.count && in_tables == totals.count);
+    REQUIRE_EQ(in_tables, totals.count);
     return passed;
 }
 

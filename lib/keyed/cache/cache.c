@@ -1,7 +1,7 @@
 /* Making a cache, and the calls on the whole of it. */
 #include "base/random.h"
 #include "base/sized.h"
-#include "keyed/cache/refresh.h"
+#include "keyed/cache/load.h"
 #include "keyed/cache/split.h"
 
 static bool are_cache_options_valid(const creel_cache_options *options)

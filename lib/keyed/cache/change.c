@@ -136,17 +136,6 @@ void creel_change_lock_all_live(creel_cache_change *change)
     }
 }
 
-static CREEL_COLD void unlock_shards_and_gate(creel_cache_change *change)
-{
-    creel_cache *cache = change->cache;
-    for (unsigned i = 0; i < change->locked; i++)
-        creel_mutex_unlock(&cache->shards[i].mutex);
-    if (change->locked == 0)
-        creel_mutex_unlock(&change->shard->mutex);
-    creel_mutex_unlock(&cache->gate);
-    change->has_gate = false;
-}
-
 static CREEL_INLINE void cancel_if_superseded(creel_cache_change *change)
 {
     if (CREEL_UNLIKELY(change->has_superseded)) {
@@ -155,23 +144,22 @@ static CREEL_INLINE void cancel_if_superseded(creel_cache_change *change)
     }
 }
 
-static CREEL_INLINE void unlock_change(creel_cache_change *change)
+void creel_change_unlock(creel_cache_change *change)
 {
     creel_cache_shard *shard = change->shard;
     return_freed_room(change);
     if (CREEL_UNLIKELY(shard->order.count >= shard->split_at))
         creel_cache_split_locked(change->cache, shard);
-    if (CREEL_UNLIKELY(change->has_gate))
-        unlock_shards_and_gate(change);
-    else
+    if (CREEL_LIKELY(change->locked <= 1))
         creel_mutex_unlock(&shard->mutex);
+    else
+        for (unsigned i = 0; i < change->locked; i++)
+            creel_mutex_unlock(&change->cache->shards[i].mutex);
+    if (CREEL_UNLIKELY(change->has_gate))
+        creel_mutex_unlock(&change->cache->gate);
     change->locked = 0;
+    change->has_gate = false;
     cancel_if_superseded(change);
-}
-
-void creel_change_unlock(creel_cache_change *change)
-{
-    unlock_change(change);
 }
 
 void creel_cache_drop(const creel_cache *cache, void *value)
@@ -197,30 +185,20 @@ static CREEL_NOINLINE void report_and_drop(const creel_cache *cache, creel_cache
     creel_cancel_restore(state);
 }
 
-static CREEL_INLINE void dispose_entry(const creel_cache *cache, creel_cache_entry *entry)
+void creel_cache_dispose(const creel_cache *cache, creel_cache_entry *entry)
 {
     if (cache->options.on_remove || cache->type.drop)
         report_and_drop(cache, entry);
     creel_cache_entry_free(&cache->shape, entry);
 }
 
-void creel_cache_dispose(const creel_cache *cache, creel_cache_entry *entry)
-{
-    dispose_entry(cache, entry);
-}
-
-static CREEL_INLINE void dispose_change(creel_cache_change *change)
+void creel_change_dispose(creel_cache_change *change)
 {
     if (change->deferred.wakeups.first)
         creel_wakeups_send(&change->deferred.wakeups);
     cancel_if_superseded(change); /* by an expiry since the unlock */
     for (creel_cache_entry *entry; (entry = creel_cache_chain_take(&change->deferred.leaving));)
-        dispose_entry(change->cache, entry);
-}
-
-void creel_change_dispose(creel_cache_change *change)
-{
-    dispose_change(change);
+        creel_cache_dispose(change->cache, entry);
 }
 
 void creel_change_unlock_and_dispose(creel_cache_change *change)
@@ -232,8 +210,8 @@ void creel_change_unlock_and_dispose(creel_cache_change *change)
 void creel_change_unlock_and_expire(creel_cache_change *change)
 {
     const bool is_due = creel_change_has_reached(change, (int64_t)creel_gauge_read(&change->cache->due));
-    unlock_change(change);
+    creel_change_unlock(change);
     if (CREEL_UNLIKELY(is_due))
         expire_in_passing(change);
-    dispose_change(change);
+    creel_change_dispose(change);
 }

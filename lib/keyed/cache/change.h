@@ -104,7 +104,7 @@ CREEL_COLD void creel_change_disown_waiting(creel_cache_change *change, creel_ca
 static CREEL_INLINE void creel_change_discard(creel_cache_change *change, creel_cache_shard *shard,
                                               creel_cache_entry *entry, unsigned fate)
 {
-    if (CREEL_UNLIKELY(!creel_link_is_empty(&shard->load_list)))
+    if (CREEL_UNLIKELY(shard->loading.count > 0))
         creel_change_disown_waiting(change, shard, entry);
     entry->fate = fate & 7;
     creel_cache_chain_append(&change->deferred.leaving, entry);

@@ -8,9 +8,7 @@ void creel_change_disown_load(creel_cache_change *change, creel_cache_shard *sha
     creel_cache *cache = change->cache;
     CREEL_ASSERT_HELD(&shard->mutex);
     load->flight.is_disowned = true;
-    creel_link_remove(&load->record.link);
     creel_cache_table_remove(&shard->loading, &cache->secret, &load->record);
-    creel_cache_table_trim(&shard->loading, &cache->secret);
     if (!load->is_on_pool || load->runner == &creel_self)
         return;
     change->has_superseded = true;
@@ -36,9 +34,9 @@ void creel_change_disown_all(creel_cache_change *change, bool only_waiting)
 {
     for (unsigned i = 0; i < change->locked; i++) {
         creel_cache_shard *shard = &change->cache->shards[i];
-        for (creel_link *link = shard->load_list.next, *next; link != &shard->load_list; link = next) {
-            creel_cache_load *load = creel_cache_load_of(creel_cache_entry_at(link));
-            next = link->next;
+        creel_scan scan = creel_table_scan(&shard->loading, CREEL_CACHE_SLOT);
+        for (creel_place place; creel_scan_next(&scan, &place);) {
+            creel_cache_load *load = creel_cache_load_of(creel_cache_slot_entry(place.slot));
             if (!only_waiting || !load->runner)
                 creel_change_disown_load(change, shard, load);
         }

@@ -28,7 +28,6 @@ creel_cache_load *creel_change_add_load(creel_cache_change *change, creel_load_f
     creel_cache_entry_init(&load->record, change->probe.key, false);
     load->record.hash = change->probe.hash;
     load->probe = creel_cache_probe_of(&load->record);
-    creel_link_append(&shard->load_list, &load->record.link);
     creel_cache_table_insert(&shard->loading, &cache->secret, &load->record);
     return load;
 }
@@ -55,6 +54,8 @@ static void end_load_locked(creel_cache_change *change, creel_cache_load *load, 
     CREEL_ASSERT_HELD(&change->shard->mutex);
     if (!load->flight.is_disowned)
         creel_change_disown_load(change, change->shard, load);
+    if (creel_table_is_sparse(&change->shard->loading))
+        creel_cache_table_shrink(&change->shard->loading, &change->cache->secret);
     if (!load->has_waiters)
         return;
     creel_mutex_lock(&change->cache->loads_mutex);

@@ -38,7 +38,7 @@ static CREEL_INLINE creel_cache_load *creel_cache_load_of(const creel_cache_entr
 /* The load of the change's key, or NULL. */
 static CREEL_INLINE creel_cache_load *creel_change_find_load(const creel_cache_change *change)
 {
-    if (CREEL_LIKELY(creel_link_is_empty(&change->shard->load_list)))
+    if (CREEL_LIKELY(change->shard->loading.count == 0))
         return NULL;
     const creel_cache_entry *record =
         creel_cache_table_find(&change->shard->loading, &change->cache->secret, change->probe);
@@ -64,6 +64,12 @@ creel_cache_load *creel_change_add_load(creel_cache_change *change, creel_load_f
 /* Counts the load, and starts its time limit. */
 void creel_change_start_load(creel_cache_change *change, creel_cache_load *load);
 
+/* A forked child has none of the pool's workers, so there the cache acts as if it had no pool. */
+static inline bool creel_cache_has_pool(const creel_cache *cache)
+{
+    return cache->options.pool && cache->forks == creel_forks;
+}
+
 /* Cancels a list of refreshes. It unlocks `loads_mutex` for each. */
 void creel_cache_cancel_locked(creel_cache *cache, const creel_link *refreshes);
 
@@ -77,5 +83,9 @@ creel_status creel_cache_call_loader(creel_flight *flight);
 creel_status creel_cache_land(creel_cache_load *load, creel_status status, void *value);
 /* Ends a load whose function did not return, or never ran. */
 void creel_cache_abandon(creel_cache_load *load);
+/* Gives a recorded load to the pool, and frees it when it ends. It never waits for room. */
+void creel_cache_submit_refresh(creel_cache_load *load);
+/* Refuses new refreshes, cancels the others, and waits for them. */
+void creel_cache_end_refreshes(creel_cache *cache);
 
 #endif

@@ -1,5 +1,5 @@
 /* The calls that read one key. */
-#include "keyed/cache/refresh.h"
+#include "keyed/cache/load.h"
 
 #include <errno.h>
 

@@ -34,7 +34,7 @@ static CREEL_INLINE bool may_take_victims_place(creel_cache *cache, creel_cache_
                                                 int64_t *expires)
 {
     creel_table *table = creel_cache_table_of(shard, probe->hash);
-    if (creel_gauge_read(&cache->room) > 0 || !creel_link_is_empty(&shard->load_list) ||
+    if (creel_gauge_read(&cache->room) > 0 || shard->loading.count > 0 ||
         creel_cache_table_find(table, &cache->secret, *probe) || creel_table_is_crowded(table) ||
         (shard->table_mask > 0 && table->count == table->limit))
         return false;

@@ -1,6 +1,6 @@
-/* A task can end before its submit has returned its future. So a load is freed by whichever comes last: the
- * submitter, once it has the future, or the task's `drop`. */
-#include "keyed/cache/refresh.h"
+/* Refreshes on a pool. A task can end before its submit has returned its future. So a load is freed by
+ * whichever comes last: the submitter, once it has the future, or the task's `drop`. */
+#include "keyed/cache/load.h"
 
 #include "base/cancel.h"
 

@@ -8,7 +8,6 @@ void creel_cache_shard_init(creel_cache_shard *shard, unsigned index, unsigned c
     creel_mutex_init(&shard->mutex);
     creel_cache_order_reset(&shard->order);
     creel_cache_timers_init(&shard->timers);
-    creel_link_init(&shard->load_list);
 }
 
 void creel_cache_shard_free_storage(creel_cache_shard *shard)

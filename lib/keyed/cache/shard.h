@@ -36,14 +36,13 @@ typedef struct creel_cache_shard {
 
     int64_t due;          /* no entry here expires before this */
     uint64_t round_start; /* `evictions` when this round began; see store.h */
-    creel_link load_list; /* the records of the loads that are not disowned */
 
     creel_cache_order order;
     size_t key_room; /* that a snapshot would need */
     uint64_t evictions, expirations, loads, load_failures;
     creel_cache_timers timers;
     size_t split_at;     /* the count at which it splits, or its table does */
-    creel_table loading; /* the same records as `load_list` */
+    creel_table loading; /* the records of the loads that are not disowned */
 } creel_cache_shard;
 
 struct creel_cache {

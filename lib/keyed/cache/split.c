@@ -49,10 +49,11 @@ static unsigned choose_shard_count(const creel_cache *cache)
     return count;
 }
 
-static void count_by_shard(const creel_link *head, unsigned mask, uint32_t *counts)
+static void count_by_shard(const creel_table *table, unsigned mask, uint32_t *counts)
 {
-    CREEL_FOR_EACH_LINK (link, head)
-        counts[creel_cache_entry_at(link)->hash & mask]++;
+    creel_scan scan = creel_table_scan(table, CREEL_CACHE_SLOT);
+    for (creel_place place; creel_scan_next(&scan, &place);)
+        counts[creel_cache_slot_entry(place.slot)->hash & mask]++;
 }
 
 /* New shards with room for all that the first has, followed by space for their `dues`; or NULL. */
@@ -60,9 +61,8 @@ static creel_cache_shard *make_shards(const creel_cache *cache, unsigned count)
 {
     const creel_cache_shard *first = &cache->first;
     uint32_t entries[CREEL_CACHE_ZONES] = {0}, loads[CREEL_CACHE_ZONES] = {0};
-    count_by_shard(&first->order.main, count - 1, entries);
-    count_by_shard(&first->order.small, count - 1, entries);
-    count_by_shard(&first->load_list, count - 1, loads);
+    count_by_shard(&first->table, count - 1, entries);
+    count_by_shard(&first->loading, count - 1, loads);
     const bool has_timers = !creel_link_is_empty(&first->timers.queue) || first->timers.heap.count > 0;
 
     creel_cache_shard *shards =
@@ -112,10 +112,9 @@ static bool split_shard(creel_cache *cache)
     creel_cache_publish_due(cache, shards, CREEL_NEVER);
     move_entries(cache, &first->order.main, count - 1);
     move_entries(cache, &first->order.small, count - 1);
-    while (!creel_link_is_empty(&first->load_list)) {
-        creel_cache_entry *record = creel_cache_entry_at(first->load_list.next);
-        creel_link_remove(&record->link);
-        creel_link_append(&shards[record->hash % count].load_list, &record->link);
+    creel_scan scan = creel_table_scan(&first->loading, CREEL_CACHE_SLOT);
+    for (creel_place place; creel_scan_next(&scan, &place);) {
+        creel_cache_entry *record = creel_cache_slot_entry(place.slot);
         creel_cache_table_insert(&shards[record->hash % count].loading, &cache->secret, record);
     }
     for (unsigned i = 0; i < count; i++)
