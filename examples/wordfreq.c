@@ -1,5 +1,4 @@
-/* Counts words. A reader feeds chunks of text to a bounded queue, workers share a counter, and join
- * ends it. */
+/* Counts words. A reader submits chunks of text to a group on a bounded pool, and they share a counter. */
 #include "support.h"
 
 #include <creel.h>
@@ -10,7 +9,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <wchar.h>
 #include <wctype.h>
 
@@ -25,19 +23,19 @@ static const char help[] =
 enum { CHUNK_SIZE = 64 * 1024, BATCH_SIZE = 256, UTF8_MAX = 4 };
 enum { CAPITAL_SIGMA = 0x3a3, FINAL_SIGMA = 0x3c2, LAST_CODE_POINT = 0x10ffff };
 
-/* Whole words. Whoever holds a chunk owns its text. */
-struct chunk {
-    char *text;
-    size_t size;
-    const char *file;
-};
-CREEL_DEFINE_QUEUE(chunk_queue, struct chunk);
-
 struct census {
-    chunk_queue *chunks;
+    creel_group *chunks;
     creel_counter *words;
     atomic_size_t words_left_out;
     uint64_t bytes; /* the reader's alone */
+};
+
+/* Whole words. */
+struct chunk {
+    struct census *census;
+    const char *file;
+    size_t size;
+    char text[];
 };
 
 struct character {
@@ -103,17 +101,20 @@ static size_t take_word(const char **text, const char *end, char *word)
     return (size_t)(out - word);
 }
 
-static void count_words(struct census *census, struct chunk chunk)
+static creel_status count_words(void *result, void *ctx)
 {
+    (void)result;
+    const struct chunk *chunk = ctx;
+    struct census *census = chunk->census;
     /* A few letters take more bytes in lower case. */
-    char *lowered = check_memory(malloc(2 * chunk.size + MB_LEN_MAX));
+    char *lowered = check_memory(malloc(2 * chunk->size + MB_LEN_MAX));
     char *word = lowered;
     creel_key batch[BATCH_SIZE];
     size_t count = 0;
-    for (const char *text = chunk.text, *end = text + chunk.size; text < end;) {
+    for (const char *text = chunk->text, *end = text + chunk->size; text < end;) {
         const size_t size = take_word(&text, end, word);
         if (size > CREEL_KEY_MAX) {
-            complain(chunk.file, "left out a word of more than 16 MiB");
+            complain(chunk->file, "left out a word of more than 16 MiB");
             census->words_left_out++;
         } else if (size > 0) {
             batch[count++] = creel_bytes(word, size);
@@ -127,18 +128,7 @@ static void count_words(struct census *census, struct chunk chunk)
     }
     check(creel_counter_add_many(census->words, batch, count, NULL));
     free(lowered);
-}
-
-static void *work(void *ctx)
-{
-    struct census *census = ctx;
-    struct chunk chunk;
-    while (chunk_queue_get(census->chunks, &chunk, CREEL_FOREVER) == CREEL_OK) {
-        count_words(census, chunk);
-        free(chunk.text);
-        check(chunk_queue_task_done(census->chunks, 1));
-    }
-    return NULL;
+    return CREEL_OK;
 }
 
 static bool ends_with_separator(const struct chunk *chunk)
@@ -152,7 +142,7 @@ static bool ends_with_separator(const struct chunk *chunk)
 }
 
 /* Reads on to the end of the chunk's last word, so that no word or character is split. */
-static void finish_word(FILE *input, struct chunk *chunk)
+static struct chunk *finish_word(FILE *input, struct chunk *chunk)
 {
     /* Lower case leaves at least a third of a word's bytes, so a word that reaches this is too long. */
     const size_t most = CHUNK_SIZE + 3 * ((size_t)CREEL_KEY_MAX + UTF8_MAX);
@@ -166,10 +156,11 @@ static void finish_word(FILE *input, struct chunk *chunk)
             chunk->size--;
         } else if (chunk->size == room) {
             room += CHUNK_SIZE;
-            chunk->text = check_memory(realloc(chunk->text, room));
+            chunk = check_memory(realloc(chunk, sizeof *chunk + room));
         }
         chunk->text[chunk->size++] = (char)byte;
     }
+    return chunk;
 }
 
 /* Returns false, having said why, if any of the file went unread. */
@@ -181,16 +172,18 @@ static bool read_file(struct census *census, const char *name)
 
     bool complete = true;
     for (bool first = true; !feof(input) && !ferror(input); first = false) {
-        struct chunk chunk = {check_memory(malloc(CHUNK_SIZE)), 0, name};
-        chunk.size = fread(chunk.text, 1, CHUNK_SIZE, input);
-        if (first && !accept_text(name, chunk.text, &chunk.size)) {
-            free(chunk.text);
+        struct chunk *chunk = check_memory(malloc(sizeof *chunk + CHUNK_SIZE));
+        *chunk = (struct chunk){census, name, 0};
+        chunk->size = fread(chunk->text, 1, CHUNK_SIZE, input);
+        if (first && !accept_text(name, chunk->text, &chunk->size)) {
+            free(chunk);
             complete = false;
             break;
         }
-        finish_word(input, &chunk);
-        census->bytes += chunk.size;
-        check(chunk_queue_put(census->chunks, chunk, CREEL_FOREVER));
+        chunk = finish_word(input, chunk);
+        census->bytes += chunk->size;
+        const creel_task task = {.run = count_words, .ctx = chunk, .drop = free};
+        check(creel_group_submit(census->chunks, &task, NULL, CREEL_FOREVER));
     }
     return close_input(input, name) && complete;
 }
@@ -218,8 +211,7 @@ int main(int argc, char **argv)
                                             {"top", required_argument, NULL, 't'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
-    const long cpus = sysconf(_SC_NPROCESSORS_ONLN);
-    size_t threads = cpus > 0 ? (size_t)cpus : 1;
+    size_t threads = 0;
     size_t top = 20;
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         if (option == 'n')
@@ -236,19 +228,22 @@ int main(int argc, char **argv)
     /* The bound holds the reader back, so memory does not grow with the files. */
     const int64_t started = creel_now();
     struct census census = {0};
-    check(chunk_queue_create(&census.chunks, &(creel_queue_options){.capacity = 4 * threads}));
+    creel_pool *pool;
+    creel_pool_stats stats;
+    check(creel_pool_create(&pool, &(creel_pool_options){.threads = threads}));
+    check(creel_pool_get_stats(pool, &stats));
+    check(creel_pool_set_capacity(pool, 4 * stats.threads));
+    check(creel_group_create(&census.chunks, pool));
     check(creel_counter_create(&census.words));
-    const struct threads workers = start_threads(threads, work, &census);
 
     bool complete = optind < argc || read_file(&census, "-");
     for (int i = optind; i < argc; i++)
         complete &= read_file(&census, argv[i]);
-    check(chunk_queue_join(census.chunks, CREEL_FOREVER));
+    check(creel_group_wait(census.chunks, CREEL_FOREVER));
     report(&census, top, started);
 
-    check(chunk_queue_close(census.chunks));
-    join_threads(workers);
-    chunk_queue_destroy(census.chunks);
+    creel_group_destroy(census.chunks);
+    creel_pool_destroy(pool);
     creel_counter_destroy(census.words);
     return complete && census.words_left_out == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

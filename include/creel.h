@@ -9,6 +9,7 @@
 #include <creel/dict.h>
 #include <creel/event.h>
 #include <creel/future.h>
+#include <creel/group.h>
 #include <creel/lazy.h>
 #include <creel/limiter.h>
 #include <creel/list.h>

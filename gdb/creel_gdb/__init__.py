@@ -81,6 +81,8 @@ def recognize(value):
     if struct.tag in KINDS or struct.fields():
         return struct.tag, None
     try:
+        if wrapped_kind(struct.tag) == "creel_group":  # it has no items
+            return "creel_group", None
         item_type = gdb.lookup_type(struct.tag + "_item")
         return wrapped_kind(struct.tag), item_type
     except RuntimeError:  # gdb.error is one: this is somebody else's opaque type

@@ -1,4 +1,4 @@
-"""Locks, conds, events, semaphores, limiters, watches, futures and pools."""
+"""Locks, conds, events, semaphores, limiters, watches, futures, pools and groups."""
 
 import heapq
 
@@ -158,6 +158,20 @@ def describe_pool(view, pool):
     view.show(tasks)
 
 
+def describe_group(view, group):
+    waiting = [container_of(link, type_named("creel_member"), "link") for link in links(group["waiting"])]
+    frames = (container_of(link, type_named("creel_frame"), "group_link") for link in links(group["frames"]))
+    status = str(group["outcome"]["status"])
+    view.say("pool %#x" % int(group["pool"]))
+    view.say("%d waiting" % len(waiting))
+    view.say_threads("running in", (view.threads.with_name(frame["thread"]) for frame in frames))
+    view.say("cancelled" if status == "CREEL_CANCELLED" else "failed with " + status, status != "CREEL_OK")
+    view.say_if_busy(group["pool"]["mutex"])
+    view.say_waiters("waiting for it", group["waiters"])
+    view.say_waiters("waiting to help", group["helpers"])
+    view.show(lambda: (describe_task(member["job"]["work"]) for member in waiting))
+
+
 KINDS = {
     "creel_lock": ("struct creel_lock", describe_lock),
     "creel_cond": ("struct creel_cond", describe_cond),
@@ -168,4 +182,5 @@ KINDS = {
     "creel_subscription": ("struct creel_subscription", describe_subscription),
     "creel_future": ("struct creel_future", describe_future),
     "creel_pool": ("struct creel_pool", describe_pool),
+    "creel_group": ("struct creel_group", describe_group),
 }

@@ -59,6 +59,13 @@ creel_status creel_pool_close(creel_pool *pool);
 creel_status creel_pool_cancel(creel_pool *pool);
 /* 0 is as in the options. Spare workers finish the tasks that they are running. */
 creel_status creel_pool_resize(creel_pool *pool, size_t threads);
+/* 0 is no limit. Nothing is discarded. */
+creel_status creel_pool_set_capacity(creel_pool *pool, size_t capacity);
+
+/* Calls `body` on runs that cover [0, count) once, in the caller and in free workers, and returns the first
+ * failure once every run has ended. A `grain` of 0 lets the library choose. See creel_pool_for(3). */
+creel_status creel_pool_for(creel_pool *pool, size_t count, size_t grain,
+                            creel_status (*body)(size_t begin, size_t end, void *ctx), void *ctx);
 
 creel_status creel_pool_get_stats_sized(creel_pool *pool, creel_pool_stats *stats, size_t stats_size);
 static inline creel_status creel_pool_get_stats(creel_pool *pool, creel_pool_stats *stats)

@@ -16,6 +16,7 @@
  *     NAME_create_with_type   create with a creel_type of the item's size, such as creel_type_string
  *
  * A future also gives NAME_submit, which submits a NAME_task whose `run` writes a NAME_item.
+ * CREEL_DEFINE_GROUP(NAME, FUTURE) defines a group for such tasks, and has no items of its own.
  *
  * The _WITH forms are for items that own something or have an order. Any of their functions may be NULL:
  *

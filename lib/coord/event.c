@@ -6,13 +6,31 @@
 
 void creel_event_init(creel_event *event)
 {
-    *event = (creel_event){0};
+    *event = (creel_event){.root = event};
+    creel_link_init(&event->link);
     creel_mutex_init(&event->flag.mutex);
     creel_waitq_init(&event->flag.waiters);
 }
 
+void creel_event_follow_stop(creel_event *event)
+{
+    if (!creel_self.stop)
+        return;
+    event->leader = CREEL_CONTAINER_OF(creel_self.stop, creel_event, flag);
+    event->root = event->leader->root;
+    creel_mutex_lock(&event->root->flag.mutex);
+    event->flag.is_set = event->leader->flag.is_set;
+    creel_link_append(&event->root->link, &event->link);
+    creel_mutex_unlock(&event->root->flag.mutex);
+}
+
 void creel_event_finish(creel_event *event)
 {
+    if (event->leader) {
+        creel_mutex_lock(&event->root->flag.mutex);
+        creel_link_remove(&event->link);
+        creel_mutex_unlock(&event->root->flag.mutex);
+    }
     creel_mutex_destroy(&event->flag.mutex);
     creel_waitq_destroy(&event->flag.waiters);
     creel_readyfd_close(&event->fd);
@@ -26,6 +44,7 @@ creel_status creel_event_create(creel_event **event)
     if (!made)
         return CREEL_NO_MEMORY;
     creel_event_init(made);
+    made->is_users = true;
     *event = made;
     return CREEL_OK;
 }
@@ -39,13 +58,12 @@ void creel_event_destroy(creel_event *event)
 }
 
 /* Waiters are let through, not asked to look again, so a clear that follows at once cannot strand them. */
-static void change(creel_event *event, bool is_set)
+static void change_locked(creel_event *event, bool is_set, creel_wakeups *wakeups)
 {
-    if (!event)
-        return;
     creel_flag *flag = &event->flag;
-    creel_wakeups wakeups = {0};
-    creel_mutex_lock(&flag->mutex);
+    CREEL_ASSERT_HELD(&event->root->flag.mutex);
+    if (event->leader)
+        creel_mutex_lock(&flag->mutex);
     creel_version_begin_write(&event->version);
     CREEL_FENCE(memory_order_seq_cst); /* see creel_event_is_set */
     flag->is_set = is_set;
@@ -53,9 +71,27 @@ static void change(creel_event *event, bool is_set)
     creel_version_end_write(&event->version);
     if (is_set) {
         flag->sets++;
-        creel_waitq_claim_all(&flag->waiters, &wakeups);
+        creel_waitq_claim_all(&flag->waiters, wakeups);
     }
-    creel_unlock_and_wake(&flag->mutex, &wakeups);
+    if (event->leader)
+        creel_mutex_unlock(&flag->mutex);
+}
+
+static void change(creel_event *event, bool is_set)
+{
+    if (!event)
+        return;
+    creel_event *root = event->root;
+    creel_wakeups wakeups = {0};
+    creel_mutex_lock(&root->flag.mutex);
+    const bool reaches_followers = is_set && !event->flag.is_set;
+    change_locked(event, is_set, &wakeups);
+    for (creel_link *link = event->link.next; reaches_followers && link != &root->link; link = link->next) {
+        creel_event *follower = CREEL_CONTAINER_OF(link, creel_event, link);
+        if (follower->leader->flag.is_set)
+            change_locked(follower, true, &wakeups);
+    }
+    creel_unlock_and_wake(&root->flag.mutex, &wakeups);
 }
 
 void creel_event_set(creel_event *event)

@@ -14,9 +14,18 @@ struct creel_event {
     /* Odd while the flag and the descriptor change, so that a reader without the mutex finds them agreeing.
      */
     creel_version_word version;
+    bool is_users; /* constant: it came from creel_event_create */
+
+    /* A follower is set when its leader is. The root is the event at the head of its chain of leaders. It
+     * lists all its followers, each after its leader, so a chain of any length needs no recursion. The root's
+     * mutex guards the list and comes before a follower's, and a follower is set with both held. */
+    creel_event *leader, *root; /* NULL and itself, unless it is a follower */
+    creel_link link;            /* the list's head in a root */
 };
 
 void creel_event_init(creel_event *event);
+/* Makes a new event follow the thread's stop event, if there is one, until it is finished. */
+void creel_event_follow_stop(creel_event *event);
 void creel_event_finish(creel_event *event);
 
 #endif

@@ -9,6 +9,9 @@
  * constant time. Each job records how many of the ring's tasks came before it, which merges the two into one
  * order. To discard a task is to end it as cancelled, with its `drop` and `done` but without running it.
  *
+ * A group's tasks, its members, are all jobs. One is listed in its group as waiting, and then by its frame
+ * until its `drop` and each `done` have returned. No member starts once the group is cancelled.
+ *
  * A future outlives its pool, but a pool outlives its pending futures. So a thread that holds a future's
  * mutex, and finds it pending, may use the pool. */
 #ifndef CREEL_LIB_TASKS_JOB_H
@@ -20,7 +23,7 @@
 #include "sync/spawn.h"
 #include "tasks/outcome.h"
 
-#include <creel/pool.h>
+#include <creel/group.h>
 
 typedef struct creel_work {
     creel_status (*run)(void *result, void *ctx);
@@ -38,9 +41,10 @@ typedef struct creel_frame {
     struct creel_frame *outer; /* the thread's frame of the same kind before this one */
     creel_event *stop;         /* NULL if the task is being discarded */
 
-    /* Guarded by the pool's mutex, and used only with `stop`. */
-    creel_link link;               /* in the pool's `frames` */
-    struct creel_frame *dependent; /* the frame inside this one, if a cancel of this task extends to it */
+    /* Guarded by the pool's mutex. */
+    creel_link link;       /* in the pool's `frames`, if it has a stop event */
+    creel_group *group;    /* NULL unless the task is a member */
+    creel_link group_link; /* in the group's `frames` */
 } creel_frame;
 
 /* In the storage of a task's future, while that is pending. The pool's mutex guards what changes. */
@@ -57,6 +61,21 @@ typedef struct creel_job {
         };
     };
 } creel_job;
+
+typedef struct creel_member {
+    creel_job job;
+    creel_group *group;
+    creel_link link; /* in the group's `waiting` */
+} creel_member;
+
+/* The pool's mutex guards what changes. */
+struct creel_group {
+    creel_pool *pool;
+    creel_outcome outcome; /* CREEL_OK until it is cancelled, and then why */
+    creel_link waiting, frames;
+    creel_waitq waiters, helpers; /* for it to be idle. Helpers are workers, which will run a new member */
+    creel_hint was_idle;          /* for a waiter to spin on */
+};
 
 struct creel_pool {
     creel_mutex mutex; /* guards all down to `forks` */
@@ -95,6 +114,27 @@ static inline creel_job *creel_job_of(creel_future *future)
     return (void *)future->storage;
 }
 
+/* NULL unless `future` is a member's. */
+static inline creel_group *creel_group_of(creel_future *future)
+{
+    return future && future->is_member ? ((creel_member *)creel_job_of(future))->group : NULL;
+}
+
+static inline bool creel_group_is_idle(const creel_group *group)
+{
+    return creel_link_is_empty(&group->waiting) && creel_link_is_empty(&group->frames);
+}
+
+static inline bool creel_group_is_cancelled(const creel_group *group)
+{
+    return group && group->outcome.status != CREEL_OK;
+}
+
+static inline bool creel_pool_is_worker(const creel_pool *pool)
+{
+    return creel_self.running && creel_self.running->pool == pool;
+}
+
 /* A forked child has the pool's memory, in whatever state it was, but none of its threads. */
 static inline bool creel_pool_is_usable(const creel_pool *pool)
 {
@@ -124,6 +164,13 @@ uint64_t creel_jobs_run_and_unlock(creel_frame *frame, creel_wakeups wakeups);
 /* Marks a closed pool as cancelled, stops its running tasks and discards the others. It sends `wakeups`
  * before it calls any of the user's code. */
 void creel_jobs_cancel_and_unlock(creel_pool *pool, creel_wakeups *wakeups);
+
+/* Unless the group is cancelled already, stops its running members and discards the others. */
+void creel_group_fail_and_unlock(creel_group *group, creel_outcome why);
+/* Ends the waiting members as if they had run and succeeded. */
+void creel_group_take_back(creel_group *group);
+/* For a waiter. True if it has ended a waiting member, with the pool unlocked meanwhile. */
+bool creel_group_help_locked(creel_group *group, bool may_run);
 
 /* Both need the mutex of a task's pending future. */
 

@@ -21,6 +21,7 @@ creel_future *creel_future_new(const creel_type *type, size_t job_size)
     future->size = (uint16_t)type->size;
     future->forks = (uint16_t)creel_forks;
     future->is_task = job_size > 0;
+    future->is_member = false;
     atomic_init(&future->has_settled, false);
     future->state = CREEL_FUTURE_PENDING;
     creel_mutex_init(&future->mutex);

@@ -39,9 +39,9 @@ struct creel_future {
     bool (*copy)(void *item, void *ctx);
     void (*drop)(void *item, void *ctx);
     void *type_ctx;
-    uint16_t size;  /* 0 if it has no value */
-    uint16_t forks; /* the low bits of creel_forks at its creation */
-    bool is_task;
+    uint16_t size;           /* 0 if it has no value */
+    uint16_t forks;          /* the low bits of creel_forks at its creation */
+    bool is_task, is_member; /* the second: of a group */
 
     creel_hint has_settled; /* for a waiter to spin on */
 

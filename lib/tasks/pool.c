@@ -1,4 +1,5 @@
-/* The public calls on a pool, apart from those that start or end its threads (workers.c). */
+/* The public calls on a pool, apart from those that start or end its threads (workers.c) and the loop
+ * (loop.c); and submitting to a group. */
 #include "base/clock.h"
 #include "base/sized.h"
 #include "item/item.h"
@@ -15,6 +16,10 @@ static CREEL_INLINE creel_status enqueue_task_locked(creel_pool *pool, const cre
         creel_job *job = creel_job_of(made);
         job->turn = (uint32_t)(pool->ring_started + pool->ring.count);
         creel_link_append(&pool->jobs, &job->link);
+        if (made->is_member) {
+            creel_link_append(&creel_group_of(made)->waiting, &((creel_member *)job)->link);
+            creel_waitq_claim(&creel_group_of(made)->helpers, 1, wakeups);
+        }
         if (future)
             *future = creel_future_retain(made);
     } else if (creel_ring_reserve(&pool->ring, 1)) {
@@ -55,10 +60,16 @@ static void submitter_cancelled(creel_contest_call *call)
                           &(creel_wakeups){0});
 }
 
+static CREEL_INLINE bool is_refused(const creel_pool *pool, creel_future *made)
+{
+    return pool->is_closed || creel_group_is_cancelled(creel_group_of(made));
+}
+
 static size_t look_for_place(creel_contest_call *call)
 {
-    const creel_pool *pool = CREEL_CONTAINER_OF(call, struct submitter, call)->pool;
-    return pool->is_closed ? CREEL_ENDLESS_WORK : creel_pool_room_locked(pool);
+    const struct submitter *submitter = CREEL_CONTAINER_OF(call, struct submitter, call);
+    return is_refused(submitter->pool, submitter->made) ? CREEL_ENDLESS_WORK
+                                                        : creel_pool_room_locked(submitter->pool);
 }
 
 /* The pool's own tasks never wait, as they may be what it is full of. */
@@ -82,6 +93,8 @@ static CREEL_NOINLINE creel_status wait_submit_and_unlock(creel_pool *pool, cons
     struct submitter submitter = {{.look = look_for_place, .cancelled = submitter_cancelled}, pool, made};
     creel_wakeups wakeups = {0};
     creel_status status = await_place_locked(&submitter, timeout);
+    if (creel_group_is_cancelled(creel_group_of(made)))
+        status = CREEL_CANCELLED;
     if (status == CREEL_OK)
         status = enqueue_task_locked(pool, task, made, future, &wakeups);
     end_submit_and_unlock(&submitter, status, &wakeups);
@@ -94,7 +107,7 @@ static CREEL_INLINE creel_status submit_task(creel_pool *pool, const creel_task 
 {
     creel_mutex_lock(&pool->mutex);
     const size_t room = creel_contest_unreserved(&pool->submitters, creel_pool_room_locked(pool), NULL);
-    if (CREEL_UNLIKELY(room == 0 || pool->is_closed))
+    if (CREEL_UNLIKELY(room == 0 || is_refused(pool, made)))
         return wait_submit_and_unlock(pool, task, made, future, timeout);
     creel_wakeups wakeups = {0};
     const creel_status status = enqueue_task_locked(pool, task, made, future, &wakeups);
@@ -103,41 +116,80 @@ static CREEL_INLINE creel_status submit_task(creel_pool *pool, const creel_task 
 }
 
 /* A result that nobody wants still needs its type kept, so that task gets a future too. */
-static CREEL_NOINLINE creel_status submit_with_future(creel_pool *pool, const creel_task *task,
-                                                      creel_future **future, creel_timeout timeout)
+static CREEL_NOINLINE creel_status submit_with_future(creel_pool *pool, creel_group *group,
+                                                      const creel_task *task, creel_future **future,
+                                                      creel_timeout timeout)
 {
     const creel_status status = task->result ? creel_check_type(task->result, 1) : CREEL_OK;
     if (status != CREEL_OK)
         return status;
-    creel_future *made = creel_future_new(task->result, sizeof(creel_job));
+    creel_future *made = creel_future_new(task->result, group ? sizeof(creel_member) : sizeof(creel_job));
     if (!made)
         return CREEL_NO_MEMORY;
     *creel_job_of(made) =
         (creel_job){.pool = pool, .work = {task->run, task->ctx, task->drop}, .parent = creel_job_parent()};
+    made->is_member = group;
+    if (group)
+        ((creel_member *)creel_job_of(made))->group = group;
     return submit_task(pool, task, made, future, timeout);
+}
+
+static CREEL_INLINE creel_status submit_to(creel_pool *pool, creel_group *group, const creel_task *task,
+                                           creel_future **future, creel_timeout timeout)
+{
+    if (CREEL_UNLIKELY(!creel_pool_is_usable(pool) || !task || !task->run || task->reserved[0] ||
+                       task->reserved[1]))
+        return CREEL_INVALID;
+    if (group || future || task->result)
+        return submit_with_future(pool, group, task, future, timeout);
+    return submit_task(pool, task, NULL, NULL, timeout);
 }
 
 creel_status creel_pool_submit(creel_pool *pool, const creel_task *task, creel_future **future,
                                creel_timeout timeout)
 {
-    if (CREEL_UNLIKELY(!creel_pool_is_usable(pool) || !task || !task->run || task->reserved[0] ||
-                       task->reserved[1]))
-        return CREEL_INVALID;
-    if (future || task->result)
-        return submit_with_future(pool, task, future, timeout);
-    return submit_task(pool, task, NULL, NULL, timeout);
+    return submit_to(pool, NULL, task, future, timeout);
+}
+
+creel_status creel_group_submit(creel_group *group, const creel_task *task, creel_future **future,
+                                creel_timeout timeout)
+{
+    return group ? submit_to(group->pool, group, task, future, timeout) : CREEL_INVALID;
+}
+
+static creel_status submit_box(creel_pool *pool, creel_group *group, const creel_task *task,
+                               creel_future **future, creel_timeout timeout)
+{
+    creel_status status;
+    pthread_cleanup_push(creel_box_release, task->ctx);
+    status = group ? creel_group_submit(group, task, future, timeout)
+                   : creel_pool_submit(pool, task, future, timeout);
+    pthread_cleanup_pop(status != CREEL_OK);
+    return status;
 }
 
 creel_status creel_pool_submit_boxed(creel_pool *pool, const creel_task *task, creel_future **future,
                                      creel_timeout timeout)
 {
-    if (!task)
+    return task ? submit_box(pool, NULL, task, future, timeout) : CREEL_INVALID;
+}
+
+creel_status creel_group_submit_boxed(creel_group *group, const creel_task *task, creel_future **future,
+                                      creel_timeout timeout)
+{
+    return task ? submit_box(NULL, group, task, future, timeout) : CREEL_INVALID;
+}
+
+creel_status creel_pool_set_capacity(creel_pool *pool, size_t capacity)
+{
+    if (!creel_pool_is_usable(pool))
         return CREEL_INVALID;
-    creel_status status;
-    pthread_cleanup_push(creel_box_release, task->ctx);
-    status = creel_pool_submit(pool, task, future, timeout);
-    pthread_cleanup_pop(status != CREEL_OK);
-    return status;
+    creel_wakeups wakeups = {0};
+    creel_mutex_lock(&pool->mutex);
+    pool->capacity = capacity > 0 ? capacity : SIZE_MAX;
+    creel_contest_offer(&pool->submitters, creel_pool_room_locked(pool), &wakeups);
+    creel_unlock_and_wake(&pool->mutex, &wakeups);
+    return CREEL_OK;
 }
 
 /* A woken joiner does not look at the pool again, so a submit that follows at once cannot hold it back. */

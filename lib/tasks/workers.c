@@ -66,12 +66,12 @@ static void await_task_locked(creel_pool *pool, creel_wakeups *wakeups)
 static void serve(struct creel_worker *worker)
 {
     creel_pool *pool = worker->pool;
-    /* A pause to let tasks gather would hold up the submitter of a small pool. */
-    const bool may_gather = pool->capacity >= 128;
     creel_mutex_lock(&pool->mutex);
     creel_frame_enter_locked(&worker->frame, pool, &worker->stop);
     creel_wakeups wakeups = {0};
     while (pool->serving <= pool->threads) {
+        /* A pause to let tasks gather would hold up the submitter of a small pool. */
+        const bool may_gather = pool->capacity >= 128;
         const uint64_t seen = creel_jobs_run_and_unlock(&worker->frame, wakeups);
         wakeups = (creel_wakeups){0};
         const bool has_moved = creel_spin_until_moved(&pool->published, seen, may_gather, CREEL_NEVER);

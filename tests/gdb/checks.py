@@ -113,6 +113,9 @@ def check_threads(has_tls):
     expect("watch", "creel_watch (value 3, 1 subscription, 0 listeners, waiting: @watcher)")
     expect("promised", "creel_future (pending, waiting: @future_waiter)")
     expect("running", "creel_future (pending, task # <first_task> with ctx #, running in @worker)")
+    expect("spent", "point_group (pool #, 0 waiting, cancelled)")
+    expect("group", "creel_group (pool #, 1 waiting, running in: %s@worker, waiting for it: @group_waiter)"
+           " = {# <first_task> with ctx #}" % ("" if has_tls else "probably "))
     expect("lazy", "creel_lazy (no value, being loaded by @lazy_loader, waiting for it: @lazy_waiter)")
     expect("cache", 'creel_cache (LRU, 2 keys, capacity 3, hits 1, misses 2, evictions 0, '
            '"slow" being loaded by @key_loader, waiting for it: @key_waiter)'

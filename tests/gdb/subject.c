@@ -15,6 +15,8 @@ struct point {
 };
 CREEL_DEFINE_QUEUE(point_queue, struct point);
 CREEL_DEFINE_DICT(point_dict, struct point);
+CREEL_DEFINE_FUTURE(point_future, struct point);
+CREEL_DEFINE_GROUP(point_group, point_future);
 
 creel_queue *fifo, *lifo, *ranked, *delayed, *idle, *full, *huge;
 creel_list *list;
@@ -32,6 +34,8 @@ creel_watch *watch;
 creel_subscription *subscription;
 creel_future *promised, *kept, *failed, *running;
 creel_pool *pool;
+creel_group *group;
+point_group *spent;
 creel_snapshot *snapshot;
 creel_mailbox *mailbox, *empty_mailbox;
 point_queue *points;
@@ -167,12 +171,17 @@ static void make_coordination(creel_event *started)
     MUST(creel_future_fail(failed, CREEL_FAILED));
 
     MUST(creel_pool_create(&pool, &(creel_pool_options){.threads = 1, .name = "crew"}));
-    MUST(creel_pool_submit(pool, &(creel_task){.run = first_task, .ctx = started}, &running, CREEL_FOREVER));
+    MUST(creel_group_create(&group, pool));
+    MUST(point_group_create(&spent, pool));
+    point_group_cancel(spent);
+    MUST(
+        creel_group_submit(group, &(creel_task){.run = first_task, .ctx = started}, &running, CREEL_FOREVER));
     MUST(creel_event_wait(started, CREEL_FOREVER));
     for (size_t i = 1; i <= 4; i++) {
         creel_future *future;
         const creel_task task = {.run = first_task, .ctx = &tickets[i]};
-        MUST(creel_pool_submit(pool, &task, i % 2 ? NULL : &future, CREEL_FOREVER));
+        MUST(i == 4 ? creel_group_submit(group, &task, NULL, CREEL_FOREVER)
+                    : creel_pool_submit(pool, &task, i % 2 ? NULL : &future, CREEL_FOREVER));
     }
 
     MUST(creel_mailbox_open(&mailbox, "mailbox", &(creel_mailbox_options){.capacity = 65536}));
@@ -207,6 +216,7 @@ THREAD(permit_waiter, MUST(creel_semaphore_acquire(semaphore, 3, CREEL_FOREVER))
 THREAD(rate_waiter, MUST(creel_limiter_acquire(limiter, 1, CREEL_FOREVER)))
 THREAD(watcher, MUST(creel_watch_wait_equal(watch, &(int){9}, CREEL_FOREVER)))
 THREAD(future_waiter, MUST(creel_future_wait(promised, CREEL_FOREVER)))
+THREAD(group_waiter, MUST(creel_group_wait(group, CREEL_FOREVER)))
 THREAD(lazy_waiter, MUST(creel_lazy_get(lazy, 0, &(int){0}, NULL, CREEL_FOREVER)))
 THREAD(key_waiter,
        MUST(creel_cache_get_or_load(cache, KEY("slow"), &(int){0}, load_key, NULL, CREEL_FOREVER)))
@@ -257,7 +267,7 @@ int main(void)
     }
     void *(*const waiters[])(void *) = {getter,        putter,       joiner,        locker,      appender,
                                         cond_waiter,   event_waiter, permit_waiter, rate_waiter, watcher,
-                                        future_waiter, lazy_waiter,  key_waiter,    receiver};
+                                        future_waiter, group_waiter, lazy_waiter,   key_waiter,  receiver};
     for (size_t i = 0; i < sizeof waiters / sizeof *waiters; i++)
         start(waiters[i], NULL);
 

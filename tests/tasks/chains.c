@@ -198,6 +198,43 @@ TEST_EACH(a_chain_of_cancels_across_pools_has_a_bounded_stack, 2)
     }
 }
 
+static creel_status loop_link(size_t begin, size_t end, void *ctx)
+{
+    (void)begin, (void)end;
+    return run_link(NULL, ctx);
+}
+
+static void by_loop(creel_future *next)
+{
+    (void)next;
+    REQUIRE_OK(creel_pool_for(chain.pools[0], 1, 1, loop_link, NULL));
+}
+
+static void by_group(creel_future *next)
+{
+    (void)next;
+    creel_group *group = new_group(chain.pools[0]);
+    REQUIRE_OK(creel_group_submit(group, &(creel_task){.run = run_link}, NULL, CREEL_NOWAIT));
+    REQUIRE_OK(creel_group_wait(group, CREEL_FOREVER));
+    creel_group_destroy(group);
+}
+
+static creel_status follow_chain_in_task(void *result, void *ctx)
+{
+    (void)result;
+    return follow_chain(ctx);
+}
+
+TEST_EACH(a_chain_of_groups_or_loops_has_a_bounded_stack, 3)
+{
+    begin_chain(_i == 0 ? by_group : by_loop);
+    REQUIRE_OK(
+        creel_pool_create(&chain.pools[0], &(creel_pool_options){.threads = 1, .stack_size = WORKER_STACK}));
+    REQUIRE_OK(_i == 2 ? test_elsewhere(follow_chain, NULL)
+                       : end_task(start_task(chain.pools[0], follow_chain_in_task, NULL)));
+    creel_pool_destroy(chain.pools[0]);
+}
+
 /* What the first task of a chain has, and the last one must find that it has too. */
 static struct {
     creel_future *root;

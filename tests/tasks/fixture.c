@@ -16,6 +16,13 @@ creel_pool_stats stats_of(creel_pool *pool)
     return stats;
 }
 
+creel_group *new_group(creel_pool *pool)
+{
+    creel_group *group;
+    REQUIRE_OK(creel_group_create(&group, pool));
+    return group;
+}
+
 creel_event *new_event(void)
 {
     creel_event *event;

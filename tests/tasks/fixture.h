@@ -4,11 +4,12 @@
 
 #include "support/harness.h"
 
-#include <creel/pool.h>
+#include <creel/group.h>
 #include <stdatomic.h>
 
 creel_pool *new_pool(size_t threads, size_t capacity);
 creel_pool_stats stats_of(creel_pool *pool);
+creel_group *new_group(creel_pool *pool);
 creel_event *new_event(void);
 
 /* Submits a task with no result, and returns its future. */

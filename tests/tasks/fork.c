@@ -35,6 +35,7 @@ static void require_refused(creel_pool *pool, creel_future *pending)
     REQUIRE_STATUS(creel_pool_join(pool, CREEL_FOREVER), CREEL_INVALID);
     REQUIRE_STATUS(creel_pool_resize(pool, 2), CREEL_INVALID);
     REQUIRE_STATUS(creel_pool_get_stats(pool, &stats), CREEL_INVALID);
+    REQUIRE_STATUS(creel_pool_set_capacity(pool, 2), CREEL_INVALID);
     REQUIRE_STATUS(creel_pool_close(pool), CREEL_INVALID);
     REQUIRE_STATUS(creel_pool_cancel(pool), CREEL_INVALID);
     creel_pool_destroy(pool);
@@ -104,6 +105,48 @@ TEST(the_child_of_a_task_is_no_worker_and_ends_if_it_returns)
 {
     creel_pool *pool = new_pool(1, 0);
     REQUIRE_OK(end_task(start_task(pool, fork_and_return, pool)));
+    creel_pool_destroy(pool);
+}
+
+static creel_status fork_in_first_run(size_t begin, size_t end, void *ctx)
+{
+    (void)end;
+    creel_group *group = ctx;
+    static pid_t parent;
+    if (begin > 0)
+        return exit_with_failure(NULL, &parent);
+    parent = getpid();
+    const pid_t child = fork();
+    if (child == 0) {
+        REQUIRE_STATUS(creel_group_submit(group, &(creel_task){.run = do_nothing}, NULL, CREEL_NOWAIT),
+                       CREEL_INVALID);
+        REQUIRE_STATUS(creel_group_wait(group, CREEL_FOREVER), CREEL_INVALID);
+        creel_group_cancel(group);
+        creel_group_destroy(group);
+        REQUIRE_EQ(atexit(end_child), 0);
+    } else {
+        await_child(child);
+    }
+    return CREEL_OK;
+}
+
+static creel_status loop_beside_a_group(void *result, void *pool)
+{
+    (void)result;
+    creel_group *group = new_group(pool);
+    pid_t parent = getpid();
+    REQUIRE_OK(creel_group_submit(group, &(creel_task){.run = exit_with_failure, .ctx = &parent}, NULL,
+                                  CREEL_NOWAIT));
+    REQUIRE_OK(creel_pool_for(pool, 2, 1, fork_in_first_run, group));
+    const creel_status status = creel_group_wait(group, CREEL_FOREVER);
+    creel_group_destroy(group);
+    return status;
+}
+
+TEST(a_child_is_refused_an_inherited_group_and_does_not_go_on_with_a_loop)
+{
+    creel_pool *pool = new_pool(1, 0);
+    REQUIRE_OK(end_task(start_task(pool, loop_beside_a_group, pool)));
     creel_pool_destroy(pool);
 }
 

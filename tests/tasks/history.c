@@ -86,13 +86,17 @@ SCENARIO(history_future)
 
 /* The pool's one worker is held in on_start during the history, so no task starts. Then it runs them all. */
 
-enum { SUBMIT, CANCEL_TASK, CLOSE, STATS };
+enum { SUBMIT, CANCEL_TASK, CLOSE, STATS, SET_CAPACITY, SUBMIT_MEMBER, CANCEL_GROUP, POLL_GROUP };
 
 static const operation pool_operations[] = {
     [SUBMIT] = {"submit", 12, false},
     [CANCEL_TASK] = {"cancel a task", 8, false},
     [CLOSE] = {"close", 1, false},
     [STATS] = {"stats", 4, false},
+    [SET_CAPACITY] = {"set_capacity", 2, false},
+    [SUBMIT_MEMBER] = {"submit to the group", 6, false},
+    [CANCEL_GROUP] = {"cancel the group", 1, false},
+    [POLL_GROUP] = {"wait for the group", 2, false},
 };
 
 /* A task that is submitted before the history is numbered from here by its key, clear of the calls' values.
@@ -100,13 +104,14 @@ static const operation pool_operations[] = {
 enum { FIRST_KEYED = ITEM_LIMIT - KEY_LIMIT };
 
 typedef struct {
-    row waiting;
+    row waiting, members;
     size_t capacity;
     uint64_t submitted, cancelled;
-    bool closed;
+    bool closed, is_group_cancelled;
 } pool_model;
 
 static creel_pool *pool;
+static creel_group *group;
 static row ran;
 static char numbers[ITEM_LIMIT]; /* a task's ctx points to the element whose index is its number */
 
@@ -128,8 +133,20 @@ static outcome gave_stats(uint64_t submitted, uint64_t cancelled, size_t waiting
     return gave_value(digest_all(fields, COUNT_OF(fields)));
 }
 
+/* A cancel discards tasks one at a time, so only a run alone has one, and that comes late. */
+static bool really_cancels(const call *request)
+{
+    return request->value > history_scale(ITEM_LIMIT, 200);
+}
+
+static size_t capacity_for(const call *request)
+{
+    return (size_t)request->amount * (request->key + 1);
+}
+
 static outcome perform_on_pool(const call *request)
 {
+    const creel_task member = {.run = note_run, .ctx = &numbers[request->value]};
     creel_future *future = NULL;
     creel_pool_stats stats;
     creel_status status;
@@ -142,10 +159,33 @@ static outcome perform_on_pool(const call *request)
         return (outcome){.count = creel_future_cancel(futures[request->key])};
     case CLOSE:
         return gave(creel_pool_close(pool));
+    case SET_CAPACITY:
+        return gave(creel_pool_set_capacity(pool, capacity_for(request)));
+    case SUBMIT_MEMBER:
+        return gave(creel_group_submit(group, &member, NULL, bounded(request)));
+    case CANCEL_GROUP:
+        if (really_cancels(request))
+            creel_group_cancel(group);
+        return gave(CREEL_OK);
+    case POLL_GROUP:
+        return gave(creel_group_wait(group, CREEL_NOWAIT));
     default:
         REQUIRE_OK(creel_pool_get_stats(pool, &stats));
         return gave_stats(stats.submitted, stats.cancelled, stats.waiting, stats.closed);
     }
+}
+
+static creel_status predict_submit(pool_model *state, const call *request)
+{
+    if (request->kind == SUBMIT_MEMBER && state->is_group_cancelled)
+        return CREEL_CANCELLED;
+    if (state->closed || state->waiting.count >= state->capacity)
+        return state->closed ? CREEL_CLOSED : CREEL_FULL;
+    row_insert(&state->waiting, state->waiting.count, request->value);
+    if (request->kind == SUBMIT_MEMBER)
+        row_insert(&state->members, state->members.count, request->value);
+    state->submitted++;
+    return CREEL_OK;
 }
 
 static outcome predict_for_pool(void *ctx, const call *request)
@@ -154,11 +194,20 @@ static outcome predict_for_pool(void *ctx, const call *request)
     const size_t index = row_find(&state->waiting, FIRST_KEYED + request->key);
     switch (request->kind) {
     case SUBMIT:
-        if (state->closed || state->waiting.count == state->capacity)
-            return gave(state->closed ? CREEL_CLOSED : CREEL_FULL);
-        row_insert(&state->waiting, state->waiting.count, request->value);
-        state->submitted++;
+    case SUBMIT_MEMBER:
+        return gave(predict_submit(state, request));
+    case SET_CAPACITY:
+        state->capacity = capacity_for(request) > 0 ? capacity_for(request) : SIZE_MAX;
         return gave(CREEL_OK);
+    case CANCEL_GROUP:
+        state->is_group_cancelled |= really_cancels(request);
+        for (; state->is_group_cancelled && state->members.count > 0; state->cancelled++)
+            row_remove(&state->waiting, row_find(&state->waiting, row_remove(&state->members, 0)));
+        return gave(CREEL_OK);
+    case POLL_GROUP:
+        if (state->is_group_cancelled)
+            return gave(CREEL_CANCELLED);
+        return gave(state->members.count > 0 ? CREEL_TIMEOUT : CREEL_OK);
     case CANCEL_TASK:
         if (index == state->waiting.count)
             return (outcome){.count = 0};
@@ -181,6 +230,7 @@ static void hold_worker(void *gate)
 static void check_pool(void)
 {
     require_sound_pool(pool);
+    require_sound_group(group);
 }
 
 SCENARIO(history_pool)
@@ -198,6 +248,7 @@ SCENARIO(history_pool)
     const creel_pool_options options = {
         .threads = 1, .capacity = state.capacity, .on_start = hold_worker, .ctx = gate};
     REQUIRE_OK(creel_pool_create(&pool, &options));
+    REQUIRE_OK(creel_group_create(&group, pool));
     for (unsigned key = 0; key < keys; key++) {
         REQUIRE_OK(submit_numbered(FIRST_KEYED + key, &futures[key], CREEL_NOWAIT));
         row_insert(&state.waiting, key, FIRST_KEYED + key);
@@ -211,6 +262,8 @@ SCENARIO(history_pool)
 
     ran.count = 0;
     creel_event_set(gate);
+    REQUIRE_OK(creel_pool_join(pool, CREEL_FOREVER));
+    creel_group_destroy(group);
     creel_pool_destroy(pool);
     if (is_alone)
         REQUIRE_EQ(row_listing(&ran).value, row_listing(&state.waiting).value);

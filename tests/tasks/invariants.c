@@ -32,7 +32,7 @@ static void require_frames_nested(const creel_pool *pool)
         const creel_frame *frame = CREEL_CONTAINER_OF(link, creel_frame, link);
         REQUIRE(frame->pool == pool && frame->stop);
         REQUIRE(!frame->outer || frame->outer->thread == frame->thread);
-        REQUIRE(!frame->dependent || frame->dependent->outer == frame);
+        REQUIRE(!frame->group || frame->group->pool == pool);
     }
 }
 
@@ -50,4 +50,22 @@ void require_sound_pool(creel_pool *pool)
     require_jobs_in_turn(pool);
     require_frames_nested(pool);
     creel_mutex_unlock(&pool->mutex);
+}
+
+/* Each waiting member is waiting in the pool too, and a cancel has reached every running one. */
+void require_sound_group(creel_group *group)
+{
+    creel_mutex_lock(&group->pool->mutex);
+    REQUIRE(count_links(&group->waiting) <= count_links(&group->pool->jobs));
+    CREEL_FOR_EACH_LINK (link, &group->waiting) {
+        const creel_member *member = CREEL_CONTAINER_OF(link, creel_member, link);
+        REQUIRE(member->group == group && member->job.next);
+    }
+    CREEL_FOR_EACH_LINK (link, &group->frames) {
+        const creel_frame *frame = CREEL_CONTAINER_OF(link, creel_frame, group_link);
+        REQUIRE(frame->group == group);
+        REQUIRE(!frame->stop || !creel_group_is_cancelled(group) || creel_event_is_set(frame->stop));
+    }
+    REQUIRE(!creel_group_is_idle(group) || group->waiters.count + group->helpers.count == 0);
+    creel_mutex_unlock(&group->pool->mutex);
 }

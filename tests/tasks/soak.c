@@ -1,4 +1,5 @@
-/* A bounded pool that is resized while its tasks are submitted, awaited and cancelled. */
+/* A bounded pool that is resized while its tasks are submitted, awaited and cancelled; and another, for
+ * groups and loops. */
 #include "proof/soak.h"
 
 static creel_pool *pool;
@@ -136,3 +137,75 @@ static void audit_pool(void)
 }
 
 AREA(pool_area, open_pool, step_pool, stop_pool, audit_pool)
+
+static creel_pool *shared;
+
+static void open_shared(void)
+{
+    EXPECT_OK(creel_pool_create(&shared, &(creel_pool_options){.threads = 3, .capacity = 8}));
+}
+
+/* It is on its step's stack, so a task that outlived the step would damage a later one. */
+struct batch {
+    creel_group *group;
+    tally accepted, dropped, visits;
+    size_t failing;
+};
+
+enum { LOOP_COUNT = 16 };
+
+static creel_status visit_some(size_t begin, size_t end, void *ctx)
+{
+    struct batch *batch = ctx;
+    tally_add(&batch->visits, end - begin);
+    return begin <= batch->failing && batch->failing < end ? CREEL_FAILED : CREEL_OK;
+}
+
+static creel_status run_loop(void *result, void *batch)
+{
+    (void)result;
+    return creel_pool_for(shared, LOOP_COUNT, 0, visit_some, batch);
+}
+
+static void drop_member(void *batch)
+{
+    tally_add(&((struct batch *)batch)->dropped, 1);
+}
+
+static void end_batch(void *ctx)
+{
+    struct batch *batch = ctx;
+    creel_group_destroy(batch->group);
+    EXPECT(tally_read(&batch->accepted) == tally_read(&batch->dropped));
+}
+
+static void run_batch(worker *self, struct batch *batch)
+{
+    const creel_task task = {.run = run_loop, .ctx = batch, .drop = drop_member};
+    for (size_t i = choose(self, 4); i > 0; i--)
+        tally_add(&batch->accepted, creel_group_submit(batch->group, &task, NULL, self->timeout) == CREEL_OK);
+    if (choose(self, 8) == 0)
+        creel_group_cancel(batch->group);
+    const creel_status status = creel_group_wait(batch->group, self->timeout);
+    EXPECT(status == CREEL_TIMEOUT || tally_read(&batch->accepted) == tally_read(&batch->dropped));
+    EXPECT(status != CREEL_OK || tally_read(&batch->visits) == LOOP_COUNT * tally_read(&batch->accepted));
+    EXPECT(status != CREEL_FAILED || batch->failing < LOOP_COUNT);
+}
+
+static void step_groups(worker *self)
+{
+    struct batch batch = {.failing = choose(self, (size_t)4 * LOOP_COUNT)};
+    if (choose(self, 64) == 0)
+        EXPECT_OK(creel_pool_set_capacity(shared, choose(self, 12)));
+    EXPECT_OK(creel_group_create(&batch.group, shared));
+    pthread_cleanup_push(end_batch, &batch);
+    run_batch(self, &batch);
+    pthread_cleanup_pop(1);
+}
+
+static void audit_shared(void)
+{
+    creel_pool_destroy(shared);
+}
+
+AREA(group_area, open_shared, step_groups, NULL, audit_shared)

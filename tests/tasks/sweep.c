@@ -146,6 +146,44 @@ TEST_EACH(sweep_pool, 4)
     REQUIRE(granted > TASKS);
 }
 
+static creel_status count_visits(size_t begin, size_t end, void *ctx)
+{
+    (void)ctx;
+    for (size_t i = begin; i < end; i++)
+        life.records[i].dones++;
+    return CREEL_OK;
+}
+
+/* A loop that gets no helper still covers everything. Waiting and cancelling need no memory. */
+TEST_EACH(sweep_group_and_loop, 2)
+{
+    enum { MEMBERS = 3 };
+    creel_pool *pool;
+    REQUIRE_OK(creel_pool_create(&pool, &(creel_pool_options){.threads = 3}));
+    const size_t blocks = test_blocks_alive();
+    bool was_refused = true;
+    for (size_t granted = 0; was_refused; granted++) {
+        memset(&life, 0, sizeof life);
+        test_refuse_allocations(granted, _i);
+        creel_group *group = NULL;
+        REQUIRE_EQ(succeeded(creel_group_create(&group, pool)), granted > 0);
+        for (record *noted = life.records; group && noted < life.records + MEMBERS; noted++) {
+            const creel_task task = {count_run, noted, count_drop, &fallible_type, {NULL}};
+            noted->is_accepted = succeeded(creel_group_submit(group, &task, NULL, CREEL_NOWAIT));
+        }
+        REQUIRE(!group || creel_group_wait(group, CREEL_FOREVER) == CREEL_OK);
+        creel_group_destroy(group);
+        const bool has_looped = succeeded(creel_pool_for(pool, TASKS, 1, count_visits, NULL));
+        for (const record *noted = life.records; noted < life.records + TASKS; noted++)
+            REQUIRE(noted->runs == noted->is_accepted && noted->drops == noted->runs &&
+                    noted->dones == has_looped);
+        was_refused = test_allow_allocations();
+        REQUIRE(test_blocks_alive() == blocks && test_owned_alive() == 0);
+        REQUIRE(was_refused || granted > MEMBERS + 2);
+    }
+    creel_pool_destroy(pool);
+}
+
 TEST(sweep_future)
 {
     creel_future *future = NULL;

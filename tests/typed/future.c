@@ -105,3 +105,30 @@ TEST(a_typed_submit_that_is_cancelled_leaks_nothing)
     creel_event_destroy(gate);
     REQUIRE_EQ(test_blocks_alive(), blocks);
 }
+
+CREEL_DEFINE_GROUP(owned_group, owned_future);
+
+TEST(a_typed_group_runs_typed_tasks_and_a_refused_one_leaks_nothing)
+{
+    const size_t blocks = test_blocks_alive();
+    creel_pool *pool;
+    owned_group *group = NULL;
+    owned_future *future = NULL;
+    int number = 7, *made = NULL;
+    const owned_future_task task = {make_owned, &number, negate, NULL};
+    REQUIRE_OK(creel_pool_create(&pool, &(creel_pool_options){.threads = 1}));
+    REQUIRE_STATUS(owned_group_create(NULL, pool), CREEL_INVALID);
+    REQUIRE_STATUS(owned_group_submit(NULL, &task, NULL, CREEL_FOREVER), CREEL_INVALID);
+    REQUIRE_OK(owned_group_create(&group, pool));
+    REQUIRE_OK(owned_group_submit(group, &task, &future, CREEL_FOREVER));
+    REQUIRE_OK(owned_group_wait(group, CREEL_FOREVER));
+    REQUIRE_OK(owned_future_take(future, &made, CREEL_NOWAIT));
+    REQUIRE_EQ(test_owned_take(made), 7);
+    owned_future_release(future);
+    owned_group_cancel(group);
+    REQUIRE_STATUS(owned_group_submit(group, &task, NULL, CREEL_FOREVER), CREEL_CANCELLED);
+    owned_group_destroy(group);
+    creel_pool_destroy(pool);
+    REQUIRE_EQ(number, -7);
+    REQUIRE_EQ(test_blocks_alive(), blocks);
+}

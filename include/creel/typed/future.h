@@ -1,8 +1,8 @@
-/* Typed futures, and tasks with typed results. See <creel/typed.h>. */
+/* Typed futures, and tasks and groups with typed results. See <creel/typed.h>. */
 #ifndef CREEL_TYPED_FUTURE_H
 #define CREEL_TYPED_FUTURE_H
 
-#include <creel/pool.h>
+#include <creel/group.h>
 #include <creel/typed/parts.h>
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are types, which parentheses would break. */
@@ -36,6 +36,25 @@
         return status_;                                                                                      \
     }
 
+/* Defines OWNER_submit, for the tasks of the future `name`. `target` is `base`, or a typed name for it. */
+#define CREEL_TYPED_SUBMIT_TO_(owner, name, target, base)                                                    \
+    CREEL_TYPED_FN_ creel_status owner##_submit(target *target_, const name##_task *task_, name **future_,   \
+                                                creel_timeout timeout_)                                      \
+    {                                                                                                        \
+        if (!task_ || !task_->run || (task_->result && !name##_checked_(task_, task_->result)))              \
+            return CREEL_INVALID;                                                                            \
+        void *box_ = creel_box_new(sizeof *task_, NULL);                                                     \
+        if (!box_)                                                                                           \
+            return CREEL_NO_MEMORY;                                                                          \
+        memcpy(box_, task_, sizeof *task_);                                                                  \
+        const creel_type type_ = task_->result ? *task_->result : name##_type_();                            \
+        const creel_task relay_ = {name##_run_task_, box_, name##_drop_task_, &type_, {NULL, NULL}};         \
+        creel_future *made_ = NULL;                                                                          \
+        const creel_status status_ = base##_submit_boxed(CREEL_TYPED_CAST_(base *, target_), &relay_,        \
+                                                         future_ ? &made_ : NULL, timeout_);                 \
+        return name##_created_(future_, made_, status_);                                                     \
+    }
+
 #define CREEL_TYPED_SUBMIT_(name)                                                                            \
     typedef struct name##_task {                                                                             \
         creel_status (*run)(name##_item *, void *);                                                          \
@@ -55,22 +74,7 @@
             task_->drop(task_->ctx);                                                                         \
         creel_box_release(ctx_);                                                                             \
     }                                                                                                        \
-    CREEL_TYPED_FN_ creel_status name##_submit(creel_pool *pool_, const name##_task *task_, name **future_,  \
-                                               creel_timeout timeout_)                                       \
-    {                                                                                                        \
-        if (!task_ || !task_->run || (task_->result && !name##_checked_(task_, task_->result)))              \
-            return CREEL_INVALID;                                                                            \
-        void *box_ = creel_box_new(sizeof *task_, NULL);                                                     \
-        if (!box_)                                                                                           \
-            return CREEL_NO_MEMORY;                                                                          \
-        memcpy(box_, task_, sizeof *task_);                                                                  \
-        const creel_type type_ = task_->result ? *task_->result : name##_type_();                            \
-        const creel_task relay_ = {name##_run_task_, box_, name##_drop_task_, &type_, {NULL, NULL}};         \
-        creel_future *made_ = NULL;                                                                          \
-        const creel_status status_ =                                                                         \
-            creel_pool_submit_boxed(pool_, &relay_, future_ ? &made_ : NULL, timeout_);                      \
-        return name##_created_(future_, made_, status_);                                                     \
-    }
+    CREEL_TYPED_SUBMIT_TO_(name, name, creel_pool, creel_pool)
 
 #define CREEL_DEFINE_FUTURE(name, type) CREEL_DEFINE_FUTURE_WITH(name, type, NULL, NULL)
 
@@ -125,6 +129,25 @@
     }                                                                                                        \
     CREEL_TYPED_ON_DONE_(name)                                                                               \
     CREEL_TYPED_SUBMIT_(name)                                                                                \
+    CREEL_TYPED_END_(name)
+
+#define CREEL_DEFINE_GROUP(name, future)                                                                     \
+    CREEL_TYPED_HANDLE_(name, creel_group)                                                                   \
+    CREEL_MUST_CHECK CREEL_TYPED_FN_ creel_status name##_create(name **self_, creel_pool *pool_)             \
+    {                                                                                                        \
+        creel_group *made_ = NULL;                                                                           \
+        const creel_status status_ = creel_group_create(self_ ? &made_ : NULL, pool_);                       \
+        return name##_created_(self_, made_, status_);                                                       \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ void name##_cancel(name *self_)                                                          \
+    {                                                                                                        \
+        creel_group_cancel(name##_untyped(self_));                                                           \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ creel_status name##_wait(name *self_, creel_timeout timeout_)                            \
+    {                                                                                                        \
+        return creel_group_wait(name##_untyped(self_), timeout_);                                            \
+    }                                                                                                        \
+    CREEL_TYPED_SUBMIT_TO_(name, future, name, creel_group)                                                  \
     CREEL_TYPED_END_(name)
 
 /* NOLINTEND(bugprone-macro-parentheses) */
