@@ -25,6 +25,8 @@ enum kind {
     COUNTER,
     DICT,
     TEXT_DICT,
+    TREE,
+    TEXT_TREE,
     LRU_CACHE,
     ADAPTIVE_CACHE,
     POOL
@@ -56,15 +58,19 @@ struct fixed_key {
     uint64_t id;
 };
 
-/* The keys of a COUNTER or TEXT_DICT have any length, and the others' are each a struct fixed_key. */
+/* The keys of a COUNTER, TEXT_DICT or TEXT_TREE have any length. A TREE's are each a uint64_t, and the
+ * others' are each a struct fixed_key. */
 struct keyed_calls {
     /* `size` is a cache's capacity, and for the others a hint. NULL: this release lacks the setting. */
     void *(*create)(size_t size, int setting);
     void (*put)(void *map, struct key key, uint64_t value); /* a COUNTER adds the value */
     bool (*get)(void *map, struct key key, uint64_t *value);
-    bool (*remove)(void *map, struct key key); /* only for a DICT */
+    bool (*remove)(void *map, struct key key); /* only for a DICT or TREE */
     uint64_t (*total)(void *map);              /* of a COUNTER's counts; for the others, the entries */
 };
+
+/* For a TREE: the sum of the first `limit` values from `low` on. */
+typedef uint64_t (*range_fn)(void *map, struct key low, size_t limit);
 
 #define MAX_FUTURES 1000
 
@@ -95,6 +101,7 @@ struct contender {
     const struct keyed_calls *keyed;
     const struct pool_calls *pool;
     const struct whole_calls *whole;
+    range_fn sum_range;
 };
 
 /* The body of each program's main: it takes orders from creel-bench, on standard input. */

@@ -10,13 +10,15 @@
 
 #define ZIPF_EXPONENT 0.99
 
-/* A text key is some of a common prefix, and then its id in letters. */
-static struct key text_key_for(uint64_t id, char *text)
+/* A text key is some of a common prefix, or for a tree all of it, and then its id in letters. */
+static struct key text_key_for(enum kind kind, uint64_t id, char *text)
 {
     enum { LETTERS = 5 };
     static const char prefix[] = "/accounts/europe/customers/by-reference/";
     static_assert(sizeof prefix - 1 == MAX_TEXT_KEY - LETTERS + 1, "every length has a prefix");
     size_t size = (fixed_key_for(id).scrambled >> 40) % (MAX_TEXT_KEY - LETTERS + 1);
+    if (kind == TEXT_TREE)
+        size = MAX_TEXT_KEY - LETTERS;
     memcpy(text, prefix, size);
     for (int i = 0; i < LETTERS; i++, id /= 58)
         text[size++] = (char)('A' + id % 58);
@@ -25,18 +27,18 @@ static struct key text_key_for(uint64_t id, char *text)
 
 struct key key_for(enum kind kind, uint64_t id, union key_space *space)
 {
-    if (kind == TEXT_DICT)
-        return text_key_for(id, space->text);
+    if (kind == TEXT_DICT || kind == TEXT_TREE)
+        return text_key_for(kind, id, space->text);
     space->fixed = fixed_key_for(id);
     return (struct key){&space->fixed, fixed_key_size(kind)};
 }
 
-static struct key *spell_out(const uint32_t *ids, size_t count)
+static struct key *spell_out(enum kind kind, const uint32_t *ids, size_t count)
 {
     struct key *texts = allocate(count * (sizeof *texts + MAX_TEXT_KEY));
     char *next = (char *)(texts + count);
     for (size_t i = 0; i < count; i++) {
-        texts[i] = text_key_for(ids[i], next);
+        texts[i] = text_key_for(kind, ids[i], next);
         next += texts[i].size;
     }
     return texts;
@@ -55,8 +57,8 @@ struct keys keys_draw(enum kind kind, enum distribution distribution, size_t dis
                                          : 1 + fraction * (double)distinct;
         keys.ids[i] = (uint32_t)smaller((size_t)id, distinct);
     }
-    if (kind == TEXT_DICT)
-        keys.texts = spell_out(keys.ids, count);
+    if (kind == TEXT_DICT || kind == TEXT_TREE)
+        keys.texts = spell_out(kind, keys.ids, count);
     return keys;
 }
 

@@ -24,10 +24,10 @@ static inline struct fixed_key fixed_key_for(uint64_t id)
     return (struct fixed_key){scrambled ^ (scrambled >> 32), id};
 }
 
-/* A COUNTER is given only 8 bytes, which a std::string holds without allocating. */
+/* A COUNTER is given only 8 bytes, which a std::string holds without allocating. So is a TREE. */
 static inline size_t fixed_key_size(enum kind kind)
 {
-    return kind == COUNTER ? sizeof(uint64_t) : sizeof(struct fixed_key);
+    return kind == COUNTER || kind == TREE ? sizeof(uint64_t) : sizeof(struct fixed_key);
 }
 
 struct key key_for(enum kind kind, uint64_t id, union key_space *space);

@@ -5,6 +5,8 @@ EXTRA_PROGRAMS += bench/creel-bench bench/programs/creel bench/programs/plain be
 	bench/programs/atomic_queue bench/programs/boost bench/programs/folly bench/programs/glib \
 	bench/programs/libcuckoo bench/programs/moodycamel bench/programs/onetbb bench/programs/readerwriterqueue \
 	bench/programs/rocksdb bench/programs/stdcxx
+EXTRA_PROGRAMS += bench/programs/folly_skiplist
+EXTRA_DIST += bench/contenders/trees.hh
 EXTRA_LIBRARIES = bench/libharness.a
 CLEANFILES += $(BENCH_BINARIES) bench/libharness.a bench/results.csv bench/smoke.csv bench/performance.md \
 	bench/speed.svg
@@ -47,6 +49,7 @@ bench_programs_creel_SOURCES = \
 	bench/contenders/creel/main.c \
 	bench/contenders/creel/pool.c \
 	bench/contenders/creel/sequences.c \
+	bench/contenders/creel/tree.c \
 	bench/contenders/creel/whole.c
 bench_programs_creel_CPPFLAGS = $(HARNESS_CPPFLAGS)
 bench_programs_creel_LDFLAGS = $(AM_LDFLAGS) -no-install
@@ -96,11 +99,14 @@ bench_programs_boost_CXXFLAGS = $(HARNESS_CXXFLAGS) $(PREFIX_CPPFLAGS)
 bench_programs_boost_LDADD = $(HARNESS_LIBS)
 
 if HAVE_FOLLY
-BENCH_BINARIES += bench/programs/folly$(EXEEXT)
+BENCH_BINARIES += bench/programs/folly$(EXEEXT) bench/programs/folly_skiplist$(EXEEXT)
 endif
 bench_programs_folly_SOURCES = bench/contenders/folly.cc
 bench_programs_folly_CXXFLAGS = $(HARNESS_CXXFLAGS) $(PREFIX_CPPFLAGS) -std=c++20 -DGLOG_USE_GLOG_EXPORT
 bench_programs_folly_LDADD = $(HARNESS_LIBS) $(PREFIX_LIBS) -lfolly -lglog -lfmt
+bench_programs_folly_skiplist_SOURCES = bench/contenders/folly_skiplist.cc
+bench_programs_folly_skiplist_CXXFLAGS = $(bench_programs_folly_CXXFLAGS)
+bench_programs_folly_skiplist_LDADD = $(bench_programs_folly_LDADD)
 
 if HAVE_LIBCUCKOO
 BENCH_BINARIES += bench/programs/libcuckoo$(EXEEXT)

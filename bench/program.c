@@ -14,6 +14,7 @@ struct program programs[] = {
     {"plain", .source = "make bench-programs"},
     {"boost", .source = FROM_PREFIX},
     {"folly", .source = FROM_PREFIX},
+    {"folly_skiplist", .source = FROM_PREFIX},
     {"rocksdb", .source = FROM_PREFIX ", or librocksdb-dev"},
     {"onetbb", .source = "libtbb-dev"},
     {"libcuckoo", .source = "libcuckoo-dev"},

@@ -34,12 +34,14 @@ NAMES = {
     "rocksdb": "RocksDB",
     "rocksdb-clock": "RocksDB HyperClock",
     "rocksdb-lru": "RocksDB LRU",
-    "stdcxx": "std::priority_queue",
+    "stdcxx": "libstdc++",
+    "folly_skiplist": "folly",
 }
 CONTAINERS = {
     "fifo": "FIFO",
     "priority": "Priority queue",
     "text-dict": "Dict with text keys",
+    "tree": "Tree",
     "lru": "LRU cache",
     "adaptive": "Adaptive cache",
 }

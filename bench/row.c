@@ -5,6 +5,8 @@
 #define HEAPS "onetbb,stdcxx,plain"
 #define REMOVING_MAPS "boost,libcuckoo,onetbb-hash,plain"
 #define MAPS REMOVING_MAPS ",onetbb-unordered"
+#define REMOVING_TREES "folly_skiplist,stdcxx,glib"
+#define TREES REMOVING_TREES ",onetbb"
 #define LRU_CACHES "rocksdb-lru,plain"
 #define CLOCK_CACHES "rocksdb-clock,plain"
 
@@ -88,6 +90,20 @@ const struct row rows[] = {
     {ROW("counter/hot", "Counter, 4 hot keys", COUNTER, count_keys, 4), .groups = {{MAPS, 4, 8}},
      ALSO_ALONE_WITH_GOALS},
 
+    {ROW("tree/reads-90", "Tree of 50,000, 90% reads", TREE, use_dict, 50000), .writes_in_ten = 1,
+     .groups = {{TREES, 1.5, 3}}, .one_thread = {TREES, 1.5, 2.5}},
+    {ROW("tree/large", "Tree of 700,000, 90% reads", TREE, use_dict, 700000), .writes_in_ten = 1,
+     .groups = {{TREES, 2, 4}}},
+    {ROW("tree/large-one-thread", "Tree of 700,000, one thread", TREE, use_dict, 700000), .writes_in_ten = 1,
+     .threads = 1, .groups = {{TREES, 1.5, 2.5}}},
+    {ROW("tree/ranges", "Tree, ranges of 100", TREE, read_ranges, 50000), .groups = {{TREES, 2, 5}},
+     .one_thread = {TREES, 2, 5}},
+    /* oneTBB's map cannot remove a key while another thread uses it. */
+    {ROW("tree/churn", "Tree, inserts and removals", TREE, churn_dict, 50000),
+     .groups = {{REMOVING_TREES, 1, 2}}, .one_thread = {TREES, 1, 2}},
+    {ROW("tree/text", "Tree, keys that share 39 of 44 bytes", TEXT_TREE, use_dict, 50000), .writes_in_ten = 1,
+     .groups = {{TREES, 1, 2}}, .one_thread = {TREES, 1, 2}},
+
     {ROW("cache/lru", "LRU cache of 8192", LRU_CACHE, use_cache, 8192), .groups = {{LRU_CACHES, 1.2, 2}},
      ALSO_ALONE_WITH_GOALS},
     {ROW("cache/lru-work", "LRU cache, 200 ns of work a get", LRU_CACHE, use_cache, 8192), .work_ns = 200,
@@ -152,6 +168,7 @@ const struct row rows[] = {
     BYTES_OF("deque", DEQUE),
     BYTES_OF("dict", DICT),
     BYTES_OF("text-dict", TEXT_DICT),
+    BYTES_OF("tree", TREE),
     BYTES_OF("counter", COUNTER),
     BYTES_OF("lru", LRU_CACHE),
     BYTES_OF("adaptive", ADAPTIVE_CACHE),

@@ -4,7 +4,7 @@ typedincludedir = $(pkgincludedir)/typed
 typedinclude_HEADERS = \
 	include/creel/typed/keyed.h include/creel/typed/padding.h \
 	include/creel/typed/parts.h include/creel/typed/queue.h \
-	include/creel/typed/sequences.h include/creel/typed/watch.h
+	include/creel/typed/sequences.h include/creel/typed/tree.h include/creel/typed/watch.h
 
 # Each family lists its sources, its public headers and its man pages.
 LIB_SOURCES =
@@ -20,6 +20,7 @@ include lib/queue/local.mk
 include lib/tasks/local.mk
 include lib/keyed/local.mk
 include lib/keyed/cache/local.mk
+include lib/keyed/tree/local.mk
 include lib/mailbox/local.mk
 
 LIB_CPPFLAGS = $(AM_CPPFLAGS) -iquote $(srcdir)/lib

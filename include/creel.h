@@ -18,6 +18,7 @@
 #include <creel/pool.h>
 #include <creel/queue.h>
 #include <creel/semaphore.h>
+#include <creel/tree.h>
 #include <creel/typed.h>
 #include <creel/watch.h>
 

@@ -20,6 +20,7 @@ include tests/sequence/local.mk
 include tests/queue/local.mk
 include tests/keyed/local.mk
 include tests/keyed/cache/local.mk
+include tests/keyed/tree/local.mk
 include tests/tasks/local.mk
 include tests/mailbox/local.mk
 include tests/amqp/local.mk

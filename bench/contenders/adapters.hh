@@ -7,19 +7,19 @@
 constexpr contender entry(const char *name, kind what, const sequence_calls &calls, int setting = 0,
                           const char *setting_name = nullptr) noexcept
 {
-    return {name, what, setting, setting_name, &calls, nullptr, nullptr, nullptr};
+    return {name, what, setting, setting_name, &calls, nullptr, nullptr, nullptr, nullptr};
 }
 
 constexpr contender entry(const char *name, kind what, const keyed_calls &calls, int setting = 0,
                           const char *setting_name = nullptr) noexcept
 {
-    return {name, what, setting, setting_name, nullptr, &calls, nullptr, nullptr};
+    return {name, what, setting, setting_name, nullptr, &calls, nullptr, nullptr, nullptr};
 }
 
 constexpr contender entry(const char *name, const pool_calls &calls, int setting = 0,
                           const char *setting_name = nullptr) noexcept
 {
-    return {name, POOL, setting, setting_name, nullptr, nullptr, &calls, nullptr};
+    return {name, POOL, setting, setting_name, nullptr, nullptr, &calls, nullptr, nullptr};
 }
 
 // For a queue with no batch calls of its own.

@@ -1,4 +1,5 @@
-/* GLib. GAsyncQueue has no capacity, so its producers never wait. GArray and GQueue are under a GMutex. */
+/* GLib. GAsyncQueue has no capacity, so its producers never wait. GArray, GQueue and GTree are under a
+ * GMutex. */
 #include "contender.h"
 
 #if __has_include(<glib.h>)
@@ -155,6 +156,91 @@ static uint64_t pool_finish(void *pools, size_t slot)
     return value;
 }
 
+/* An integer key is kept in the pointer itself. A text key is a struct key with its bytes after it. */
+struct guarded_tree {
+    GMutex mutex;
+    GTree *tree;
+    bool has_text;
+};
+
+static int compare_integers(const void *a, const void *b)
+{
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    const struct key *x = a;
+    const struct key *y = b;
+    int order = memcmp(x->data, y->data, smaller(x->size, y->size));
+    return order != 0 ? order : (x->size > y->size) - (x->size < y->size);
+}
+
+static void *tree_create(UNUSED size_t size, int has_text)
+{
+    struct guarded_tree *guarded = allocate_apart(sizeof *guarded);
+    g_mutex_init(&guarded->mutex);
+    guarded->tree = g_tree_new(has_text ? compare_texts : compare_integers);
+    guarded->has_text = has_text;
+    return guarded;
+}
+
+static void *lock_tree_for(struct guarded_tree *guarded, struct key *key)
+{
+    void *sought = guarded->has_text ? key : as_pointer(*(const uint64_t *)key->data);
+    g_mutex_lock(&guarded->mutex);
+    return sought;
+}
+
+/* Replacing a value takes one search and no copy. If a text key was new, a copy then takes its place. */
+static void tree_put(void *handle, struct key key, uint64_t value)
+{
+    struct guarded_tree *guarded = handle;
+    void *sought = lock_tree_for(guarded, &key);
+    int before = g_tree_nnodes(guarded->tree);
+    g_tree_insert(guarded->tree, sought, as_pointer(value));
+    if (guarded->has_text && g_tree_nnodes(guarded->tree) > before) {
+        struct key *copy = allocate(sizeof *copy + key.size);
+        *copy = (struct key){memcpy(copy + 1, key.data, key.size), key.size};
+        g_tree_replace(guarded->tree, copy, as_pointer(value));
+    }
+    g_mutex_unlock(&guarded->mutex);
+}
+
+static bool tree_get(void *handle, struct key key, uint64_t *value)
+{
+    struct guarded_tree *guarded = handle;
+    *value = (uintptr_t)g_tree_lookup(guarded->tree, lock_tree_for(guarded, &key));
+    g_mutex_unlock(&guarded->mutex);
+    return *value != 0;
+}
+
+static bool tree_remove(void *handle, struct key key)
+{
+    struct guarded_tree *guarded = handle;
+    bool was_there = g_tree_remove(guarded->tree, lock_tree_for(guarded, &key));
+    g_mutex_unlock(&guarded->mutex);
+    return was_there;
+}
+
+static uint64_t tree_total(void *handle)
+{
+    return (uint64_t)g_tree_nnodes(((struct guarded_tree *)handle)->tree);
+}
+
+static uint64_t tree_sum_range(void *handle, struct key low, size_t limit)
+{
+    struct guarded_tree *guarded = handle;
+    uint64_t sum = 0;
+    GTreeNode *node = g_tree_lower_bound(guarded->tree, lock_tree_for(guarded, &low));
+    for (; node && limit > 0; node = g_tree_node_next(node), limit--)
+        sum += (uintptr_t)g_tree_node_value(node);
+    g_mutex_unlock(&guarded->mutex);
+    return sum;
+}
+
+static const struct keyed_calls tree_calls = {
+    .create = tree_create, .put = tree_put, .get = tree_get, .remove = tree_remove, .total = tree_total};
 static const struct pool_calls pool_calls = {pool_create, pool_submit, pool_start, pool_finish};
 static const struct sequence_calls async_calls = {.create = async_create,
                                                   .put = async_put,
@@ -172,6 +258,8 @@ int main(void)
         {"glib", FIFO, .sequence = &async_calls},
         {"glib", LIST, .sequence = &array_calls},
         {"glib", DEQUE, .sequence = &queue_calls},
+        {"glib", TREE, .keyed = &tree_calls, .sum_range = tree_sum_range},
+        {"glib", TEXT_TREE, true, .keyed = &tree_calls},
         {"glib", POOL, .pool = &pool_calls},
         {0},
     };

@@ -1,10 +1,12 @@
 // oneTBB's queues, maps and task arena.
 #include "maps.hh"
+#include "trees.hh"
 
 #if __has_include(<oneapi/tbb/version.h>)
 #include <atomic>
 #include <future>
 #include <oneapi/tbb/concurrent_hash_map.h>
+#include <oneapi/tbb/concurrent_map.h>
 #include <oneapi/tbb/concurrent_priority_queue.h>
 #include <oneapi/tbb/concurrent_queue.h>
 #include <oneapi/tbb/concurrent_unordered_map.h>
@@ -130,6 +132,45 @@ template <class Use> class unordered_map
 };
 
 // oneTBB has no futures, so its users take the standard library's.
+// A skip list. Its removal is safe only with one thread.
+template <class Use> class sorted_map
+{
+    tbb::concurrent_map<typename Use::stored, std::atomic<uint64_t>, std::less<>> map;
+
+  public:
+    // emplace allocates before it searches, so it is tried second.
+    void put(key name, uint64_t value)
+    {
+        auto place = map.find(Use::view(name));
+        if (place == map.end())
+            place = map.emplace(Use::view(name), value).first;
+        place->second.store(value, std::memory_order_release);
+    }
+
+    bool get(key name, uint64_t &value)
+    {
+        const auto place = map.find(Use::view(name));
+        if (place != map.end())
+            value = place->second.load(std::memory_order_acquire);
+        return place != map.end();
+    }
+
+    bool remove(key name)
+    {
+        return map.unsafe_erase(Use::view(name)) > 0;
+    }
+
+    uint64_t sum_range(key low, size_t limit)
+    {
+        return sum_values(map.lower_bound(Use::view(low)), map.end(), limit);
+    }
+
+    uint64_t total()
+    {
+        return map.size();
+    }
+};
+
 class arena_pool
 {
     tbb::global_control limit; // the default is one worker fewer than there are CPUs
@@ -169,6 +210,8 @@ const contender contenders[] = {
     entry("onetbb", FIFO, queue_calls<bounded_queue>),
     entry("onetbb", PRIORITY, priority_calls<tbb::concurrent_priority_queue<ranked>>),
     entry("onetbb", executor_calls<arena_pool>),
+    tree_entry<sorted_map<as_tree>>("onetbb", TREE),
+    tree_entry<sorted_map<as_text_tree>>("onetbb", TEXT_TREE),
     entry("onetbb-hash", DICT, map_calls<hash_map<as_dict>>),
     entry("onetbb-hash", TEXT_DICT, map_calls<hash_map<as_text_dict>>),
     entry("onetbb-hash", COUNTER, map_calls<hash_map<as_counter>>),

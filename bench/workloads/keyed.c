@@ -1,8 +1,9 @@
-/* How many calls a second a counter, dict or cache serves once it is warm. Each thread goes round its own
- * share of the keys, and carries on at each reading from where it stopped. */
+/* How many calls a second a counter, dict, tree or cache serves once it is warm. Each thread goes round its
+ * own share of the keys, and carries on at each reading from where it stopped. */
 #include "workload.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 /* A cache is asked for this many times as many distinct keys as it holds. */
 #define CACHE_PRESSURE 8
@@ -180,7 +181,8 @@ static uint64_t serve_dict(const struct trial *trial, const struct stride *strid
 
 static bool fill_dict(struct trial *trial)
 {
-    CHECK(create(trial, trial->order.size));
+    if (!create(trial, trial->order.size))
+        return false;
     union key_space space;
     for (uint64_t id = 1; id <= trial->order.size; id++)
         trial->contender->keyed->put(trial->container, key_for(trial->row->kind, id, &space), id);
@@ -217,6 +219,7 @@ static void run_churn(size_t index, void *ctx)
     struct trial *trial = ctx;
     const struct keyed_calls *calls = trial->contender->keyed;
     size_t threads = trial->order.threads;
+    size_t key_size = fixed_key_size(trial->row->kind);
     uint64_t oldest = trial->parts[index].cursor;
     uint64_t span = (trial->order.size - index + threads - 1) / threads * threads;
     uint64_t done = 0;
@@ -228,8 +231,8 @@ static void run_churn(size_t index, void *ctx)
             going[i] = fixed_key_for(1 + index + oldest);
         }
         for (size_t i = 0; i < STRIDE; i++) {
-            calls->put(trial->container, (struct key){&coming[i], sizeof *coming}, i);
-            CHECK(calls->remove(trial->container, (struct key){&going[i], sizeof *going}));
+            calls->put(trial->container, (struct key){&coming[i], key_size}, i);
+            CHECK(calls->remove(trial->container, (struct key){&going[i], key_size}));
             work(trial->order.work_steps, i);
         }
         done += 2 * STRIDE;
@@ -246,6 +249,52 @@ static struct reading measure_churn(struct trial *trial)
 }
 
 const struct workload churn_dict = {"M calls/s", .prepare = fill_dict, .measure = measure_churn};
+
+#define RANGE_LENGTH 100
+
+/* What the range that starts at each id's key adds up to. */
+static uint64_t *range_sums;
+
+static int compare_by_key(const void *a, const void *b)
+{
+    uint64_t x = ((const struct fixed_key *)a)->scrambled;
+    uint64_t y = ((const struct fixed_key *)b)->scrambled;
+    return (x > y) - (x < y);
+}
+
+static bool prepare_ranges(struct trial *trial)
+{
+    size_t size = trial->order.size;
+    struct fixed_key *sorted = allocate(size * sizeof *sorted);
+    range_sums = allocate((size + 1) * sizeof *range_sums);
+    for (size_t i = 0; i < size; i++)
+        sorted[i] = fixed_key_for(i + 1);
+    qsort(sorted, size, sizeof *sorted, compare_by_key);
+    uint64_t sum = 0;
+    for (size_t i = size; i-- > 0;) {
+        sum += sorted[i].id - (i + RANGE_LENGTH < size ? sorted[i + RANGE_LENGTH].id : 0);
+        range_sums[sorted[i].id] = sum;
+    }
+    free(sorted);
+    return prepare_hits(trial);
+}
+
+static uint64_t serve_ranges(const struct trial *trial, const struct stride *stride)
+{
+    for (size_t i = 0; i < stride->count; i++) {
+        uint64_t sum = trial->contender->sum_range(trial->container, stride->keys[i], RANGE_LENGTH);
+        CHECK(sum == range_sums[stride->ids[i]]);
+        work(trial->order.work_steps, i);
+    }
+    return 0;
+}
+
+static struct reading measure_ranges(struct trial *trial)
+{
+    return run_shares(&(struct run){trial, .serve = serve_ranges});
+}
+
+const struct workload read_ranges = {"M ranges/s", .prepare = prepare_ranges, .measure = measure_ranges};
 
 static uint64_t serve_cache(const struct trial *trial, const struct stride *stride)
 {

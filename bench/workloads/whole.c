@@ -162,10 +162,12 @@ static struct reading measure_footprint(struct trial *trial)
     return reading;
 }
 
-static bool prepare_nothing(UNUSED struct trial *trial)
+/* A yardstick may lack the container. */
+static bool prepare_footprint(struct trial *trial)
 {
-    return true;
+    const struct keyed_calls *keyed = trial->contender->keyed;
+    return !keyed || keyed->create(trial->order.size, trial->contender->setting);
 }
 
 const struct workload footprint = {"bytes",        .lower_is_better = true,    .aside = "at worst",
-                                   .suite = BYTES, .prepare = prepare_nothing, .measure = measure_footprint};
+                                   .suite = BYTES, .prepare = prepare_footprint, .measure = measure_footprint};

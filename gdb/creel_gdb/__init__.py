@@ -3,12 +3,12 @@
 import gdb
 import gdb.printing
 
-from . import coordination, keyed, sequences
+from . import coordination, keyed, sequences, tree
 from .memory import Unreadable, at, find_symbol
 from .view import View
 
 # For each public type: the struct behind it, and the function that describes one.
-KINDS = {**sequences.KINDS, **keyed.KINDS, **coordination.KINDS}
+KINDS = {**sequences.KINDS, **keyed.KINDS, **tree.KINDS, **coordination.KINDS}
 
 
 def explain(error):

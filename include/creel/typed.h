@@ -32,6 +32,7 @@
 #include <creel/typed/keyed.h>
 #include <creel/typed/queue.h>
 #include <creel/typed/sequences.h>
+#include <creel/typed/tree.h>
 #include <creel/typed/watch.h>
 
 #endif

@@ -15,7 +15,7 @@ typedef struct creel_discards {
 /* How many items fit on the stack. It is at least one, so discarding a single item cannot fail. */
 static inline size_t creel_discards_local_count(const creel_type *type)
 {
-    return type->size < 256 ? 256 / type->size : 1;
+    return type->size > 0 && type->size < 256 ? 256 / type->size : 1;
 }
 
 /* Declares `name`, empty. */

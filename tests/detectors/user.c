@@ -240,6 +240,34 @@ static void use_waits(void)
     free(waits.number);
 }
 
+/* A tree of plain pointers, whose gets take no lock unless a detector is watching. */
+
+static void *publish_and_read(void *tree)
+{
+    for (int64_t round = 0; round < ROUNDS; round++) {
+        const creel_key key = creel_bytes(&round, sizeof round);
+        int *number = new_number((int)round);
+        if (creel_tree_add(tree, key, &number) != CREEL_OK)
+            free(number);
+        REQUIRE_OK(creel_tree_get(tree, key, &number));
+        REQUIRE(*number == round);
+    }
+    return NULL;
+}
+
+static void share_a_tree(void)
+{
+    creel_tree *tree;
+    creel_snapshot *all;
+    REQUIRE_OK(creel_tree_create(&tree, &creel_type_pointer, &(creel_tree_options){.order = CREEL_BY_INT64}));
+    run_workers(publish_and_read, tree);
+    REQUIRE_OK(creel_tree_drain(tree, NULL, &all));
+    for (int round = 0; round < ROUNDS; round++)
+        REQUIRE(take_number(((int *const *)all->values)[round]) == round);
+    creel_snapshot_destroy(all);
+    creel_tree_destroy(tree);
+}
+
 /* A dict: its locked callback guards the number that a value points to. */
 
 static creel_action count_visit(const void *current, void *next, void *ctx)
@@ -393,6 +421,7 @@ int main(int argc, char **argv)
     share_boxes(CREEL_ADAPTIVE);
     use_waits();
     count_visits();
+    share_a_tree();
     run_tasks();
     stop_a_wait();
     return EXIT_SUCCESS;

@@ -75,6 +75,11 @@ def check_items():
     expect("deque", "creel_deque (2 items, at most 5) = {-2, 1.5}")
     expect("points", "point_queue (FIFO, 1 item, 1 unfinished) = {{x = 1, y = 2}}")
     expect("places", r'point_dict (1 key) = {["a\000b"] = {x = 3, y = 4}}')
+    expect("tree", "creel_tree (BY_INT64, 2000 keys) = {%s}"
+           % ", ".join("[%d] = %d" % (i - 1000, i) for i in range(2000)))
+    expect("sorted_set", r'creel_tree (BY_BYTES, 2 keys) = {"in a slot\n", "too long for a slot"}')
+    expect("segments", 'segment_tree (BY_INT64, 1 key) = '
+           '{[0, "tie"] = {from = {x = 1, y = 2}, to = {x = 3, y = 4}}}')
     expect("snapshot", 'creel_snapshot (2 items) = {["brief"] = 2, ["old"] = 1}')
     expect("subscription", "creel_subscription (2 pending, capacity 2, 1 missed) = {2, 3}")
     expect("kept", 'creel_future (value "yes")')
@@ -139,6 +144,7 @@ def check_damage():
             ("cache", "cache->first.order.main.next->next = cache->first.order.main.next"),
             ("dict", "dict->shards.first.map.tables[0].group_count = 0xffffffff"),
             ("big_dict", "big_dict->shards.last = 1ul << 50"),
+            ("tree", "tree->root.slots.rest[0].value.child = &tree->root"),
             ("subscription", "subscription->before->next = subscription->before"),
             ("lazy", "lazy->running = 8")):
         run("set variable " + change)

@@ -17,11 +17,17 @@ CREEL_DEFINE_QUEUE(point_queue, struct point);
 CREEL_DEFINE_DICT(point_dict, struct point);
 CREEL_DEFINE_FUTURE(point_future, struct point);
 CREEL_DEFINE_GROUP(point_group, point_future);
+struct segment {
+    struct point from, to;
+};
+CREEL_DEFINE_TREE(segment_tree, struct segment);
 
 creel_queue *fifo, *lifo, *ranked, *delayed, *idle, *full, *huge;
 creel_list *list;
 creel_deque *deque;
 creel_dict *dict, *big_dict;
+creel_tree *tree, *sorted_set;
+segment_tree *segments;
 creel_counter *counter;
 creel_cache *cache, *big_cache;
 creel_lazy *lazy;
@@ -119,8 +125,22 @@ static void make_queues(void)
     MUST(creel_deque_push_front(deque, &(double){-2}));
 }
 
+static void make_trees(void)
+{
+    const creel_tree_options by_bytes = {.order = CREEL_BY_BYTES}, by_number = {.order = CREEL_BY_INT64};
+    MUST(creel_tree_create(&tree, &creel_type_int, &by_number));
+    for (int i = 1999; i >= 0; i--)
+        MUST(creel_tree_set(tree, creel_bytes(&(int64_t){i - 1000}, sizeof(int64_t)), &i));
+    MUST(creel_tree_create(&sorted_set, &(creel_type){0}, &by_bytes));
+    MUST(creel_tree_add(sorted_set, KEY("too long for a slot"), NULL));
+    MUST(creel_tree_add(sorted_set, KEY("in a slot\n"), NULL));
+    MUST(segment_tree_create(&segments, &by_number));
+    MUST(segment_tree_set(segments, KEY("\0\0\0\0\0\0\0\0tie"), (struct segment){{1, 2}, {3, 4}}));
+}
+
 static void make_keyed(void)
 {
+    make_trees();
     MUST(creel_dict_create(&dict, &creel_type_int));
     for (int size = 0; size <= 20; size++)
         MUST(creel_dict_set(dict, (creel_key){"abcdefghijklmnopqrst", (size_t)size}, &size));

@@ -49,6 +49,7 @@ CREEL_DEFINE_QUEUE(pair_queue, RIGHT(pair *, pair));
 CREEL_DEFINE_LIST(job_list, struct job);
 CREEL_DEFINE_DEQUE(job_deque, struct job);
 CREEL_DEFINE_DICT(job_dict, struct job);
+CREEL_DEFINE_TREE(job_tree, struct job);
 CREEL_DEFINE_CACHE(job_cache, struct job);
 CREEL_DEFINE_WATCH(job_watch, struct job);
 CREEL_DEFINE_FUTURE(job_future, struct job);
@@ -69,6 +70,7 @@ struct containers {
     job_list *list;
     job_deque *deque;
     job_dict *dict;
+    job_tree *tree;
     job_cache *cache;
     job_watch *watch;
     job_watch_subscription *subscription;
@@ -110,6 +112,7 @@ creel_status pass_containers(struct containers *all)
     job_queue_close(RIGHT(all->queue, all->other));
     job_list_clear(RIGHT(all->list, all->deque));
     job_deque_clear(RIGHT(all->deque, all->list));
+    job_tree_drain(RIGHT(all->tree, all->dict), NULL, NULL);
     job_dict_clear(RIGHT(all->dict, all->cache));
     job_cache_clear(RIGHT(all->cache, all->dict));
     job_watch_close(RIGHT(all->watch, all->subscription));

@@ -26,6 +26,7 @@
 
 /* A yardstick may lack these, which are then NULL. */
 #define EACH_NEW_SYMBOL(X) \
+    X(tree_create_sized) X(tree_set) X(tree_get) X(tree_pop) X(tree_size) X(tree_for_each) \
     X(queue_snapshot) X(dict_for_each) X(dict_remove_if) X(cache_for_each) X(cache_remove_if) X(cache_expire) \
     X(pool_create_sized) X(pool_submit) X(future_take) X(future_release)
 /* clang-format on */
@@ -42,6 +43,8 @@ void pass_the_ttl(void);
 
 extern const struct sequence_calls queue_calls, priority_calls, list_calls, deque_calls, lazy_calls;
 extern const struct keyed_calls counter_calls, dict_calls, cache_calls;
+extern const struct keyed_calls tree_calls;
+uint64_t tree_sum_range(void *tree, struct key low, size_t limit);
 extern const struct pool_calls pool_calls;
 extern const struct whole_calls whole_calls;
 

@@ -43,6 +43,8 @@ static const struct contender contenders[] = {
     KEYED("creel", COUNTER, 0, counter_calls),
     KEYED("creel", DICT, 0, dict_calls),
     KEYED("creel", TEXT_DICT, 0, dict_calls),
+    {"creel", TREE, CREEL_BY_UINT64, .keyed = &tree_calls, .sum_range = tree_sum_range},
+    {"creel", TEXT_TREE, CREEL_BY_BYTES, .keyed = &tree_calls},
     CACHES("creel", 0),
     CACHES("creel+ttl", TTL),
     CACHES("creel+idle", IDLE),

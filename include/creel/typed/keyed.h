@@ -9,16 +9,7 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are types, which parentheses would break. */
 
 #define CREEL_TYPED_WALK_(name, base)                                                                        \
-    typedef bool (*name##_entry_fn)(creel_key, const name##_item *, void *);                                 \
-    struct name##_entry_call_ {                                                                              \
-        name##_entry_fn run;                                                                                 \
-        void *ctx;                                                                                           \
-    };                                                                                                       \
-    CREEL_TYPED_FN_ bool name##_run_entry_(creel_key key_, const void *value_, void *ctx_)                   \
-    {                                                                                                        \
-        const struct name##_entry_call_ *call_ = CREEL_TYPED_CAST_(struct name##_entry_call_ *, ctx_);       \
-        return call_->run(key_, CREEL_TYPED_CAST_(const name##_item *, value_), call_->ctx);                 \
-    }                                                                                                        \
+    CREEL_TYPED_ENTRY_(name)                                                                                 \
     CREEL_TYPED_FN_ creel_status name##_for_each(name *self_, name##_entry_fn visit_, void *ctx_)            \
     {                                                                                                        \
         struct name##_entry_call_ call_ = {visit_, ctx_};                                                    \
@@ -42,28 +33,7 @@
     CREEL_TYPED_WALK_(name, creel_dict)                                                                      \
     CREEL_TYPED_UPDATE_(name, (void)0)                                                                       \
     CREEL_TYPED_CREATE_(name, creel_dict)                                                                    \
-    CREEL_TYPED_FN_ creel_status name##_get(name *self_, creel_key key_, name##_item *value_)                \
-    {                                                                                                        \
-        return creel_dict_get(name##_untyped(self_), key_, value_);                                          \
-    }                                                                                                        \
-    CREEL_TYPED_FN_ creel_status name##_set(name *self_, creel_key key_, name##_item value_)                 \
-    {                                                                                                        \
-        return creel_dict_set(name##_untyped(self_), key_, &value_);                                         \
-    }                                                                                                        \
-    CREEL_TYPED_FN_ creel_status name##_add(name *self_, creel_key key_, name##_item value_)                 \
-    {                                                                                                        \
-        return creel_dict_add(name##_untyped(self_), key_, &value_);                                         \
-    }                                                                                                        \
-    CREEL_TYPED_FN_ creel_status name##_pop(name *self_, creel_key key_, name##_item *value_)                \
-    {                                                                                                        \
-        return creel_dict_pop(name##_untyped(self_), key_, value_);                                          \
-    }                                                                                                        \
-    CREEL_TYPED_FN_ creel_status name##_update(name *self_, creel_key key_, name##_update_fn update_,        \
-                                               void *ctx_)                                                   \
-    {                                                                                                        \
-        struct name##_update_call_ call_ = {update_, ctx_};                                                  \
-        return creel_dict_update(name##_untyped(self_), key_, update_ ? name##_run_update_ : NULL, &call_);  \
-    }                                                                                                        \
+    CREEL_TYPED_MAP_(name, creel_dict)                                                                       \
     typedef bool (*name##_update_many_fn)(const name##_item *const *, name##_item *, void *);                \
     struct name##_update_many_call_ {                                                                        \
         name##_update_many_fn run;                                                                           \

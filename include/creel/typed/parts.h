@@ -182,6 +182,43 @@
         return action_;                                                                                      \
     }
 
+#define CREEL_TYPED_ENTRY_(name)                                                                             \
+    typedef bool (*name##_entry_fn)(creel_key, const name##_item *, void *);                                 \
+    struct name##_entry_call_ {                                                                              \
+        name##_entry_fn run;                                                                                 \
+        void *ctx;                                                                                           \
+    };                                                                                                       \
+    CREEL_TYPED_FN_ bool name##_run_entry_(creel_key key_, const void *value_, void *ctx_)                   \
+    {                                                                                                        \
+        const struct name##_entry_call_ *call_ = CREEL_TYPED_CAST_(struct name##_entry_call_ *, ctx_);       \
+        return call_->run(key_, CREEL_TYPED_CAST_(const name##_item *, value_), call_->ctx);                 \
+    }
+
+/* The calls on one key of a dict or tree. */
+#define CREEL_TYPED_MAP_(name, base)                                                                         \
+    CREEL_TYPED_FN_ creel_status name##_get(name *self_, creel_key key_, name##_item *value_)                \
+    {                                                                                                        \
+        return base##_get(name##_untyped(self_), key_, value_);                                              \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ creel_status name##_set(name *self_, creel_key key_, name##_item value_)                 \
+    {                                                                                                        \
+        return base##_set(name##_untyped(self_), key_, &value_);                                             \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ creel_status name##_add(name *self_, creel_key key_, name##_item value_)                 \
+    {                                                                                                        \
+        return base##_add(name##_untyped(self_), key_, &value_);                                             \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ creel_status name##_pop(name *self_, creel_key key_, name##_item *value_)                \
+    {                                                                                                        \
+        return base##_pop(name##_untyped(self_), key_, value_);                                              \
+    }                                                                                                        \
+    CREEL_TYPED_FN_ creel_status name##_update(name *self_, creel_key key_, name##_update_fn update_,        \
+                                               void *ctx_)                                                   \
+    {                                                                                                        \
+        struct name##_update_call_ call_ = {update_, ctx_};                                                  \
+        return base##_update(name##_untyped(self_), key_, update_ ? name##_run_update_ : NULL, &call_);      \
+    }
+
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif
