@@ -169,5 +169,6 @@ static bool prepare_footprint(struct trial *trial)
     return !keyed || keyed->create(trial->order.size, trial->contender->setting);
 }
 
-const struct workload footprint = {"bytes",        .lower_is_better = true,    .aside = "at worst",
-                                   .suite = BYTES, .prepare = prepare_footprint, .measure = measure_footprint};
+const struct workload footprint = {
+    "bytes",        .lower_is_better = true,      .aside = "at worst",
+    .suite = BYTES, .prepare = prepare_footprint, .measure = measure_footprint};

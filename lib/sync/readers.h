@@ -92,8 +92,8 @@ static CREEL_INLINE void creel_reader_leave(creel_reader *reader)
 /* Counts something, such as a cache's hit, before the reader leaves. */
 static CREEL_INLINE void creel_reader_tally(creel_reader *reader)
 {
-    const uint64_t tally = atomic_load_explicit(&reader->tally, memory_order_relaxed);
-    atomic_store_explicit(&reader->tally, tally + 1, memory_order_relaxed);
+    const uint64_t before = atomic_load_explicit(&reader->tally, memory_order_relaxed);
+    atomic_store_explicit(&reader->tally, before + 1, memory_order_relaxed);
 }
 
 /* The sum of the tallies, with every read that ended before this call. */

@@ -148,7 +148,7 @@
         return creel_group_wait(name##_untyped(self_), timeout_);                                            \
     }                                                                                                        \
     CREEL_TYPED_SUBMIT_TO_(name, future, name, creel_group)                                                  \
-    CREEL_TYPED_END_(name)
+    struct name
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 

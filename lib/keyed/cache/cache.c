@@ -68,6 +68,7 @@ struct cleared_storage {
 static void empty_shard(creel_cache_change *change, creel_cache_shard *shard, creel_link *entries,
                         struct cleared_storage *storage)
 {
+    creel_cache_begin_write(shard);
     change->freed += shard->order.weight;
     splice_queue(entries, &shard->order.small);
     splice_queue(entries, &shard->order.main);
@@ -90,7 +91,7 @@ static CREEL_NOINLINE void empty_shards_and_unlock(creel_cache_change *change, c
         empty_shard(change, &change->cache->shards[i], entries, &storage);
     creel_change_unlock(change);
     for (unsigned i = 0; i < storage.table_count; i++)
-        creel_table_free(&storage.tables[i]);
+        creel_cache_table_retire(&storage.tables[i], change->cache);
     for (unsigned i = 0; i < shards; i++)
         creel_free(storage.heaps[i]);
 }
@@ -108,6 +109,7 @@ static bool remove_all_and_unlock(creel_cache_change *change, creel_cause cause)
         creel_cache_entry_at(link)->fate = cause & 7;
         creel_cache_dispose(change->cache, creel_cache_entry_at(link));
     }
+    creel_readers_collect(&change->cache->readers);
     return had_entries;
 }
 
@@ -136,10 +138,11 @@ void creel_cache_destroy(creel_cache *cache)
 
     if (cache->shards != &cache->first) {
         for (unsigned i = 0; i <= cache->shards->shard_mask; i++)
-            creel_cache_shard_destroy(&cache->shards[i]);
+            creel_cache_shard_destroy(cache, &cache->shards[i]);
         creel_free(cache->shards);
     }
-    creel_cache_shard_destroy(&cache->first);
+    creel_cache_shard_destroy(cache, &cache->first);
+    creel_readers_destroy(&cache->readers);
     creel_waitq_destroy(&cache->destroyer);
     creel_flights_destroy(&cache->flights);
     creel_mutex_destroy(&cache->loads_mutex);
@@ -155,6 +158,7 @@ static creel_cache_stats sum_shards(const creel_cache_change *change)
     creel_cache_stats sum;
     memset(&sum, 0, sizeof sum); /* the padding too, where a later version may put a field */
     sum.capacity = change->cache->capacity;
+    sum.hits = creel_readers_total(&change->cache->readers);
     const unsigned count = change->locked > 1 ? change->locked + 1U : 1;
     for (unsigned i = 0; i < count; i++) {
         const creel_cache_shard *shard =

@@ -29,7 +29,7 @@ void creel_change_remove(creel_cache_change *change, creel_cache_shard *shard, c
                          unsigned fate)
 {
     creel_change_take_out(change, shard, entry, fate);
-    creel_cache_table_trim(creel_cache_table_of(shard, entry->hash), &change->cache->secret);
+    creel_cache_table_trim(creel_cache_table_of(shard, entry->hash), change->cache);
 }
 
 size_t creel_change_expire(creel_cache_change *change, creel_cache_shard *shard, size_t most)
@@ -66,7 +66,7 @@ void creel_change_expire_soonest(creel_cache_change *change)
          visits++) {
         creel_cache_shard *shard = creel_cache_lock_zone(cache, soonest_zone(cache));
         count = creel_change_expire(change, shard, CREEL_EXPIRIES_IN_PASSING);
-        creel_mutex_unlock(&shard->mutex);
+        creel_cache_unlock_shard(cache, shard);
     }
 }
 
@@ -79,9 +79,12 @@ static CREEL_NOINLINE void expire_in_passing(creel_cache_change *change)
     creel_cache_shard *shard = creel_cache_shard_of(change->cache, soonest_zone(change->cache));
     if (!creel_mutex_try_lock(&shard->mutex))
         return;
-    if (!shard->is_closed)
-        creel_change_expire(change, shard, CREEL_EXPIRIES_IN_PASSING);
-    creel_mutex_unlock(&shard->mutex);
+    if (shard->is_closed) {
+        creel_mutex_unlock(&shard->mutex);
+        return;
+    }
+    creel_change_expire(change, shard, CREEL_EXPIRIES_IN_PASSING);
+    creel_cache_unlock_shard(change->cache, shard);
 }
 
 /* Each shard is visited once, so other threads that keep storing short-lived entries cannot prolong this. */
@@ -92,7 +95,7 @@ size_t creel_change_expire_all(creel_cache_change *change)
         creel_cache_shard *shard = creel_cache_lock_zone(change->cache, zone);
         const size_t count = creel_change_expire(change, shard, CREEL_EXPIRIES_PER_STEP);
         last = shard->shard_mask;
-        creel_mutex_unlock(&shard->mutex);
+        creel_cache_unlock_shard(change->cache, shard);
         creel_step_aside();
         zone += count < CREEL_EXPIRIES_PER_STEP;
         total += count;
@@ -118,7 +121,7 @@ void creel_change_lock_all(creel_cache_change *change)
     change->locked = (uint8_t)(creel_index_glance(&cache->last_shard) + 1);
     for (unsigned i = 0; i < change->locked; i++)
         creel_mutex_lock_with(&cache->shards[i].mutex, CREEL_POLL);
-    change->shard = &cache->shards[change->probe.hash % change->locked];
+    change->shard = &cache->shards[change->probe.hash & (change->locked - 1U)];
 }
 
 /* The allowance doubles, so this ends even if entries expire as fast as they are released. */
@@ -151,10 +154,10 @@ void creel_change_unlock(creel_cache_change *change)
     if (CREEL_UNLIKELY(shard->order.count >= shard->split_at))
         creel_cache_split_locked(change->cache, shard);
     if (CREEL_LIKELY(change->locked <= 1))
-        creel_mutex_unlock(&shard->mutex);
+        creel_cache_unlock_shard(change->cache, shard);
     else
         for (unsigned i = 0; i < change->locked; i++)
-            creel_mutex_unlock(&change->cache->shards[i].mutex);
+            creel_cache_unlock_shard(change->cache, &change->cache->shards[i]);
     if (CREEL_UNLIKELY(change->has_gate))
         creel_mutex_unlock(&change->cache->gate);
     change->locked = 0;
@@ -185,11 +188,12 @@ static CREEL_NOINLINE void report_and_drop(const creel_cache *cache, creel_cache
     creel_cancel_restore(state);
 }
 
-void creel_cache_dispose(const creel_cache *cache, creel_cache_entry *entry)
+void creel_cache_dispose(creel_cache *cache, creel_cache_entry *entry)
 {
     if (cache->options.on_remove || cache->type.drop)
         report_and_drop(cache, entry);
-    creel_cache_entry_free(&cache->shape, entry);
+    creel_readers_retire(&cache->readers, creel_cache_entry_value(&cache->shape, entry),
+                         cache->shape.value[entry->has_timer] + sizeof *entry + entry->key_size);
 }
 
 void creel_change_dispose(creel_cache_change *change)

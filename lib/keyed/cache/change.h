@@ -138,7 +138,7 @@ void creel_change_expire_soonest(creel_cache_change *change);
 size_t creel_change_expire_all(creel_cache_change *change);
 
 /* Reports an entry that has left to on_remove, drops its value as its fate says, and frees it. */
-void creel_cache_dispose(const creel_cache *cache, creel_cache_entry *entry);
+void creel_cache_dispose(creel_cache *cache, creel_cache_entry *entry);
 /* Drops a value that the cache did not store. */
 void creel_cache_drop(const creel_cache *cache, void *value);
 

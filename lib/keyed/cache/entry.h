@@ -17,10 +17,15 @@
 typedef struct creel_cache_entry {
     _Alignas(8) creel_link link; /* in an eviction queue */
     uint32_t hash;
-    unsigned uses : 2, is_in_main : 1; /* for the adaptive policy */
-    unsigned has_timer : 1;
-    unsigned fate : 3; /* once it has left the cache: a creel_cause, or one of those below */
-    unsigned key_size : 25;
+    union {
+        struct {
+            unsigned uses : 2, is_in_main : 1; /* for the adaptive policy */
+            unsigned has_timer : 1;
+            unsigned fate : 3; /* once it has left the cache: a creel_cause, or one of those below */
+            unsigned key_size : 25;
+        };
+        uint32_t bits; /* all of those, for a hit that takes no lock */
+    };
 } creel_cache_entry;
 _Static_assert(CREEL_KEY_MAX < 1 << 25, "key_size must hold any key's size");
 

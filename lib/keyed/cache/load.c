@@ -12,7 +12,7 @@ creel_cache_load *creel_change_add_load(creel_cache_change *change, creel_load_f
     creel_cache_shard *shard = change->shard;
     const size_t key_end = sizeof(creel_cache_load) + change->probe.key.size + 1;
     const size_t value_at = (key_end / _Alignof(max_align_t) + 1) * _Alignof(max_align_t);
-    creel_cache_load *load = creel_cache_table_reserve(&shard->loading, &cache->secret, 1)
+    creel_cache_load *load = creel_cache_table_reserve(&shard->loading, cache, 1)
                                  ? creel_alloc(value_at + cache->type.size)
                                  : NULL;
     if (!load)
@@ -55,7 +55,7 @@ static void end_load_locked(creel_cache_change *change, creel_cache_load *load, 
     if (!load->flight.is_disowned)
         creel_change_disown_load(change, change->shard, load);
     if (creel_table_is_sparse(&change->shard->loading))
-        creel_cache_table_shrink(&change->shard->loading, &change->cache->secret);
+        creel_cache_table_shrink(&change->shard->loading, change->cache);
     if (!load->has_waiters)
         return;
     creel_mutex_lock(&change->cache->loads_mutex);
@@ -69,9 +69,11 @@ static const creel_cache_entry *put_off_refresh(creel_cache_change *change, cons
 {
     const creel_cache *cache = change->cache;
     const creel_cache_entry *old = load->is_refresh ? creel_change_find(change) : NULL;
-    if (old && !load->flight.is_disowned && cache->options.retry_ns > 0)
+    if (old && !load->flight.is_disowned && cache->options.retry_ns > 0) {
+        creel_cache_begin_write(change->shard);
         *creel_cache_entry_stale_at(&cache->shape, old) =
             creel_time_add(creel_change_now(change), cache->options.retry_ns);
+    }
     return old;
 }
 

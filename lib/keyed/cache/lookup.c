@@ -1,5 +1,6 @@
 /* The calls that read one key. */
 #include "keyed/cache/load.h"
+#include "keyed/unlocked.h"
 
 #include <errno.h>
 
@@ -57,6 +58,13 @@ static CREEL_NOINLINE void unlock_and_expire(creel_cache *cache, creel_cache_sha
     creel_change_unlock_and_expire(&change);
 }
 
+static int64_t stale_time(const creel_cache_shape *shape, const creel_cache_entry *entry,
+                          enum lookup_purpose purpose)
+{
+    return purpose == TO_GET_FRESH && shape->stale_at ? *creel_cache_entry_stale_at(shape, entry)
+                                                      : CREEL_NEVER;
+}
+
 /* The rest of a look-up that needs the exact time. */
 static CREEL_NOINLINE creel_status look_up_in_time(creel_cache *cache, creel_cache_shard *shard,
                                                    creel_cache_entry *entry, uint32_t hash, void *value,
@@ -64,13 +72,11 @@ static CREEL_NOINLINE creel_status look_up_in_time(creel_cache *cache, creel_cac
 {
     const creel_cache_shape *shape = &cache->shape;
     const int64_t deadline = entry ? creel_cache_entry_deadline(shape, entry) : CREEL_NEVER;
-    const int64_t stale_at = entry && purpose == TO_GET_FRESH && shape->stale_at
-                                 ? *creel_cache_entry_stale_at(shape, entry)
-                                 : CREEL_NEVER;
     const int64_t now = creel_cache_now_locked(cache);
     creel_cache_entry *live = now >= deadline ? NULL : entry;
-    const creel_status status =
-        live && now < stale_at ? read_cached_value(cache, live, value) : CREEL_NOT_FOUND;
+    const creel_status status = live && now < stale_time(shape, live, purpose)
+                                    ? read_cached_value(cache, live, value)
+                                    : CREEL_NOT_FOUND;
     if (purpose != TO_PEEK && status != CREEL_NO_MEMORY) {
         count_lookup(cache, shard, live, hash);
         if (live && shape->idle)
@@ -80,27 +86,114 @@ static CREEL_NOINLINE creel_status look_up_in_time(creel_cache *cache, creel_cac
     if (CREEL_UNLIKELY(now >= (int64_t)creel_gauge_read(&cache->due)))
         unlock_and_expire(cache, shard, live || purpose == TO_PEEK ? NULL : entry, now);
     else
-        creel_mutex_unlock(&shard->mutex);
+        creel_cache_unlock_shard(cache, shard);
     return status;
+}
+
+static CREEL_INLINE bool needs_exact_time(creel_cache *cache, const creel_cache_entry *entry,
+                                          enum lookup_purpose purpose)
+{
+    const int64_t due = (int64_t)creel_gauge_read(&cache->due);
+    const bool wants_fresh = purpose == TO_GET_FRESH && cache->shape.stale_at;
+    return (due != CREEL_NEVER || wants_fresh) && !is_far_from_deadlines(cache, entry, due, wants_fresh);
+}
+
+static CREEL_INLINE creel_status lock_and_look_up(creel_cache *cache, const creel_cache_probe *probe,
+                                                  void *value, enum lookup_purpose purpose)
+{
+    creel_cache_shard *shard = creel_cache_lock_zone_for(cache, probe->hash, true);
+    creel_table *table = creel_cache_table_of(shard, probe->hash);
+    if (creel_cache_wants_prefetch(shard))
+        creel_cache_table_prefetch(table, probe->hash);
+    creel_cache_entry *entry = creel_cache_table_find(table, &cache->secret, *probe);
+    if (needs_exact_time(cache, entry, purpose))
+        return look_up_in_time(cache, shard, entry, probe->hash, value, purpose);
+    const creel_status status = entry ? read_cached_value(cache, entry, value) : CREEL_NOT_FOUND;
+    if (purpose != TO_PEEK && status != CREEL_NO_MEMORY)
+        count_lookup(cache, shard, entry, probe->hash);
+    creel_cache_unlock_shard(cache, shard);
+    return status;
+}
+
+/* Whether no entry has expired, and this one is fresh. The user's clock may be read only under a lock. */
+static CREEL_NOINLINE bool is_in_time(creel_cache *cache, const creel_cache_entry *entry,
+                                      enum lookup_purpose purpose)
+{
+    return !cache->options.now &&
+           creel_boot_time() < creel_earlier((int64_t)creel_gauge_read(&cache->due),
+                                             stale_time(&cache->shape, entry, purpose));
+}
+
+struct cache_peek {
+    const creel_version_word *version; /* the shard's, for a cache leaves its groups' alone */
+    uint32_t seen;
+    creel_key key;
+    creel_cache_entry *entry;
+};
+
+static CREEL_INLINE bool peek_at_entry(const void *slot, const creel_version_word *version, uint32_t seen,
+                                       void *ctx)
+{
+    (void)version, (void)seen;
+    struct cache_peek *peek = ctx;
+    creel_cache_entry *entry = CREEL_READ_ONCE(*(creel_cache_entry *const *)slot);
+    peek->entry = entry;
+    return creel_version_validate(peek->version, peek->seen) &&
+           creel_cache_slot_has_key((const void *)&entry, &peek->key);
+}
+
+/* Gives a live entry whose value it has copied to `copy`, or NULL if the caller must lock. The caller has a
+ * stripe. A put may reuse the entry's block for another key, which the last validation would show. */
+static CREEL_INLINE creel_cache_entry *find_unlocked(creel_cache *cache, creel_cache_probe probe, void *copy,
+                                                     enum lookup_purpose purpose)
+{
+    const creel_cache_shard *shard = creel_cache_shard_of(cache, probe.hash);
+    struct cache_peek peek = {&shard->version, creel_version_begin_read(&shard->version), probe.key, NULL};
+    const creel_table *shared = &shard->table;
+    if (CREEL_UNLIKELY(CREEL_READ_ONCE(shard->table_mask) != 0)) {
+        if (!creel_version_validate(peek.version, peek.seen))
+            return NULL;
+        shared = creel_cache_table_of(shard, probe.hash); /* which changes only once */
+    }
+    const creel_table table = {.groups = CREEL_READ_ONCE(shared->groups),
+                               .group_count = CREEL_READ_ONCE(shared->group_count),
+                               .salt = CREEL_READ_ONCE(shared->salt)};
+    if (CREEL_UNLIKELY(!creel_version_validate(peek.version, peek.seen) || !table.groups))
+        return NULL;
+    const uint64_t hash = creel_cache_table_hash(&cache->secret, table.salt, probe);
+    creel_table_prefetch_slot((uintptr_t)table.groups, table.group_count, CREEL_CACHE_SLOT, hash);
+    if (creel_table_peek(&table, CREEL_CACHE_SLOT, hash, peek_at_entry, &peek) != CREEL_PEEK_HIT ||
+        (needs_exact_time(cache, peek.entry, purpose) && !is_in_time(cache, peek.entry, purpose)))
+        return NULL;
+    creel_version_copy(copy, creel_cache_entry_value(&cache->shape, peek.entry), cache->type.size);
+    return creel_version_validate(peek.version, peek.seen) ? peek.entry : NULL;
+}
+
+static CREEL_NOINLINE bool hit_unlocked(creel_cache *cache, creel_key key, uint32_t hash, void *value,
+                                        enum lookup_purpose purpose)
+{
+    CREEL_ITEM_BUFFER(copy, cache->type.size);
+    creel_reader *reader = creel_readers_enter(&cache->readers);
+    if (CREEL_UNLIKELY(!reader))
+        return false;
+    creel_cache_entry *entry = find_unlocked(cache, (creel_cache_probe){key, hash}, copy, purpose);
+    if (entry && purpose != TO_PEEK) {
+        creel_cache_touch_unlocked(entry);
+        creel_reader_tally(reader);
+    }
+    creel_reader_leave(reader);
+    if (entry && value)
+        creel_move(value, copy, cache->type.size);
+    return entry != NULL;
 }
 
 static CREEL_INLINE creel_status look_up(creel_cache *cache, const creel_cache_probe *probe, void *value,
                                          enum lookup_purpose purpose)
 {
-    creel_cache_shard *shard = creel_cache_lock_zone(cache, probe->hash);
-    creel_table *table = creel_cache_table_of(shard, probe->hash);
-    if (creel_cache_wants_prefetch(shard))
-        creel_cache_table_prefetch(table, probe->hash);
-    creel_cache_entry *entry = creel_cache_table_find(table, &cache->secret, *probe);
-    const int64_t due = (int64_t)creel_gauge_read(&cache->due);
-    const bool wants_fresh = purpose == TO_GET_FRESH && cache->shape.stale_at;
-    if ((due != CREEL_NEVER || wants_fresh) && !is_far_from_deadlines(cache, entry, due, wants_fresh))
-        return look_up_in_time(cache, shard, entry, probe->hash, value, purpose);
-    const creel_status status = entry ? read_cached_value(cache, entry, value) : CREEL_NOT_FOUND;
-    if (purpose != TO_PEEK && status != CREEL_NO_MEMORY)
-        count_lookup(cache, shard, entry, probe->hash);
-    creel_mutex_unlock(&shard->mutex);
-    return status;
+    if (creel_readers_stripes(&cache->readers) &&
+        hit_unlocked(cache, probe->key, probe->hash, value, purpose))
+        return CREEL_OK;
+    return lock_and_look_up(cache, probe, value, purpose);
 }
 
 static CREEL_INLINE creel_status check_and_look_up(creel_cache *cache, creel_key key, void *value,

@@ -71,6 +71,7 @@ static creel_status update_cached(creel_cache *cache, creel_key key, creel_updat
     if (status != CREEL_OK)
         return status;
     old = prepare_update(&change, old);
+    creel_cache_begin_write(change.shard);
     CREEL_ITEM_BUFFER(next, cache->type.size);
     const creel_action action = creel_item_update(
         &cache->type, cache, update, ctx, old ? creel_cache_entry_value(&cache->shape, old) : NULL, next);
@@ -140,6 +141,7 @@ static creel_status set_entry_ttl(creel_cache_change *change, creel_cache_entry 
         creel_change_remove(change, shard, entry, CREEL_EXPIRED);
         return CREEL_OK;
     }
+    creel_cache_begin_write(shard);
     bool may_queue;
     if (!creel_change_reserve_timer(change, expires, &may_queue) ||
         (!entry->has_timer && !(entry = add_timer(change, entry))))

@@ -50,6 +50,18 @@ static CREEL_INLINE void creel_cache_order_touch(creel_cache_order *order, creel
     }
 }
 
+/* The same, for an adaptive hit that holds no lock. It changes no other bit, and the lock's holder may
+ * overwrite it, which only loses one use. */
+static CREEL_INLINE void creel_cache_touch_unlocked(creel_cache_entry *entry)
+{
+    creel_cache_entry used = {.bits = __atomic_load_n(&entry->bits, __ATOMIC_RELAXED)};
+    if (CREEL_LIKELY(used.uses == CREEL_MAX_USES))
+        return;
+    uint32_t before = used.bits;
+    used.uses++;
+    __atomic_compare_exchange_n(&entry->bits, &before, used.bits, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
 /* Puts the entry at the back of the queue that its `is_in_main` names. */
 static CREEL_INLINE void creel_cache_order_append(creel_cache_order *order, creel_cache_entry *entry,
                                                   size_t weight)

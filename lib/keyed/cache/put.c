@@ -75,7 +75,7 @@ static CREEL_INLINE bool take_victims_place(creel_cache *cache, creel_cache_shar
         creel_cache_entry_timer(shape, entry)->expires = expires;
     creel_cache_shard_attach(cache, shard, entry, true);
     creel_cache_enqueue(cache, &shard->order, entry, NULL, 1);
-    creel_mutex_unlock(&shard->mutex);
+    creel_cache_unlock_shard(cache, shard);
 
     if (!reuses_block) {
         victim->fate = CREEL_EVICTED;

@@ -2,17 +2,17 @@
 
 void creel_cache_shard_init(creel_cache_shard *shard, unsigned index, unsigned count)
 {
-    *shard =
-        (creel_cache_shard){.index = (uint8_t)index, .shard_mask = (uint8_t)(count - 1), .due = CREEL_NEVER};
+    *shard = (creel_cache_shard){
+        .index = (uint8_t)index, .shard_mask = (uint8_t)(count - 1), .version = 1, .due = CREEL_NEVER};
     shard->tables = &shard->table;
     creel_mutex_init(&shard->mutex);
     creel_cache_order_reset(&shard->order);
     creel_cache_timers_init(&shard->timers);
 }
 
-void creel_cache_shard_free_storage(creel_cache_shard *shard)
+void creel_cache_shard_free_storage(creel_cache *cache, creel_cache_shard *shard)
 {
-    creel_table_free(&shard->table);
+    creel_cache_table_retire(&shard->table, cache);
     creel_table_free(&shard->loading);
     shard->table = shard->loading = (creel_table){0};
     creel_cache_order_reset(&shard->order);
@@ -20,12 +20,20 @@ void creel_cache_shard_free_storage(creel_cache_shard *shard)
     creel_cache_timers_init(&shard->timers);
 }
 
-void creel_cache_shard_destroy(creel_cache_shard *shard)
+void creel_cache_shard_destroy(creel_cache *cache, creel_cache_shard *shard)
 {
-    creel_cache_shard_free_storage(shard);
+    creel_cache_shard_free_storage(cache, shard);
     if (shard->tables != &shard->table)
         creel_free(shard->tables);
     creel_mutex_destroy(&shard->mutex);
+}
+
+void creel_cache_lock_contended(creel_cache *cache, creel_cache_shard *shard, bool only_reads)
+{
+    if (only_reads && cache->options.policy == CREEL_ADAPTIVE && creel_type_is_plain(&cache->type) &&
+        !cache->shape.idle)
+        creel_readers_start(&cache->readers);
+    creel_mutex_lock_contended(&shard->mutex, shard == &cache->first ? CREEL_PAUSE : CREEL_POLL, CREEL_NEVER);
 }
 
 void creel_cache_unlock_closed(creel_cache *cache, creel_cache_shard *shard)

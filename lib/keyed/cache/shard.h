@@ -9,6 +9,10 @@
  *   - expired: the same, but its deadline has come. Look-ups miss it, and it goes before any live entry.
  *   - leaving: on one call's chain, with its fate. It is reported and dropped after the unlock.
  *
+ * In an adaptive cache of plain values, a hit takes no lock once there are reader stripes (sync/readers.h).
+ * A call makes the shard's version word odd before it changes what such a hit reads, and even as it unlocks.
+ * A miss always locks, so a call that removes entries from several shards still takes effect at one instant.
+ *
  * Locks are taken in this order: the gate; shards by index; `due_mutex` or `loads_mutex`. Only the holder of
  * the gate may hold more than one shard. */
 #ifndef CREEL_LIB_KEYED_CACHE_SHARD_H
@@ -19,7 +23,8 @@
 #include "keyed/cache/table.h"
 #include "keyed/cache/timers.h"
 #include "keyed/flight.h"
-#include "sync/atomic.h"
+#include "sync/readers.h"
+#include "sync/version.h"
 
 /* `mutex` guards every other field. It comes after those that a look-up needs, so that they and the word of a
  * fast mutex share the first 64 bytes. */
@@ -28,9 +33,10 @@ typedef struct creel_cache_shard {
     uint64_t misses;
     uint8_t index, shard_mask; /* its number, and the last shard's, which masks a zone */
     uint8_t table_mask;
-    bool is_closed;      /* it has been split, or the gate's holder is locking the others and must find it
-                            unchanged */
-    creel_table *tables; /* `table_mask + 1` of them: `table`, or one for each zone */
+    bool is_closed; /* it has been split, or the gate's holder is locking the others and must find it
+                       unchanged */
+    creel_version_word version; /* always odd until there are reader stripes */
+    creel_table *tables;        /* `table_mask + 1` of them: `table`, or one for each zone */
     creel_table table;
     creel_mutex mutex;
 
@@ -54,6 +60,8 @@ struct creel_cache {
     creel_timeout ttl; /* of an entry that is given none */
     size_t split_at;   /* see split.h */
     unsigned forks;    /* creel_forks when it was made */
+
+    creel_readers readers; /* their tallies count the hits that took no lock */
 
     /* The split writes these three, with `first` locked. */
     creel_index last_shard;    /* 0 until the split, which it publishes */
@@ -86,8 +94,8 @@ struct creel_cache {
 
 void creel_cache_shard_init(creel_cache_shard *shard, unsigned index, unsigned count);
 /* For these two it has no entries and no loads. */
-void creel_cache_shard_free_storage(creel_cache_shard *shard);
-void creel_cache_shard_destroy(creel_cache_shard *shard);
+void creel_cache_shard_free_storage(creel_cache *cache, creel_cache_shard *shard);
+void creel_cache_shard_destroy(creel_cache *cache, creel_cache_shard *shard);
 
 static CREEL_INLINE creel_table *creel_cache_table_of(const creel_cache_shard *shard, uint32_t hash)
 {
@@ -113,16 +121,27 @@ static CREEL_INLINE creel_cache_shard *creel_cache_shard_of(creel_cache *cache, 
 /* Unlocks a shard that is closed, and waits for the gate's holder, if any, to finish. */
 CREEL_COLD void creel_cache_unlock_closed(creel_cache *cache, creel_cache_shard *shard);
 
+/* For a shard that was just found held. A thread that `only_reads` starts the reader stripes, if this cache's
+ * hits can use them. */
+CREEL_COLD void creel_cache_lock_contended(creel_cache *cache, creel_cache_shard *shard, bool only_reads);
+
 /* Locks the shard that has a zone. A key's hash will do for its zone. */
-static CREEL_INLINE creel_cache_shard *creel_cache_lock_zone(creel_cache *cache, unsigned zone)
+static CREEL_INLINE creel_cache_shard *creel_cache_lock_zone_for(creel_cache *cache, unsigned zone,
+                                                                 bool only_reads)
 {
     for (;;) {
         creel_cache_shard *shard = creel_cache_shard_of(cache, zone);
-        creel_mutex_lock_with(&shard->mutex, shard == &cache->first ? CREEL_PAUSE : CREEL_POLL);
+        if (CREEL_UNLIKELY(!creel_mutex_try_lock(&shard->mutex)))
+            creel_cache_lock_contended(cache, shard, only_reads);
         if (CREEL_LIKELY(!shard->is_closed))
             return shard;
         creel_cache_unlock_closed(cache, shard);
     }
+}
+
+static CREEL_INLINE creel_cache_shard *creel_cache_lock_zone(creel_cache *cache, unsigned zone)
+{
+    return creel_cache_lock_zone_for(cache, zone, false);
 }
 
 /* Moves a deadline that the user gave from creel_now's clock to the cache's, unless the user supplies that.
@@ -133,6 +152,22 @@ static inline creel_timeout creel_cache_own_ttl(const creel_cache *cache, creel_
 }
 
 /* The rest need the shard locked. */
+
+/* Sends hits to the mutex until the unlock. The fence keeps a later hit from overtaking the change. */
+static CREEL_INLINE void creel_cache_begin_write(creel_cache_shard *shard)
+{
+    if (CREEL_LIKELY(creel_version_is_odd(&shard->version)))
+        return;
+    creel_version_begin_write(&shard->version);
+    CREEL_FENCE(memory_order_seq_cst);
+}
+
+static CREEL_INLINE void creel_cache_unlock_shard(const creel_cache *cache, creel_cache_shard *shard)
+{
+    if (creel_readers_stripes(&cache->readers) && creel_version_is_odd(&shard->version))
+        creel_version_end_write(&shard->version);
+    creel_mutex_unlock(&shard->mutex);
+}
 
 /* Reads the cache's clock. Any shard's lock will do. */
 int64_t creel_cache_now_locked(const creel_cache *cache);
@@ -150,6 +185,7 @@ static CREEL_INLINE void creel_cache_lower_due(creel_cache *cache, creel_cache_s
 static CREEL_INLINE void creel_cache_shard_attach(creel_cache *cache, creel_cache_shard *shard,
                                                   creel_cache_entry *entry, bool may_queue)
 {
+    CREEL_ASSERT(creel_version_is_odd(&shard->version));
     if (entry->has_timer) {
         creel_cache_timer *timer = creel_cache_entry_timer(&cache->shape, entry);
         creel_cache_timer_start(&shard->timers, timer, may_queue);
@@ -168,6 +204,7 @@ static CREEL_INLINE void creel_cache_shard_detach(const creel_cache *cache, cree
                                                   creel_cache_entry *entry)
 {
     CREEL_ASSERT_HELD(&shard->mutex);
+    creel_cache_begin_write(shard);
     if (entry->has_timer)
         creel_cache_timer_stop(&shard->timers, creel_cache_entry_timer(&cache->shape, entry));
     if (cache->shape.idle)

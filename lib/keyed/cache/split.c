@@ -13,7 +13,7 @@ void creel_cache_set_split_size(creel_cache *cache, size_t entries)
     cache->first.split_at = entries * (cache->options.policy == CREEL_LRU ? TABLE_SPLIT_FACTOR : 1);
 }
 
-static bool split_table(const creel_cache *cache, creel_cache_shard *shard)
+static bool split_table(creel_cache *cache, creel_cache_shard *shard)
 {
     creel_table *tables = creel_alloc_zeroed(CREEL_CACHE_ZONES * sizeof *tables);
     if (!tables)
@@ -22,7 +22,7 @@ static bool split_table(const creel_cache *cache, creel_cache_shard *shard)
     for (creel_place place; creel_scan_next(&scan, &place);) {
         creel_cache_entry *entry = creel_cache_slot_entry(place.slot);
         creel_table *table = &tables[creel_cache_zone(entry->hash)];
-        if (!creel_cache_table_reserve(table, &cache->secret, 1)) {
+        if (!creel_cache_table_reserve(table, cache, 1)) {
             for (unsigned i = 0; i < CREEL_CACHE_ZONES; i++)
                 creel_table_free(&tables[i]);
             creel_free(tables);
@@ -30,7 +30,7 @@ static bool split_table(const creel_cache *cache, creel_cache_shard *shard)
         }
         creel_cache_table_insert(table, &cache->secret, entry);
     }
-    creel_table_free(&shard->table);
+    creel_cache_table_retire(&shard->table, cache);
     shard->table = (creel_table){0};
     shard->tables = tables;
     shard->table_mask = CREEL_CACHE_ZONES - 1;
@@ -57,7 +57,7 @@ static void count_by_shard(const creel_table *table, unsigned mask, uint32_t *co
 }
 
 /* New shards with room for all that the first has, followed by space for their `dues`; or NULL. */
-static creel_cache_shard *make_shards(const creel_cache *cache, unsigned count)
+static creel_cache_shard *make_shards(creel_cache *cache, unsigned count)
 {
     const creel_cache_shard *first = &cache->first;
     uint32_t entries[CREEL_CACHE_ZONES] = {0}, loads[CREEL_CACHE_ZONES] = {0};
@@ -70,11 +70,11 @@ static creel_cache_shard *make_shards(const creel_cache *cache, unsigned count)
     for (unsigned i = 0; shards && i < count; i++) {
         creel_cache_shard_init(&shards[i], i, count);
         shards[i].split_at = count < CREEL_CACHE_ZONES ? cache->split_at * TABLE_SPLIT_FACTOR : SIZE_MAX;
-        if (!creel_cache_table_reserve(&shards[i].table, &cache->secret, entries[i]) ||
-            !creel_cache_table_reserve(&shards[i].loading, &cache->secret, loads[i]) ||
+        if (!creel_cache_table_reserve(&shards[i].table, cache, entries[i]) ||
+            !creel_cache_table_reserve(&shards[i].loading, cache, loads[i]) ||
             !creel_heap_reserve(&shards[i].timers.heap, has_timers ? entries[i] : 0)) {
             for (unsigned made = 0; made <= i; made++)
-                creel_cache_shard_destroy(&shards[made]);
+                creel_cache_shard_destroy(cache, &shards[made]);
             creel_free(shards);
             return NULL;
         }
@@ -118,8 +118,8 @@ static bool split_shard(creel_cache *cache)
         creel_cache_table_insert(&shards[record->hash % count].loading, &cache->secret, record);
     }
     for (unsigned i = 0; i < count; i++)
-        creel_cache_table_reserve(&shards[i].table, &cache->secret, 0); /* in case it is crowded */
-    creel_cache_shard_free_storage(first);
+        creel_cache_table_reserve(&shards[i].table, cache, 0); /* in case it is crowded */
+    creel_cache_shard_free_storage(cache, first);
     first->is_closed = true;
     creel_index_publish(&cache->last_shard, count - 1);
     return true;
@@ -128,6 +128,7 @@ static bool split_shard(creel_cache *cache)
 void creel_cache_split_locked(creel_cache *cache, creel_cache_shard *shard)
 {
     CREEL_ASSERT_HELD(&shard->mutex);
+    creel_cache_begin_write(shard);
     const bool splits_shard = shard == &cache->first && cache->options.policy == CREEL_ADAPTIVE;
     const bool has_split = splits_shard ? split_shard(cache) : split_table(cache, shard);
     shard->split_at = has_split ? SIZE_MAX : shard->order.count + shard->order.count / 4 + 1;

@@ -21,7 +21,7 @@ static CREEL_INLINE void discard_victim(creel_cache_change *change, creel_cache_
 {
     creel_cache_detach_victim(change->cache, shard, victim);
     creel_change_discard(change, shard, victim, CREEL_EVICTED);
-    creel_cache_table_trim(creel_cache_table_of(shard, victim->hash), &change->cache->secret);
+    creel_cache_table_trim(creel_cache_table_of(shard, victim->hash), change->cache);
 }
 
 static CREEL_INLINE void evict_from(creel_cache_change *change, creel_cache_shard *shard)
@@ -215,15 +215,15 @@ static CREEL_COLD bool expire_on_arrival(creel_cache_change *change, creel_cache
 /* Steady eviction leaves many entries of a full table outside their home groups. An adaptive cache keeps its
  * tables emptier, because each further group may have to come from another core. An LRU cache's only table
  * doubles once it has outgrown the nearest level of the CPU's cache. */
-static CREEL_INLINE bool reserve_slot(const creel_cache *cache, const creel_cache_shard *shard,
-                                      creel_table *table)
+static CREEL_INLINE bool reserve_slot(creel_cache *cache, creel_cache_shard *shard, creel_table *table)
 {
+    creel_cache_begin_write(shard);
     size_t extra = 1;
     if (cache->options.policy == CREEL_ADAPTIVE)
         extra += table->count / 4;
     else if (table->count == table->limit && table->count >= LRU_TABLE_DOUBLES_AT && shard->table_mask == 0)
         extra = table->count;
-    return creel_cache_table_reserve(table, &cache->secret, extra);
+    return creel_cache_table_reserve(table, cache, extra);
 }
 
 bool creel_change_store(creel_cache_change *change, creel_cache_entry *entry, creel_timeout ttl,

@@ -1,5 +1,7 @@
 #include "keyed/cache/table.h"
 
+#include "keyed/cache/shard.h"
+
 uint64_t creel_cache_salted_hash(const creel_secret *secret, unsigned salt, creel_key key)
 {
     return creel_hash_strong(secret, salt, key.data, key.size);
@@ -24,32 +26,39 @@ static uint64_t hash_cache_slot(const void *slot, const void *ctx)
                                   creel_cache_probe_of(creel_cache_slot_entry(slot)));
 }
 
-static void free_cache_table_if_moved(const creel_table *table, const creel_table *before)
+void creel_cache_table_retire(const creel_table *table, creel_cache *cache)
 {
-    if (table->groups != before->groups)
-        creel_table_free(before);
+    if (table->groups)
+        creel_readers_retire(&cache->readers, table->groups, creel_table_bytes(table, CREEL_CACHE_SLOT));
 }
 
-bool creel_cache_table_rebuild(creel_table *table, const creel_secret *secret, size_t extra)
+static void retire_if_moved(const creel_table *table, const creel_table *before, creel_cache *cache)
+{
+    if (table->groups != before->groups)
+        creel_cache_table_retire(before, cache);
+}
+
+bool creel_cache_table_rebuild(creel_table *table, creel_cache *cache, size_t extra)
 {
     creel_table before = *table;
     if (creel_table_is_crowded(table))
         creel_table_rehash(table, CREEL_CACHE_SLOT, hash_cache_slot,
-                           &(struct cache_hasher){secret, creel_table_next_salt(table)});
-    free_cache_table_if_moved(table, &before);
+                           &(struct cache_hasher){&cache->secret, creel_table_next_salt(table)});
+    retire_if_moved(table, &before, cache);
     before = *table;
     const bool has_room = creel_table_reserve(table, CREEL_CACHE_SLOT, extra, hash_cache_slot,
-                                              &(struct cache_hasher){secret, table->salt});
-    free_cache_table_if_moved(table, &before);
+                                              &(struct cache_hasher){&cache->secret, table->salt});
+    retire_if_moved(table, &before, cache);
     return has_room;
 }
 
-void creel_cache_table_shrink(creel_table *table, const creel_secret *secret)
+void creel_cache_table_shrink(creel_table *table, creel_cache *cache)
 {
     const creel_table before = *table;
-    creel_table_trim(table, CREEL_CACHE_SLOT, hash_cache_slot, &(struct cache_hasher){secret, table->salt});
-    free_cache_table_if_moved(table, &before);
-    creel_cache_table_rebuild(table, secret, 0);
+    creel_table_trim(table, CREEL_CACHE_SLOT, hash_cache_slot,
+                     &(struct cache_hasher){&cache->secret, table->salt});
+    retire_if_moved(table, &before, cache);
+    creel_cache_table_rebuild(table, cache, 0);
 }
 
 size_t creel_cache_table_gather(creel_scan *scan, creel_cache_entry **entries)

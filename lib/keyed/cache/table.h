@@ -85,14 +85,16 @@ static CREEL_INLINE creel_cache_entry *creel_cache_table_find(creel_table *table
                : NULL;
 }
 
-CREEL_COLD bool creel_cache_table_rebuild(creel_table *table, const creel_secret *secret, size_t extra);
+/* Frees a table's block once no hit can be reading it. */
+void creel_cache_table_retire(const creel_table *table, creel_cache *cache);
+
+CREEL_COLD bool creel_cache_table_rebuild(creel_table *table, creel_cache *cache, size_t extra);
 
 /* Makes room for `extra` more entries, and rehashes the table if it is crowded. */
-static CREEL_INLINE bool creel_cache_table_reserve(creel_table *table, const creel_secret *secret,
-                                                   size_t extra)
+static CREEL_INLINE bool creel_cache_table_reserve(creel_table *table, creel_cache *cache, size_t extra)
 {
     return CREEL_LIKELY(extra <= table->limit - table->count && !creel_table_is_crowded(table)) ||
-           creel_cache_table_rebuild(table, secret, extra);
+           creel_cache_table_rebuild(table, cache, extra);
 }
 
 /* There must be room. */
@@ -113,14 +115,14 @@ static CREEL_INLINE void creel_cache_table_remove(creel_table *table, const cree
 }
 
 /* Gives back memory if the table is sparse, and all of it if it is empty. */
-CREEL_COLD void creel_cache_table_shrink(creel_table *table, const creel_secret *secret);
+CREEL_COLD void creel_cache_table_shrink(creel_table *table, creel_cache *cache);
 
 /* For after a removal. A table of two entries or more keeps room for another, which a put may have reserved.
  */
-static CREEL_INLINE void creel_cache_table_trim(creel_table *table, const creel_secret *secret)
+static CREEL_INLINE void creel_cache_table_trim(creel_table *table, creel_cache *cache)
 {
     if (CREEL_UNLIKELY(creel_table_is_sparse(table)) && table->count >= 2)
-        creel_cache_table_shrink(table, secret);
+        creel_cache_table_shrink(table, cache);
 }
 
 /* Takes up to CREEL_CACHE_BATCH entries from a scan and starts to fetch them, so that their cache misses

@@ -49,8 +49,10 @@ static void walk_step_locked(struct cache_walk *walk, unsigned zone)
                 meet_entry(walk, entries[i]);
 
     /* It shrinks only at the end, because the survivors cluster in the part not yet met. */
-    if (walk->removes && step.end == CREEL_WALK_END)
-        creel_cache_table_shrink(table, secret);
+    if (walk->removes && step.end == CREEL_WALK_END) {
+        creel_cache_begin_write(shard);
+        creel_cache_table_shrink(table, walk->change.cache);
+    }
 }
 
 static size_t walk_cache(creel_cache *cache, creel_entry_fn function, void *ctx, bool removes)

@@ -4,7 +4,7 @@
  * An ADAPTIVE cache's other shards go on while a call changes one key. So such a call goes by its reading of
  * the clock, made during the call but perhaps before the instant at which it takes effect. Every other call,
  * and every call on an LRU cache, must go by the time at that instant. */
-#include "keyed/cache/split.h"
+#include "keyed/cache/readers.h"
 #include "keyed/invariants.h"
 #include "proof/explorer/model.h"
 
@@ -49,7 +49,8 @@ typedef struct {
 static creel_cache *cache;
 static creel_cache_options options;
 static unsigned ticks;
-static unsigned unit; /* of capacities and times */
+static bool has_readers; /* a hit that takes no lock is counted only as it returns */
+static unsigned unit;    /* of capacities and times */
 /* For each call, by its value: a digest of the entries that on_remove saw it replace or remove. */
 static int64_t reports[ITEM_LIMIT];
 
@@ -96,9 +97,15 @@ static int64_t read_ticks(void *ctx)
 
 static int64_t digest_stats(const creel_cache_stats *stats)
 {
-    const uint64_t fields[] = {stats->hits,          stats->misses,    stats->loads,
-                               stats->load_failures, stats->evictions, stats->expirations,
-                               stats->size,          stats->weight,    stats->capacity};
+    const uint64_t fields[] = {has_readers ? 0 : stats->hits,
+                               stats->misses,
+                               stats->loads,
+                               stats->load_failures,
+                               stats->evictions,
+                               stats->expirations,
+                               stats->size,
+                               stats->weight,
+                               stats->capacity};
     return digest_all(fields, COUNT_OF(fields));
 }
 
@@ -492,6 +499,9 @@ static void check_cache(creel_policy policy)
     REQUIRE_OK(creel_cache_create(&cache, item_type(), &options));
     if (!one_in(4))
         creel_cache_set_split_size(cache, policy == CREEL_LRU ? 0 : 1 + choose(3) * (one_in(2) ? 1 : 5));
+    has_readers = policy == CREEL_ADAPTIVE && !item_type()->copy && options.idle_ns == 0 && one_in(2);
+    if (has_readers)
+        force_cache_readers(cache);
 
     model state = {.stats.capacity = options.capacity};
     const subject tested = {operations,

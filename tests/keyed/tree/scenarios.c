@@ -178,8 +178,9 @@ static int compare_nothing(creel_key a, creel_key b, void *ctx)
 
 SCENARIO(tree_gets_stop_locking_once_one_has_waited_unless_they_call_back)
 {
-    const creel_tree_options options = one_in(3) ? (creel_tree_options){CREEL_BY_COMPARE, compare_nothing, NULL}
-                                                 : (creel_tree_options){.order = CREEL_BY_BYTES};
+    const creel_tree_options options = one_in(3)
+                                           ? (creel_tree_options){CREEL_BY_COMPARE, compare_nothing, NULL}
+                                           : (creel_tree_options){.order = CREEL_BY_BYTES};
     REQUIRE_OK(creel_tree_create(&world.tree, item_type(), &options));
     world.key_size = 1;
     get_first_key(NULL);
