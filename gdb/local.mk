@@ -3,7 +3,7 @@ dist_gdbscript_DATA = gdb/creel-gdb.py
 gdbpackagedir = $(gdbscriptdir)/creel_gdb
 dist_gdbpackage_DATA = gdb/creel_gdb/__init__.py gdb/creel_gdb/coordination.py gdb/creel_gdb/keyed.py \
 	gdb/creel_gdb/memory.py gdb/creel_gdb/sequences.py gdb/creel_gdb/threads.py gdb/creel_gdb/tree.py \
-	gdb/creel_gdb/view.py
+	gdb/creel_gdb/view.py gdb/creel_gdb/waits.py
 dist_man7_MANS += man/creel_gdb.7
 
 # gdb looks for the shared library's full path and real name, plus -gdb.py, under its auto-load folder.

@@ -25,7 +25,7 @@ enum { LARGEST_BATCH = 64 };
 
 extern const channel mailbox_channel, pipe_channel, boost_channel, sqlite_channel;
 /* The mailbox of another build of libcreel.so, such as an earlier release. */
-const channel *load_baseline(const char *library);
+const channel *load_baseline(const char *name);
 
 /* Where the channel's file is, if it has one. */
 const char *channel_path(void);

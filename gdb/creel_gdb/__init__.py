@@ -6,6 +6,7 @@ import gdb.printing
 from . import coordination, keyed, sequences, tree
 from .memory import Unreadable, at, find_symbol
 from .view import View
+from .waits import InfoCreel
 
 # For each public type: the struct behind it, and the function that describes one.
 KINDS = {**sequences.KINDS, **keyed.KINDS, **tree.KINDS, **coordination.KINDS}
@@ -89,21 +90,31 @@ def recognize(value):
         return None, None
 
 
+def view_of(address, kind, item_type=None):
+    struct, describe = KINDS[kind]
+    view = View(item_type)
+    try:
+        describe(view, at(address, struct))
+    except Exception as error:  # as in Container.children
+        view.say(explain(error))
+        view.items = None
+    return view
+
+
+def summarize(address, kind):
+    return "%s (%s)" % (kind, ", ".join(view_of(address, kind).facts))
+
+
 class Printers(gdb.printing.PrettyPrinter):
     def __call__(self, value):
         kind, item_type = recognize(value)
         if kind not in KINDS or (kind == "creel_snapshot" and not sequences.is_whole_snapshot(value)):
             return None
-        struct, describe = KINDS[kind]
-        view = View(item_type)
-        try:
-            describe(view, at(int(value.address), struct))
-        except Exception as error:  # as in Container.children
-            view.say(explain(error))
-            view.items = None
+        view = view_of(int(value.address), kind, item_type)
         text = "%s (%s)" % (value.type.strip_typedefs().tag, ", ".join(view.facts))
         return Container(text, view) if view.items else Summary(text)
 
 
 def register():
     gdb.printing.register_pretty_printer(gdb.current_objfile(), Printers("creel"), replace=True)
+    InfoCreel(KINDS, summarize)

@@ -114,7 +114,7 @@ def describe_future(view, future):
             if int(job["link"]["next"]):
                 view.say("queued")
             elif int(job["frame"]):
-                view.say("running in " + view.threads.with_state(int(job["frame"]["thread"])))
+                view.say("running in " + view.threads.with_name(job["frame"]["thread"]))
     elif state == "CREEL_FUTURE_VALUE" and size:
         # A future keeps no `print`, so the only built-in type that it can be seen to hold is the string.
         name = built_in("drop", future["drop"])
@@ -134,7 +134,7 @@ def describe_future(view, future):
 
 
 def describe_pool(view, pool):
-    name = read(int(pool["name"].address), pool["name"].type.sizeof).partition(b"\0")[0]
+    name = read(int(pool["setup"]["name"].address), pool["setup"]["name"].type.sizeof).partition(b"\0")[0]
     view.say(quote(name), name)
     view.say(plural(int(pool["threads"]), "thread"))
     view.say_bound("capacity", pool["capacity"])

@@ -142,13 +142,14 @@ def describe_mailbox(view, mailbox):
         return
     file = container_of(int(mailbox.address), type_named("creel_file"), "base")
     view.say("descriptor %d" % int(file["mapped_fd"]))
-    view.say("capacity " + plural(int(file["layout"]["capacity"]), "byte"))
+    view.say("capacity " + plural(int(file["layout"]["header"]["capacity"]), "byte"))
     view.say("%d held by this handle" % int(file["held"]))
     control = file["layout"]["control"]
-    ledger = control["ledger"]
+    ledger = control["ledgers"][int(control["version"]) % 2]
     done = int(ledger["done"])
     taken = int(ledger["delivered"]) - done - int(ledger["returned"])
-    view.say("%d waiting, %d taken, %d done" % (int(control["count"]) - done - taken, taken, done))
+    put = int(control["last_id"]) - int(control["skipped_ids"])
+    view.say("%d waiting, %d taken, %d done" % (put - done - taken, taken, done))
     view.say("sealed", int(control["sealed"]))
 
 

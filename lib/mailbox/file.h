@@ -232,7 +232,7 @@ bool creel_file_has_writers(const creel_file *file);
 
 /* Makes a handle with its descriptors, which has not entered yet. The caller has deferred cancellation, and
  * must close it even after a failure. */
-creel_status creel_file_open(creel_file **file, const char *path, const creel_mailbox_options *options);
+creel_status creel_file_open(creel_file **opened, const char *path, const creel_mailbox_options *options);
 /* creel_file_enter, after which every call is allowed. */
 creel_status creel_file_start(creel_file *file, const creel_mailbox_options *sizes);
 /* It does nothing for NULL, and leaves errno alone. */

@@ -120,8 +120,10 @@ static creel_status open_descriptors(creel_file *file, const creel_mailbox_optio
 creel_status creel_file_open(creel_file **opened, const char *path, const creel_mailbox_options *options)
 {
     *opened = NULL;
-    if (!creel_os_has_mailboxes())
-        return creel_os_status(ENOSYS);
+    if (!creel_os_has_mailboxes()) {
+        errno = ENOSYS;
+        return CREEL_UNSUPPORTED;
+    }
     creel_file *file = creel_alloc_aligned(sizeof *file);
     if (!file)
         return CREEL_NO_MEMORY;

@@ -103,7 +103,8 @@ def check_items():
 
 
 def check_threads(has_tls):
-    held = "held by " if has_tls else "held by probably "
+    probably = "" if has_tls else "probably "
+    held = "held by " + probably
     expect("idle", "creel_queue (FIFO, 0 items, 0 unfinished, waiting to get: @getter)")
     expect("full", "creel_queue (FIFO, 1 item, capacity 1, 1 unfinished, waiting to put: @putter, "
            "waiting to join: @joiner) = {<0102ff>}")
@@ -117,10 +118,10 @@ def check_threads(has_tls):
     expect("limiter", "creel_limiter (1 permit in 10000000000000 ns, burst 2, waiting: @rate_waiter)")
     expect("watch", "creel_watch (value 3, 1 subscription, 0 listeners, waiting: @watcher)")
     expect("promised", "creel_future (pending, waiting: @future_waiter)")
-    expect("running", "creel_future (pending, task # <first_task> with ctx #, running in @worker)")
+    expect("running", "creel_future (pending, task # <first_task> with ctx #, running in %s@worker)" % probably)
     expect("spent", "point_group (pool #, 0 waiting, cancelled)")
     expect("group", "creel_group (pool #, 1 waiting, running in: %s@worker, waiting for it: @group_waiter)"
-           " = {# <first_task> with ctx #}" % ("" if has_tls else "probably "))
+           " = {# <first_task> with ctx #}" % probably)
     expect("lazy", "creel_lazy (no value, being loaded by @lazy_loader, waiting for it: @lazy_waiter)")
     expect("cache", 'creel_cache (LRU, 2 keys, capacity 3, hits 1, misses 2, evictions 0, '
            '"slow" being loaded by @key_loader, waiting for it: @key_waiter)'
@@ -173,6 +174,7 @@ def check_all(mode):
     if mode != "core without TLS":
         check_items()
     check_threads(has_tls)
+    print(run("info creel"))
     if mode == "live":
         check_damage()
     print("\n".join(failures) or "all as expected")

@@ -125,7 +125,7 @@ TEST_EACH(probes_stay_short_when_keys_are_added_in_a_walks_order, KINDS)
         for (size_t i = 1; i <= count; i++) {
             add_number(&container, listing.numbers[i - 1]);
             add_number(&other, listing.numbers[i - 1]);
-            if (i % (count / 4) == 0) {
+            if (4 * i % count == 0) {
                 require_short_probes(&container, i);
                 require_short_probes(&other, i);
             }

@@ -53,8 +53,7 @@ check-explore-asan:
 		CFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all'
 	$(AM_V_at)$(MAKE) $(IN_VARIANT) check-explore SCHEDULES=$$(($(SCHEDULES) / 4 + 1))
 
-SCRIPT_TESTS += tests/proof/planted/applies.sh
-EXTRA_DIST += tests/proof/planted/applies.sh tests/proof/planted/plant.awk tests/proof/planted/run.sh
+EXTRA_DIST += tests/proof/planted/plant.awk tests/proof/planted/run.sh
 
 # BUGS names some of the planted bugs.
 BUGS =

@@ -8,7 +8,7 @@ static creel_readers readers;
 /* False under a detector, where there are never any stripes. */
 static bool start_stripes(void)
 {
-    readers = (creel_readers){0};
+    readers = (creel_readers){.last = 0};
     creel_readers_start(&readers);
     REQUIRE_EQ(creel_readers_stripes(&readers) == NULL, creel_host.detector);
     return !creel_host.detector;
@@ -21,7 +21,7 @@ static void retire_new(size_t size)
 
 TEST(without_stripes_readers_lock_and_blocks_are_freed_at_once)
 {
-    readers = (creel_readers){0};
+    readers = (creel_readers){.last = 0};
     test_refuse_allocations(0, false);
     creel_readers_start(&readers);
     test_allow_allocations();

@@ -37,7 +37,7 @@
 #endif
 
 #define CREEL_TYPED_WARNS_                                                                                   \
-    __attribute__((unused, noinline, warning("this compiler cannot clear padding; see creel_typed(3)")))
+    __attribute__((unused, noinline, warning("this compiler cannot clear padding; see man creel_typed")))
 CREEL_TYPED_WARNS_ static void creel_typed_item_needs_compare_fn_(void)
 {
     __asm__(""); /* so that the call is not optimized away before it is reported */

@@ -110,12 +110,29 @@ struct tree_change {
     void *ctx;
 };
 
+static CREEL_INLINE creel_status check_tree_change(const creel_tree *tree, creel_key key,
+                                                   const struct tree_change *change)
+{
+    const bool lacks_value = tree && change->action == CREEL_STORE && tree->type.size > 0 && !change->value;
+    return creel_tree_check_key(creel_check_call(tree, !lacks_value), tree, key);
+}
+
+static CREEL_INLINE void replace_tree_value(creel_tree *tree, creel_tree_node *leaf, void *stored,
+                                            const void *value)
+{
+    if (creel_is_word(tree->type.size)) {
+        creel_word_replace(stored, value, tree->type.size);
+    } else {
+        creel_tree_open(tree, leaf);
+        creel_move(stored, value, tree->type.size);
+    }
+}
+
 /* Room for a missing key is made before `update` runs, so that storing cannot fail afterwards. The leaf is
  * opened too: `update` may change what the value points to, so no get of that key may succeed meanwhile. */
 static CREEL_INLINE creel_status change_tree_key(creel_tree *tree, creel_key key, struct tree_change change)
 {
-    const bool lacks_value = tree && change.action == CREEL_STORE && tree->type.size > 0 && !change.value;
-    creel_status status = creel_tree_check_key(creel_check_call(tree, !lacks_value), tree, key);
+    creel_status status = check_tree_change(tree, key, &change);
     if (status != CREEL_OK)
         return status;
     const size_t size = tree->type.size;
@@ -141,11 +158,8 @@ static CREEL_INLINE creel_status change_tree_key(creel_tree *tree, creel_key key
     if (action == CREEL_STORE && !stored) {
         creel_move(creel_tree_value_of(tree, entry.tail.key, &entry.value), change.value, size);
         creel_tree_insert(tree, &path, &entry);
-    } else if (action == CREEL_STORE && creel_is_word(size)) {
-        creel_word_replace(stored, change.value, size);
     } else if (action == CREEL_STORE) {
-        creel_tree_open(tree, path.nodes[0]);
-        creel_move(stored, change.value, size);
+        replace_tree_value(tree, path.nodes[0], stored, change.value);
     } else if (displaces) {
         creel_tree_remove(tree, &path, 1);
     }

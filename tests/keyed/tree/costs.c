@@ -71,7 +71,7 @@ TEST_EACH(no_order_of_keys_makes_a_call_slow, PATTERNS)
     const size_t count = test_scale(1 << 14, 1 << 9);
     creel_tree *tree = new_counting_tree();
     for (size_t i = 0; i < 2 * count; i++) {
-        const creel_key key = NUMBER(key_at((enum key_pattern)_i, i % count, count));
+        const creel_key key = NUMBER(key_at((enum key_pattern)_i, i < count ? i : i - count, count));
         REQUIRE_OK(i < count ? creel_tree_add(tree, key, INT(0)) : creel_tree_pop(tree, key, NULL));
         require_comparisons(SEARCH);
     }
