@@ -57,7 +57,8 @@ def at(address, kind):
 
 
 def offset_of(struct, field):
-    return struct.strip_typedefs()[field].bitpos // 8
+    """The field may be in an anonymous union."""
+    return int(at(0, struct.strip_typedefs())[field].address)
 
 
 def container_of(address, struct, field):

@@ -25,7 +25,8 @@ def stacks():
 
 
 def is_parked(names):
-    return {"creel_parker_wait", "creel_futex_wait"} & set(names) and "creel_fast_mutex_sleep" not in names
+    return ({"creel_parker_wait", "creel_futex_wait", "creel_native_mutex_lock"} & set(names) and
+            ("creel_mutex_lock_contended" in names) == ("dict_setter" in names))
 
 
 def run_until_parked():
@@ -134,6 +135,20 @@ def check_threads(has_tls):
     check(before == (run("thread"), run("frame")), "printing changed the selected thread or frame")
 
 
+def check_waits(has_tls):
+    listing = run("info creel")
+    entries = {int(entry.split()[0]): entry for entry in re.split(r"^thread ", listing, flags=re.M)[1:]}
+    check(threads["main"] not in entries and len(entries) == len(gdb.selected_inferior().threads()) - 1, listing)
+    for thread, call, words in (
+            ("getter", "creel_queue_get", "on %#x: creel_queue (FIFO" % int(gdb.parse_and_eval("idle"))),
+            ("locker", "creel_lock_acquire", "by %sthread %d," % ("" if has_tls else "probably ", threads["holder"])),
+            ("lazy_waiter", "creel_lazy_get", "being loaded by thread %d," % threads["lazy_loader"]),
+            ("dict_setter", "creel_dict_set", "for the call of thread %d\n" % threads["updater"]),
+            ("receiver", "creel_mailbox_get", "creel_mailbox (in a file")):
+        entry = entries.get(threads[thread], "")
+        check("waits in %s\n" % call in entry and words in entry, "info creel, for %s: %s" % (thread, entry))
+
+
 def check_damage():
     """This ruins the process, so it comes last."""
     run("set print elements unlimited")
@@ -165,7 +180,7 @@ def check_all(mode):
     names = stacks()
     threads = {name: number for number in names for name in names[number]}
     threads["worker"] = next(number for number in names if "first_task" in names[number] and not
-                             {"holder", "lazy_loader", "key_loader"} & set(names[number]))
+                             {"holder", "lazy_loader", "key_loader", "updater"} & set(names[number]))
     try:
         has_tls = gdb.parse_and_eval("&creel_self") is not None
     except gdb.error:
@@ -174,7 +189,7 @@ def check_all(mode):
     if mode != "core without TLS":
         check_items()
     check_threads(has_tls)
-    print(run("info creel"))
+    check_waits(has_tls)
     if mode == "live":
         check_damage()
     print("\n".join(failures) or "all as expected")

@@ -25,7 +25,7 @@ CREEL_DEFINE_TREE(segment_tree, struct segment);
 creel_queue *fifo, *lifo, *ranked, *delayed, *idle, *full, *huge;
 creel_list *list;
 creel_deque *deque;
-creel_dict *dict, *big_dict;
+creel_dict *dict, *big_dict, *busy_dict;
 creel_tree *tree, *sorted_set;
 segment_tree *segments;
 creel_counter *counter;
@@ -81,6 +81,13 @@ static creel_status load_key(creel_key key, void *value, creel_load *load, void 
     (void)key;
     (void)load;
     return first_task(value, ctx);
+}
+
+static creel_action never_update(const void *current, void *next, void *ctx)
+{
+    (void)current;
+    MUST(first_task(next, ctx));
+    return CREEL_KEEP;
 }
 
 static void make_queues(void)
@@ -223,6 +230,8 @@ THREAD(holder, MUST(creel_lock_acquire(lock, CREEL_FOREVER)); MUST(creel_lock_ac
 THREAD(lazy_loader, MUST(creel_lazy_get(lazy, 0, &(int){0}, NULL, CREEL_FOREVER)))
 THREAD(key_loader,
        MUST(creel_cache_get_or_load(cache, KEY("slow"), &(int){0}, load_key, started, CREEL_FOREVER)))
+THREAD(updater, MUST(creel_dict_update(busy_dict, KEY("key"), never_update, started)))
+THREAD(dict_setter, MUST(creel_dict_set(busy_dict, KEY("key"), &(int){0})))
 THREAD(quitter, MUST(creel_lock_acquire(orphan, CREEL_FOREVER)))
 THREAD(getter, MUST(creel_queue_get(idle, &(int){0}, CREEL_FOREVER)))
 THREAD(putter, MUST(creel_queue_put(full, "abc", CREEL_FOREVER)))
@@ -275,19 +284,21 @@ int main(void)
     MUST(creel_event_create(&started));
     make_queues();
     make_keyed();
+    MUST(creel_dict_create(&busy_dict, &creel_type_int));
     make_coordination(started);
     MUST(creel_lock_acquire(creel_list_get_lock(list), CREEL_FOREVER));
     pthread_join(start(quitter, NULL), NULL);
 
-    void *(*const holders[])(void *) = {holder, lazy_loader, key_loader};
+    void *(*const holders[])(void *) = {holder, lazy_loader, key_loader, updater};
     for (size_t i = 0; i < sizeof holders / sizeof *holders; i++) {
         creel_event_clear(started);
         start(holders[i], started);
         MUST(creel_event_wait(started, CREEL_FOREVER));
     }
-    void *(*const waiters[])(void *) = {getter,        putter,       joiner,        locker,      appender,
-                                        cond_waiter,   event_waiter, permit_waiter, rate_waiter, watcher,
-                                        future_waiter, group_waiter, lazy_waiter,   key_waiter,  receiver};
+    void *(*const waiters[])(void *) = {getter,      putter,      joiner,        locker,
+                                        appender,    cond_waiter, event_waiter,  permit_waiter,
+                                        rate_waiter, watcher,     future_waiter, group_waiter,
+                                        lazy_waiter, key_waiter,  receiver,      dict_setter};
     for (size_t i = 0; i < sizeof waiters / sizeof *waiters; i++)
         start(waiters[i], NULL);
 
