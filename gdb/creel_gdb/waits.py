@@ -17,10 +17,10 @@ Call = collections.namedtuple("Call", "address kind name")
 
 
 def is_creels(frame):
-    """The library's files, and no program's, can see the library's per-thread state or its host's."""
+    """Whether the frame's function was compiled in a file that exports one of the library's."""
     function = frame.function()
-    return function is not None and (function.name.startswith("creel_") or any(
-        symbol.name == "creel_thread_setup" or symbol.name == "creel_host" for symbol in function.symtab.static_block()))
+    return function is not None and any(symbol.is_function and symbol.name.startswith("creel_")
+                                        for symbol in function.symtab.global_block())
 
 
 def objects_in(frame, kinds):
