@@ -84,6 +84,8 @@ AC_DEFUN([CREEL_OPTIONAL], [
   AM_CONDITIONAL([HAVE_$1], [test "$have_$1" = yes])
 ])
 CREEL_OPTIONAL([CHECK], [check])
+# Windows has no fork, so the unit tests there do without Check.
+AM_CONDITIONAL([HAVE_TEST_RUNNER], [test "$have_CHECK" = yes || test "$host_os" = mingw32])
 CREEL_OPTIONAL([LIBUV], [libuv])
 CREEL_OPTIONAL([ZLIB], [zlib])
 # Set in tests/local.mk. Naming it here keeps Automake from looking for a program called TEST.

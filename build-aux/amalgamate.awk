@@ -41,6 +41,8 @@ BEGIN {
         print "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif"
         print "#ifndef _FILE_OFFSET_BITS\n#define _FILE_OFFSET_BITS 64\n#endif"
         print "\n#include \"creel.h\"\n\n#pragma GCC visibility push(hidden)"
+        # Clang would not report an unused inline function in a header.
+        print "#pragma GCC diagnostic ignored \"-Wunused-function\""
     }
     for (i = 1; i < ARGC; i++) {
         if (kind == "header" || ARGV[i] ~ /\.c$/)

@@ -56,6 +56,17 @@ run-portable-tests: all tests/proof/soak$(EXEEXT) $(PORTABLE_TESTS)
 	for test in $(EXAMPLE_TESTS); do echo "$(CC): $$test"; sh $(srcdir)/$$test || test $$? = 77 || exit 1; done
 	$(EMULATOR) tests/proof/soak --seconds 2
 
+# Mailboxes and the allocation sweep need fork and descriptors. Wine keeps its files in the variant's folder.
+WINDOWS_TESTS = $(addsuffix .exe,$(filter-out tests/mailbox/% tests/amqp/% %/sweep,$(UNIT_TESTS)))
+check-windows:
+	$(AM_V_at)$(CONFIGURE_VARIANT) --build=$(build) --host=x86_64-w64-mingw32 CC=x86_64-w64-mingw32-gcc-posix \
+		CFLAGS=-O1 LDFLAGS=--static CXX=no PKG_CONFIG=false
+	$(AM_V_at)$(MAKE) $(IN_VARIANT) run-under-wine
+
+run-under-wine: $(WINDOWS_TESTS)
+	@export WINEPREFIX='$(abs_builddir)/wine' WINEDEBUG=-all; status=0; \
+	for program in $(WINDOWS_TESTS); do wine $$program || status=1; done; wineserver --kill; exit $$status
+
 # The code for other systems, built on Linux.
 check-fallbacks:
 	$(AM_V_at)$(CONFIGURE_VARIANT) --enable-portable --without-amqp CC='$(CC)' CFLAGS=-O1
@@ -70,7 +81,7 @@ run-short-soak: tests/proof/soak$(EXEEXT)
 	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) sh $(srcdir)/tests/proof/soak.sh
 
 .PHONY: check-clang check-platforms check-musl check-i686 check-aarch64 check-fallbacks run-portable-tests \
-	check-pthread-mutex run-short-soak
+	check-pthread-mutex run-short-soak check-windows run-under-wine
 
 # Coverage
 

@@ -135,6 +135,11 @@ for_target() {
         need libc6-dev-arm64-cross /usr/aarch64-linux-gnu/lib/libc.a
         need qemu-user qemu-aarch64
         ;;
+    check-windows)
+        need gcc-mingw-w64-x86-64-posix x86_64-w64-mingw32-gcc-posix
+        need wine wine
+        need wine64 /usr/lib/wine/wine64
+        ;;
     coverage)
         for_unit_tests
         need gcovr gcovr

@@ -31,7 +31,7 @@ include tests/examples/local.mk
 include tests/manual/local.mk
 include tests/package/local.mk
 
-if HAVE_CHECK
+if HAVE_TEST_RUNNER
 check_LTLIBRARIES += tests/libharness.la
 CHECK_BASED = $(UNIT_TESTS) tests/detectors/canary
 check_PROGRAMS += $(CHECK_BASED)
@@ -45,7 +45,7 @@ WRAP_ALLOCATOR = -Wl,--wrap=creel_alloc,--wrap=creel_alloc_zeroed,--wrap=creel_a
 tests_libharness_la_SOURCES = $(HARNESS_SOURCES) $(SUPPORT_SOURCES) tests/support/clock.c tests/support/clock.h \
 	tests/support/harness.c tests/support/harness.h tests/support/holder.c tests/support/holder.h \
 	tests/support/items.c tests/support/items.h tests/support/keyed.c tests/support/keyed.h \
-	tests/support/stores.c tests/support/stores.h
+	tests/support/runner.c tests/support/stores.c tests/support/stores.h
 tests_libharness_la_CPPFLAGS = $(TEST_CPPFLAGS)
 TEST_LDADD = tests/libharness.la lib/libcore.la $(CHECK_LIBS)
 TEST_LDFLAGS = $(AM_LDFLAGS) -no-install -Wl,--wrap=creel_parker_wait,--wrap=creel_parker_post \

@@ -7,11 +7,12 @@
 #include <limits.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { FIRST_NAP_NS = 1000, LAST_NAP_NS = 20000000 };
+enum { FIRST_NAP_NS = 1000, LAST_NAP_NS = 20000000, URGENCY_CHECK_MS = 50 };
 
 struct output {
     const mailbox *box;
@@ -28,12 +29,25 @@ static int await_output(void)
     return fds[1].revents ? 0 : fds[0].revents;
 }
 
+/* A reader would take part of a message for the whole, so once one is begun only an urgent stop ends the
+ * wait. */
+static bool await_room(bool is_begun)
+{
+    while (await_output() == 0) {
+        if (!is_begun || is_stop_urgent())
+            return false;
+        if (poll(&(struct pollfd){STDOUT_FILENO, POLLOUT, 0}, 1, URGENCY_CHECK_MS) > 0)
+            break;
+    }
+    return true;
+}
+
 /* It writes no more than a pipe has room for, so that a stop is noticed. Returns 0 or an errno. */
 static int write_bytes(const struct output *out, const char *bytes, size_t size)
 {
     const bool can_block = S_ISFIFO(out->type) || S_ISSOCK(out->type);
     for (size_t at = 0; at < size;) {
-        if (can_block && await_output() == 0)
+        if (can_block && !await_room(at > 0))
             return ECANCELED;
         const ssize_t written =
             write(STDOUT_FILENO, bytes + at, can_block && size - at > PIPE_BUF ? PIPE_BUF : size - at);
@@ -41,7 +55,7 @@ static int write_bytes(const struct output *out, const char *bytes, size_t size)
             at += (size_t)written;
         else if (errno != EAGAIN)
             return errno;
-        else if (await_output() == 0)
+        else if (!await_room(at > 0))
             return ECANCELED;
     }
     return 0;
@@ -131,6 +145,11 @@ exit_status run_get(mailbox *box)
     /* That is checked first, because an empty message could otherwise seem to have been written. */
     if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
         return explain_output(EBADF);
+    struct sockaddr address;
+    if (getsockname(STDOUT_FILENO, &address, &(socklen_t){sizeof address}) == 0 &&
+        address.sa_family != AF_UNIX)
+        return complain(EXIT_UNSUPPORTED,
+                        "standard output: a network socket cannot tell whether a message has been read");
     struct output out = {box, about.st_mode};
     const sink to = {write_batch, &out, S_ISREG(out.type) ? LONGEST_BATCH : 1};
     uint64_t left = box->given->count ? box->given->count : UINT64_MAX;

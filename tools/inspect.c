@@ -16,7 +16,7 @@ exit_status run_stats(mailbox *box)
            stats.done, stats.waiting, stats.taken);
     printf("capacity=%" PRIu64 "\nused=%" PRIu64 "\nmax_message=%" PRIu64 "\nsealed=%d\n", stats.capacity,
            stats.used, stats.max_message, stats.sealed);
-    printf("max_taken=%" PRIu64 "\n", stats.max_taken);
+    printf("max_taken=%" PRIu64 "\ndamaged=%" PRIu64 "\n", stats.max_taken, stats.damaged);
     return flush_output();
 }
 

@@ -2,6 +2,7 @@
 #include "work.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 static const command commands[] = {{"create", CREATE, OPENS_NOTHING, run_create},
@@ -28,6 +29,20 @@ static bool fill_closed_streams(void)
     return true;
 }
 
+/* A recovery goes on without the messages that it finds damaged, and nobody would miss them. */
+static bool warn_of_lost_messages(const mailbox *box)
+{
+    creel_mailbox_stats stats;
+    if (!box->kind->counts_messages || creel_mailbox_get_stats(box->handle, &stats) != CREEL_OK ||
+        stats.damaged == 0)
+        return false;
+    complain(EXIT_OK,
+             "%s: a recovery has dropped damaged messages or blocks: %" PRIu64 "; replace the file by "
+             "a copy from 'creel-mailbox salvage'",
+             box->name, stats.damaged);
+    return true;
+}
+
 static exit_status run(mailbox *box)
 {
     const command *chosen = box->given->command;
@@ -39,7 +54,10 @@ static exit_status run(mailbox *box)
         status = box->kind->open(box, chosen->opens == OPENS_TO_READ ? CREEL_READ_ONLY : CREEL_OPEN_ONLY);
     if (status != EXIT_OK)
         return status;
+    const bool has_lost = (takes_messages || chosen->bit == JOIN) && warn_of_lost_messages(box);
     status = chosen->run(box);
+    if (has_lost && chosen->bit & (WORK | JOIN) && (status == EXIT_OK || status == EXIT_SET_ASIDE))
+        status = EXIT_DAMAGED;
     const exit_status confirmed = takes_messages ? confirm_dones(box) : EXIT_OK;
     return confirmed != EXIT_OK && (status == EXIT_OK || status == EXIT_SET_ASIDE) ? confirmed : status;
 }

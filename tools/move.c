@@ -10,10 +10,20 @@
 static exit_status put_batch(void *ctx, delivery *batch, size_t count, size_t *safe)
 {
     const mailbox *to = ctx;
-    creel_key bodies[LONGEST_BATCH];
+    creel_key bodies[LONGEST_BATCH] = {0};
     for (size_t i = 0; i < count; i++)
         bodies[i] = body_of(&batch[i]);
-    return explain(to->name, put_for_good(to, bodies, count, safe, timeout_for(to)));
+    /* It waits for room with only one message in hand, because a kill costs each a delivery. */
+    const bool may_wait = count == 1 || to->kind->shortest_wait > 0;
+    const creel_status status =
+        put_for_good(to, bodies, count, safe, may_wait ? timeout_for(to) : CREEL_NOWAIT);
+    if (count > 1 && (status == CREEL_TOO_BIG || (status == CREEL_FULL && !may_wait)))
+        return EXIT_OK;
+    if (status == CREEL_TOO_BIG)
+        return complain(EXIT_TOO_BIG,
+                        "%s: message %" PRIu64 " has %zu bytes, which is past this mailbox's limit", to->name,
+                        batch->receipt.id, bodies->size);
+    return explain(to->name, status);
 }
 
 /* Moves no more than were there at the start, so that it ends even if others keep putting. */

@@ -37,8 +37,37 @@ creel_status receive(mailbox *box, delivery *next, creel_timeout timeout)
     }
 }
 
+struct blockage {
+    uint64_t resting, taken;
+};
+
+static bool count_blockage(const creel_message *message, void *ctx)
+{
+    struct blockage *blockage = ctx;
+    blockage->resting += message->state == CREEL_RESTING;
+    blockage->taken += message->state == CREEL_TAKEN;
+    return true;
+}
+
+/* Whether messages wait that cannot be taken, because those that rest have used up the limit. */
+static bool is_blocked(const mailbox *box)
+{
+    creel_mailbox_stats stats;
+    struct blockage blockage = {0};
+    return box->kind->counts_messages && creel_mailbox_get_stats(box->handle, &stats) == CREEL_OK &&
+           stats.waiting + stats.taken > stats.max_taken &&
+           creel_mailbox_for_each(box->handle, count_blockage, &blockage) == CREEL_OK &&
+           blockage.resting > 0 && blockage.resting + blockage.taken >= stats.max_taken;
+}
+
 exit_status end_of_messages(const mailbox *box, const delivery *last, creel_status status)
 {
+    if ((status == CREEL_CLOSED || status == CREEL_EMPTY) && box->given->command->bit != MOVE &&
+        is_blocked(box))
+        return complain(
+            EXIT_TIMEOUT,
+            "%s: messages wait behind those that rest; 'creel-mailbox resize --max-taken' raises the limit",
+            box->name);
     if (box->given->count == 0 && (status == CREEL_CLOSED || status == CREEL_EMPTY))
         return EXIT_OK;
     if (status == CREEL_DAMAGED && last->receipt.deliveries > 0)
@@ -129,13 +158,16 @@ exit_status drain(mailbox *box, const sink *to, uint64_t *left, creel_timeout ti
     const size_t most = has_messages_to_hand ? to->batch : 1;
     delivery batch[LONGEST_BATCH] = {0};
     exit_status status = EXIT_OK;
-    while (status == EXIT_OK && *left > 0 && !creel_stop_requested()) {
+    for (size_t size = most; status == EXIT_OK && *left > 0 && !creel_stop_requested();) {
         const creel_status received = receive(box, &batch[0], timeout);
         if (received != CREEL_OK) {
             status = end_of_messages(box, &batch[0], received);
             break;
         }
-        status = pass_batch(box, to, batch, fill_batch(box, batch, most < *left ? most : *left), left);
+        const uint64_t before = *left;
+        const size_t count = fill_batch(box, batch, size < *left ? size : *left);
+        status = pass_batch(box, to, batch, count, left);
+        size = before - *left < count ? 1 : 2 * size < most ? 2 * size : most;
     }
     for (size_t i = 0; i < LONGEST_BATCH; i++)
         free(batch[i].bytes);

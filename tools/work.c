@@ -224,6 +224,23 @@ static exit_status work_until_end(struct worker *worker)
     return status;
 }
 
+static bool count_own_stuck(const creel_message *message, void *ctx)
+{
+    struct census *census = ctx;
+    census->stuck += is_stuck(census->worker, &message->id);
+    return true;
+}
+
+/* Another worker may have set some aside since. */
+static uint64_t count_still_stuck(const struct worker *worker)
+{
+    struct census census = {.worker = worker};
+    const size_t most = creel_dict_size(worker->stuck);
+    return most > 0 && creel_mailbox_for_each(worker->box->handle, count_own_stuck, &census) == CREEL_OK
+               ? census.stuck
+               : most;
+}
+
 exit_status run_work(mailbox *box)
 {
     const settings *given = box->given;
@@ -240,11 +257,12 @@ exit_status run_work(mailbox *box)
         status = work_until_end(&worker);
 
     const bool has_ended = status == EXIT_OK || status == EXIT_TIMEOUT || status == EXIT_SEALED;
-    if (has_ended && creel_dict_size(worker.stuck) > 0)
-        status =
-            complain(EXIT_NOT_SET_ASIDE, "%s: messages that stay here because %s could not take them: %zu",
-                     box->name, worker.dead.box.name, creel_dict_size(worker.stuck));
-    else if (status == EXIT_OK && worker.has_set_aside)
+    const uint64_t stuck = has_ended ? count_still_stuck(&worker) : 0;
+    if (stuck > 0)
+        status = complain(EXIT_NOT_SET_ASIDE,
+                          "%s: messages that stay here because %s could not take them: %" PRIu64, box->name,
+                          worker.dead.box.name, stuck);
+    else if (status == EXIT_OK && (worker.has_set_aside || creel_dict_size(worker.stuck) > 0))
         status = EXIT_SET_ASIDE;
     creel_dict_destroy(worker.stuck);
     free_dead_mailbox(&worker.dead);

@@ -39,7 +39,7 @@ typedef struct creel_mailbox_stats {
     uint64_t put, done, waiting, taken;   /* messages */
     uint64_t capacity, used, max_message; /* bytes */
     bool sealed;
-    uint64_t max_taken; /* messages; 0 from a broker */
+    uint64_t max_taken, damaged; /* 0 from a broker */
 } creel_mailbox_stats;
 
 typedef enum creel_message_state { CREEL_WAITING, CREEL_TAKEN, CREEL_RESTING } creel_message_state;

@@ -6,6 +6,8 @@
 #include "base/cancel.h"
 #include "base/descriptor.h"
 
+#if CREEL_HAS_CGROUPS
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -145,3 +147,13 @@ unsigned creel_cgroup_cpus(const char *root)
     errno = error;
     return (unsigned)least;
 }
+
+#else
+
+unsigned creel_cgroup_cpus(const char *root)
+{
+    (void)root;
+    return UINT_MAX;
+}
+
+#endif

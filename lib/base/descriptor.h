@@ -3,10 +3,13 @@
 #ifndef CREEL_LIB_BASE_DESCRIPTOR_H
 #define CREEL_LIB_BASE_DESCRIPTOR_H
 
+#include "base/system.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
+#if CREEL_HAS_UNIX
 /* Pass it the result of each call that opens a descriptor. It gives -1 and sets errno if either fails. */
 static inline int creel_descriptor_above_standard(int fd)
 {
@@ -17,5 +20,6 @@ static inline int creel_descriptor_above_standard(int fd)
     errno = error;
     return moved;
 }
+#endif
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/cgroup.h"
 
-#include <dlfcn.h>
+#include <pthread.h>
 #include <sched.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,7 +22,11 @@ static unsigned count_allowed_cpus(void)
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         return (unsigned)CPU_COUNT(&allowed);
 #endif
+#if CREEL_HAS_UNIX
     const long online = sysconf(_SC_NPROCESSORS_ONLN);
+#else
+    const long online = pthread_num_processors_np();
+#endif
     return online > 1 ? (unsigned)online : 1;
 }
 
@@ -57,7 +61,9 @@ static void find_tsan(void)
     creel_host.tsan_release = creel_tsan_release;
 }
 
-#else
+#elif CREEL_HAS_UNIX
+
+#include <dlfcn.h>
 
 /* ISO C has no conversion from an object pointer to a function pointer, so the bytes are copied. */
 static void find_tsan(void)
@@ -66,6 +72,12 @@ static void find_tsan(void)
     const void *release = dlsym(RTLD_DEFAULT, "__tsan_release");
     memcpy(&creel_host.tsan_acquire, &acquire, sizeof acquire);
     memcpy(&creel_host.tsan_release, &release, sizeof release);
+}
+
+#else
+
+static void find_tsan(void)
+{
 }
 
 #endif

@@ -20,7 +20,7 @@ struct creel_host {
     void (*tsan_release)(const void *tag);
 };
 
-extern __attribute__((visibility("hidden"))) struct creel_host creel_host;
+extern CREEL_HIDDEN struct creel_host creel_host;
 
 /* How many CPUs the calling thread may use now, within the quota that the library was loaded under. */
 unsigned creel_count_cpus(void);

@@ -5,6 +5,7 @@
 #include "base/compiler.h"
 
 #include <creel/common.h>
+#include <stdlib.h>
 
 void *creel_alloc(size_t size);
 void *creel_alloc_zeroed(size_t size);
@@ -12,6 +13,15 @@ void *creel_alloc_zeroed(size_t size);
 void *creel_alloc_aligned(size_t size);
 void *creel_realloc(void *block, size_t size);
 void creel_free(void *block);
+
+/* For a block that the user may have allocated with malloc, or may pass to free. */
+#if CREEL_HAS_UNIX
+#define creel_alloc_users creel_alloc
+#define creel_free_users creel_free
+#else
+#define creel_alloc_users malloc
+#define creel_free_users free
+#endif
 
 /* Sizes saturate at SIZE_MAX, which no allocation can have, so that one check covers a whole sum. */
 static inline size_t creel_size_add(size_t a, size_t b)

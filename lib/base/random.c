@@ -4,12 +4,12 @@
 #include "base/siphash.h"
 
 #include <creel/common.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #if CREEL_HAS_GETRANDOM
 
 #include <sys/auxv.h>
+#include <sys/random.h>
 
 static bool ask_system_for_bytes(void *bytes, size_t size)
 {
@@ -28,10 +28,22 @@ static creel_seed process_secret(void)
 
 #else
 
+#if CREEL_HAS_UNIX
+#include <sys/random.h>
+
 static bool ask_system_for_bytes(void *bytes, size_t size)
 {
     return getentropy(bytes, size) == 0;
 }
+#else
+/* RtlGenRandom, declared here because <windows.h> would bring thousands of names into the two-file build. */
+unsigned char __stdcall SystemFunction036(void *bytes, unsigned long size);
+
+static bool ask_system_for_bytes(void *bytes, size_t size)
+{
+    return SystemFunction036(bytes, (unsigned long)size);
+}
+#endif
 
 /* The addresses of the library and of the thread's state are randomized. */
 static creel_seed process_secret(void)

@@ -2,9 +2,12 @@
 #ifndef CREEL_LIB_BASE_SIGNALS_H
 #define CREEL_LIB_BASE_SIGNALS_H
 
+#include "base/system.h"
+
 #include <pthread.h>
 #include <signal.h>
 
+#if CREEL_HAS_UNIX
 /* Starts a thread that leaves the program's signals to the program's threads. It inherits the mask, so there
  * is no moment at which it could take one. Two kinds stay unblocked:
  *   - those that report a fault, as POSIX leaves a blocked one undefined, and Linux skips its handler;
@@ -29,5 +32,6 @@ static inline int creel_create_masked_thread(pthread_t *id, const pthread_attr_t
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
 }
+#endif
 
 #endif

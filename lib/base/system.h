@@ -29,12 +29,32 @@
  * elsewhere ThreadSanitizer's functions are found with dlsym. */
 #define CREEL_HAS_WEAK_REFERENCES CREEL_LINUX_CALLS
 
-/* Open-file-description locks, O_TMPFILE and posix_fallocate. A mailbox file has no portable path without
- * them, so CREEL_PORTABLE leaves them on. */
+/* These two have no portable path, so CREEL_PORTABLE leaves them on. A mailbox file needs
+ * open-file-description locks, O_TMPFILE, and atomic words that are stored as the format's are. */
 #ifdef __linux__
-#define CREEL_HAS_OFD_LOCKS 1
+#define CREEL_HAS_CGROUPS 1
 #else
-#define CREEL_HAS_OFD_LOCKS 0
+#define CREEL_HAS_CGROUPS 0
+#endif
+#if defined __linux__ && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ &&                                        \
+    defined __GCC_HAVE_SYNC_COMPARE_AND_SWAP_8
+#define CREEL_HAS_MAILBOX_FILES 1
+#else
+#define CREEL_HAS_MAILBOX_FILES 0
+#endif
+
+/* Windows has pthreads through MinGW, but no fork, signal masks, pipes to poll, sysconf, dlsym or symbol
+ * visibility, and its free cannot take an aligned block. */
+#ifdef _WIN32
+#define CREEL_HAS_UNIX 0
+#define CREEL_HIDDEN
+#define CREEL_LOCK_STREAM _lock_file
+#define CREEL_UNLOCK_STREAM _unlock_file
+#else
+#define CREEL_HAS_UNIX 1
+#define CREEL_HIDDEN __attribute__((visibility("hidden")))
+#define CREEL_LOCK_STREAM flockfile
+#define CREEL_UNLOCK_STREAM funlockfile
 #endif
 
 #if defined __APPLE__ || defined __FreeBSD__
@@ -43,14 +63,24 @@
 #define CREEL_HAS_KQUEUE 0
 #endif
 
-/* macOS has no pthread_condattr_setclock, but can wait for a length of time. A thread there can name only
- * itself. */
-#ifdef __APPLE__
+/* A condition variable cannot follow the monotonic clock on macOS or Windows, but can wait for a length of
+ * time. */
+#if defined __APPLE__ || defined _WIN32
 #define CREEL_HAS_CONDATTR_SETCLOCK 0
-#define CREEL_HAS_NAMING_OF_OTHER_THREADS 0
 #else
 #define CREEL_HAS_CONDATTR_SETCLOCK 1
+#endif
+
+/* On macOS a thread can name only itself. */
+#ifdef __APPLE__
+#define CREEL_HAS_NAMING_OF_OTHER_THREADS 0
+#define CREEL_NAME_THREAD(id, name) pthread_setname_np(name)
+#elif defined __NetBSD__
 #define CREEL_HAS_NAMING_OF_OTHER_THREADS 1
+#define CREEL_NAME_THREAD(id, name) pthread_setname_np(id, "%s", (void *)(name))
+#else
+#define CREEL_HAS_NAMING_OF_OTHER_THREADS 1
+#define CREEL_NAME_THREAD(id, name) pthread_setname_np(id, name)
 #endif
 
 #if CREEL_LINUX_CALLS && defined __GLIBC__ && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 230
@@ -71,8 +101,8 @@
 #define CREEL_HAS_FAST_MUTEX 0
 #endif
 
-/* macOS's monotonic clock counts whole microseconds, so two readings are often equal. */
-#if defined __APPLE__ || defined CREEL_PORTABLE
+/* The monotonic clocks of macOS and Windows are coarse, so two readings are often equal. */
+#if defined __APPLE__ || defined _WIN32 || defined CREEL_PORTABLE
 #define CREEL_CLOCK_STEP_NS 1000
 #else
 #define CREEL_CLOCK_STEP_NS 1

@@ -1,6 +1,7 @@
 #include "base/thread.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 CREEL_THREAD_LOCAL struct creel_thread creel_self;
 unsigned creel_forks;
@@ -8,12 +9,16 @@ unsigned creel_forks;
 creel_thread_setup creel_thread_setup_default(void)
 {
     creel_thread_setup setup = {0};
+#if CREEL_HAS_UNIX
     if (creel_self.setup)
         setup.program_mask = creel_self.setup->program_mask;
     else
         pthread_sigmask(SIG_BLOCK, NULL, &setup.program_mask);
+#endif
     return setup;
 }
+
+#if CREEL_HAS_UNIX
 
 /* The child's one thread is nobody's worker. Nor can it keep its stop event, whose mutex may be held by a
  * thread that the child does not have. */
@@ -28,8 +33,11 @@ static void begin_child(void)
 }
 
 /* A child's handlers run in the order of their registration, so the program's own come after this one. The C
- * library forgets it when a plugin is unloaded. */
+ * library forgets it when a plugin is unloaded. Registering fails only while memory is short. */
 __attribute__((constructor(101))) static void watch_for_forks(void)
 {
-    pthread_atfork(NULL, NULL, begin_child);
+    while (pthread_atfork(NULL, NULL, begin_child) != 0)
+        sched_yield();
 }
+
+#endif

@@ -15,8 +15,10 @@ enum { CREEL_THREAD_NAME_SIZE = 16 };
 typedef struct creel_thread_setup {
     size_t stack_size;                 /* 0: the system's. Otherwise raised to what the system can provide */
     char name[CREEL_THREAD_NAME_SIZE]; /* empty: the name of the thread that starts it */
-    sigset_t program_mask;             /* the signal mask for a child that it forks */
-    void (*on_start)(void *ctx);       /* a pool's hooks, or NULL */
+#if CREEL_HAS_UNIX
+    sigset_t program_mask; /* the signal mask for a child that it forks */
+#endif
+    void (*on_start)(void *ctx); /* a pool's hooks, or NULL */
     void (*on_stop)(void *ctx);
     void *ctx;
 } creel_thread_setup;
@@ -58,6 +60,6 @@ extern CREEL_THREAD_LOCAL struct creel_thread creel_self;
 
 /* How many forks lie between the process that loaded the library and this one. An object that records it can
  * tell that it has been inherited. It changes only inside fork, while the child has one thread. */
-extern __attribute__((visibility("hidden"))) unsigned creel_forks;
+extern CREEL_HIDDEN unsigned creel_forks;
 
 #endif

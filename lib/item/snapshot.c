@@ -81,12 +81,12 @@ creel_status creel_snapshot_print(const creel_snapshot *snapshot, FILE *out)
         return CREEL_INVALID;
     const char *brackets = snapshot->keys ? "{}" : "[]";
     const creel_cancel_state state = creel_cancel_defer();
-    flockfile(out);
+    CREEL_LOCK_STREAM(out);
     bool is_written = fputc(brackets[0], out) >= 0;
     for (size_t i = 0; i < snapshot->count && is_written; i++)
         is_written = print_snapshot_item(creel_snapshot_block_of(snapshot), i, out);
     is_written = is_written && fputc(brackets[1], out) >= 0;
-    funlockfile(out);
+    CREEL_UNLOCK_STREAM(out);
     creel_cancel_restore(state);
     return is_written ? CREEL_OK : CREEL_SYSTEM;
 }

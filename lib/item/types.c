@@ -58,7 +58,7 @@ static int print_double(FILE *out, const void *item, void *ctx)
     /* The locale's decimal separator, which may take several bytes, follows the leading digits. */
     const size_t whole = strspn(text, "-0123456789");
     const char *rest = text + whole;
-    if (!isfinite(value) || *rest == '\0' || *rest == 'e')
+    if (!__builtin_isfinite(value) || *rest == '\0' || *rest == 'e')
         return fputs(text, out);
     return fprintf(out, "%.*s.%s", (int)whole, text, rest + strcspn(rest, "0123456789"));
 }
@@ -83,7 +83,7 @@ static bool copy_string(void *item, void *ctx)
     if (!*text)
         return true;
     const size_t size = strlen(*text) + 1;
-    char *copy = creel_alloc(size);
+    char *copy = creel_alloc_users(size);
     if (copy)
         *text = memcpy(copy, *text, size);
     return copy != NULL;
@@ -92,7 +92,7 @@ static bool copy_string(void *item, void *ctx)
 static void drop_string(void *item, void *ctx)
 {
     (void)ctx;
-    creel_free(*(char **)item);
+    creel_free_users(*(char **)item);
 }
 
 /* NULL comes first. */

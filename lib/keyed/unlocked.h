@@ -32,8 +32,8 @@ static CREEL_INLINE creel_peek creel_table_peek(const creel_table *table, size_t
                                                 creel_peek_fn take, void *ctx)
 {
     const uint8_t mark = creel_mark_of(hash);
-    for (creel_path path = creel_path_from(table, hash); path.length < CREEL_LONGEST_PEEK;
-         creel_path_advance(&path)) {
+    for (creel_probe_path path = creel_probe_path_from(table, hash); path.length < CREEL_LONGEST_PEEK;
+         creel_probe_path_advance(&path)) {
         const creel_marks *group = &table->groups[path.group];
         const uint32_t seen = creel_version_begin_read(&group->version);
         for (creel_lanes lanes = creel_marks_match(group, mark); lanes; lanes &= lanes - 1) {

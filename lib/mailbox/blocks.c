@@ -1,5 +1,7 @@
 #include "mailbox/blocks.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 enum {
     TAG_KIND_BITS = 2,
     TAG_CHECK_SHIFT = 33,
@@ -45,10 +47,17 @@ static CREEL_INLINE uint64_t vacant_tag(const creel_file_layout *layout, uint32_
     return make_tag(CREEL_BLOCK_VACANT, block, link_hash(layout, block, block, 0));
 }
 
-static CREEL_INLINE uint64_t later_tag(const creel_file_layout *layout, uint32_t block, uint32_t next,
-                                       uint64_t id)
+/* The id alone would not do. A put that is killed leaves its id and its blocks to the next, and a cut could
+ * then mix the sectors of the two. */
+static CREEL_INLINE uint64_t chain_key(const creel_file_head *head)
 {
-    return make_tag(CREEL_BLOCK_LATER, next, link_hash(layout, block, next, id));
+    return head->id ^ head->checksum;
+}
+
+static CREEL_INLINE uint64_t later_tag(const creel_file_layout *layout, uint32_t block, uint32_t next,
+                                       uint64_t key)
+{
+    return make_tag(CREEL_BLOCK_LATER, next, link_hash(layout, block, next, key));
 }
 
 creel_block_kind creel_block_kind_of(const creel_file_layout *layout, uint32_t block)
@@ -79,18 +88,18 @@ bool creel_block_read_head(const creel_file_layout *layout, uint32_t block, cree
            head->size <= layout->header.max_message;
 }
 
-static CREEL_INLINE uint32_t follow_link(const creel_file_layout *layout, uint32_t block, uint64_t id)
+static CREEL_INLINE uint32_t follow_link(const creel_file_layout *layout, uint32_t block, uint64_t key)
 {
     const uint32_t next = next_in_tag(tag_of_block(layout, block));
     if (next >= layout->block_count)
         return CREEL_NO_BLOCK;
     const uint64_t tag = tag_of_block(layout, next);
-    return tag == later_tag(layout, next, next_in_tag(tag), id) ? next : CREEL_NO_BLOCK;
+    return tag == later_tag(layout, next, next_in_tag(tag), key) ? next : CREEL_NO_BLOCK;
 }
 
-uint32_t creel_block_after(const creel_file_layout *layout, uint32_t block, uint64_t id)
+uint32_t creel_block_after(const creel_file_layout *layout, uint32_t block, const creel_file_head *head)
 {
-    return follow_link(layout, block, id);
+    return follow_link(layout, block, chain_key(head));
 }
 
 /* A whole block is the usual case, and its constant size needs no call. */
@@ -135,7 +144,7 @@ bool creel_blocks_write(const creel_file_layout *layout, uint64_t position, cons
             return false;
         /* The last block of a message names itself. */
         const uint32_t next = i < count ? *creel_file_ring_at(layout, position + i) : block;
-        const uint64_t tag = later_tag(layout, block, next, signed_head.id);
+        const uint64_t tag = later_tag(layout, block, next, chain_key(&signed_head));
         creel_file_block *to = begin_block(layout, block, span);
         copy_block_bytes(to->bytes, (const unsigned char *)body + at, size - at);
         creel_file_mark_set(&to->tag, tag);
@@ -150,13 +159,13 @@ bool creel_blocks_read(const creel_file_layout *layout, uint32_t first, const cr
                        void *body)
 {
     const size_t size = (size_t)head->size;
-    const uint64_t id = head->id;
+    const uint64_t key = chain_key(head);
     if (size > 0)
         memcpy(body, creel_file_block_at(layout, first)->bytes + sizeof *head,
                creel_min(size, BYTES_AFTER_HEAD));
     uint32_t block = first;
     for (size_t at = BYTES_AFTER_HEAD; at < size; at += CREEL_FILE_BLOCK) {
-        block = follow_link(layout, block, id);
+        block = follow_link(layout, block, key);
         if (block == CREEL_NO_BLOCK)
             return false;
         copy_block_bytes((unsigned char *)body + at, creel_file_block_at(layout, block)->bytes, size - at);
@@ -168,10 +177,13 @@ bool creel_blocks_to_ring(const creel_file_layout *layout, uint32_t first, const
                           uint64_t position)
 {
     const uint64_t end = position + creel_file_blocks_for(head->size);
-    for (uint32_t block = first; block != CREEL_NO_BLOCK; block = follow_link(layout, block, head->id)) {
+    for (uint32_t block = first; block != CREEL_NO_BLOCK;
+         block = follow_link(layout, block, chain_key(head))) {
         *creel_file_ring_at(layout, position) = block;
         if (++position == end)
             return true;
     }
     return false;
 }
+
+#endif

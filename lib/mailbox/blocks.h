@@ -1,8 +1,8 @@
 /* Messages as chains of blocks. A block's tag has its kind, the next block of its message, and a check.
  *
  * Storing a first block's tag is what puts a message, and making it vacant is what ends one. The check ties a
- * first block to its head, and a later block to its message's id. So a chain that a power cut has torn, or
- * that a later message has partly reused, is never taken for whole. */
+ * first block to its head, and a later block to its message's id and checksum. So a chain that a power cut
+ * has torn, or that a later message has partly reused, is never taken for whole. */
 #ifndef CREEL_LIB_MAILBOX_BLOCKS_H
 #define CREEL_LIB_MAILBOX_BLOCKS_H
 
@@ -27,8 +27,8 @@ creel_block_kind creel_block_kind_of(const creel_file_layout *layout, uint32_t b
 void creel_block_vacate(const creel_file_layout *layout, uint32_t block);
 /* Copies the head of the message that starts at `block`. False if none does, or there is no such block. */
 bool creel_block_read_head(const creel_file_layout *layout, uint32_t block, creel_file_head *head);
-/* The next block of message `id`, or CREEL_NO_BLOCK if the chain is broken here. */
-uint32_t creel_block_after(const creel_file_layout *layout, uint32_t block, uint64_t id);
+/* The next block of a message, or CREEL_NO_BLOCK if the chain is broken here. */
+uint32_t creel_block_after(const creel_file_layout *layout, uint32_t block, const creel_file_head *head);
 
 /* Writes a message to the blocks that the ring has from `position` on, and widens `span` to cover them. It
  * works out the signature. False if the ring names a block that the file does not have. */

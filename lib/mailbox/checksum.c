@@ -3,6 +3,8 @@
 
 #include "base/bytes.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 #define XXH_PRIME1 UINT64_C(0x9E3779B185EBCA87)
 #define XXH_PRIME2 UINT64_C(0xC2B2AE3D27D4EB4F)
 #define XXH_PRIME3 UINT64_C(0x165667B19E3779F9)
@@ -58,3 +60,5 @@ uint64_t creel_xxh64(const void *data, size_t size)
     hash = (hash ^ hash >> 29) * XXH_PRIME3;
     return hash ^ hash >> 32;
 }
+
+#endif

@@ -3,6 +3,8 @@
 #include "base/random.h"
 #include "mailbox/checksum.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 #include <errno.h>
 
 _Static_assert(sizeof(creel_file_header) == 128 && sizeof(creel_file_label) == CREEL_FILE_SECTOR &&
@@ -113,3 +115,5 @@ void creel_file_layout_place(creel_file_layout *layout, void *mapping)
     layout->ring = (void *)(bytes + layout->ring_at);
     layout->sectors = (void *)(bytes + layout->blocks_at);
 }
+
+#endif

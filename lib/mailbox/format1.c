@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 /* Offsets in the file. */
 enum {
     OLD_PUT = 136,
@@ -191,3 +193,5 @@ void creel_format1_free(creel_format1 *old)
 {
     creel_free(old->places);
 }
+
+#endif

@@ -4,8 +4,10 @@
 #include "mailbox/file.h"
 #include "mailbox/order.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 /* What a getter finds. */
-struct outlook {
+struct message_outlook {
     creel_status status; /* CREEL_OK if there is a message to lease */
     bool is_returned;    /* whether that is a returned one */
     int64_t rest_ends;   /* the first rest to end, or 0 */
@@ -22,11 +24,11 @@ static bool is_drained_locked(creel_file *file, const creel_file_ledger *ledger)
 }
 
 /* A message that comes back for the first time goes ahead. After that, returned and fresh ones take turns. */
-static CREEL_INLINE struct outlook look_for_message_locked(creel_file *file)
+static CREEL_INLINE struct message_outlook look_for_message_locked(creel_file *file)
 {
     const creel_file_ledger *ledger = creel_file_ledger_of(&file->layout);
     const bool has_fresh = !is_at_lease_limit(file, ledger) && creel_file_has_queued_locked(file, ledger);
-    struct outlook outlook = {.status = CREEL_OK};
+    struct message_outlook outlook = {.status = CREEL_OK};
     if (CREEL_UNLIKELY(ledger->returned > 0)) {
         const creel_file_lease *first = creel_order_at(&file->layout, 0, CREEL_LEASE_RETURNED);
         if (first && first->rest > 0 && creel_lease_is_resting(first, creel_now()))
@@ -85,7 +87,7 @@ static creel_status lease_next(creel_file *file, size_t max_size, creel_receipt 
         creel_status status = lock_after_sweep(file, &wait, &deferred);
         if (status != CREEL_OK)
             return status;
-        const struct outlook outlook = look_for_message_locked(file);
+        const struct message_outlook outlook = look_for_message_locked(file);
         status = outlook.status;
         if (status == CREEL_OK)
             status = outlook.is_returned ? creel_file_lease_returned_locked(file, max_size, receipt, delivery)
@@ -94,7 +96,7 @@ static creel_status lease_next(creel_file *file, size_t max_size, creel_receipt 
             /* It may have used up a wake-up, or been the one with the alarm. */
             if (wait.has_slept || wait.alarm != 0) {
                 set_alarm_locked(control, &wait, 0);
-                const struct outlook left = look_for_message_locked(file);
+                const struct message_outlook left = look_for_message_locked(file);
                 deferred.getters |=
                     left.status != CREEL_EMPTY || (left.rest_ends && left.rest_ends != control->alarm);
             }
@@ -201,3 +203,5 @@ creel_status creel_file_join(creel_mailbox *mailbox, creel_timeout timeout)
             return status;
     }
 }
+
+#endif

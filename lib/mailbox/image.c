@@ -13,6 +13,8 @@
 #include "mailbox/label.h"
 #include "mailbox/os.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 /* Returns how many blocks it used. */
 static uint32_t copy_surveyed(const creel_file_layout *layout, const creel_survey *from, uint64_t *saved)
 {
@@ -143,3 +145,5 @@ creel_status creel_image_settle(int fd, creel_file_layout *layout)
         error = creel_os_truncate(fd, layout->size);
     return creel_os_status(error);
 }
+
+#endif

@@ -8,6 +8,8 @@
 #include "mailbox/label.h"
 #include "mailbox/order.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 /* The blocks that have been accounted for. */
 struct block_census {
     const creel_file_layout *layout;
@@ -43,7 +45,7 @@ static bool count_message(struct block_census *census, uint32_t block, creel_fil
             return false;
         if (--left == 0)
             return true;
-        block = creel_block_after(census->layout, block, head->id);
+        block = creel_block_after(census->layout, block, head);
     }
 }
 
@@ -181,3 +183,5 @@ creel_status creel_file_rebuild(const creel_file_layout *layout, const creel_sur
     }
     return is_sound ? CREEL_OK : creel_file_damaged();
 }
+
+#endif

@@ -8,6 +8,8 @@
 #include "mailbox/label.h"
 #include "mailbox/os.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 typedef struct file_view {
     const creel_file *file;
     creel_file_layout layout;
@@ -77,6 +79,7 @@ static creel_status count_from_survey(file_view *view, creel_mailbox_stats *stat
     stats->put = survey.record.put;
     stats->done = survey.record.put - survey.count;
     stats->used = survey.blocks_used * CREEL_FILE_BLOCK;
+    stats->damaged = survey.lost + survey.damaged_blocks;
     stats->sealed = survey.record.is_sealed;
     for (size_t i = 0; status == CREEL_OK && i < survey.count; i++) {
         creel_file_lease lease;
@@ -151,6 +154,8 @@ creel_status creel_file_get_stats(creel_mailbox *mailbox, creel_mailbox_stats *s
     if (status == CREEL_TIMEOUT)
         status = with_view(file, count_in_view, stats);
     stats->waiting = stats->put - stats->done - stats->taken;
+    if (file->layout.header.version != 1)
+        stats->damaged += creel_record_read(&file->layout).unexplained;
     stats->capacity = file->layout.header.capacity;
     stats->max_message = file->layout.header.max_message;
     stats->max_taken = file->layout.header.max_taken;
@@ -234,3 +239,5 @@ creel_status creel_file_check(creel_mailbox *mailbox, creel_timeout timeout)
         file->number != 0 ? with_both_locks(file, timeout, audit_locked, NULL) : CREEL_OK;
     return status == CREEL_OK ? with_view(file, check_in_view, NULL) : status;
 }
+
+#endif

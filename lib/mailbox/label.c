@@ -3,6 +3,8 @@
 #include "mailbox/checksum.h"
 #include "mailbox/os.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 #include <errno.h>
 
 /* The header in the file's last sector, if that is a label of format 2. Otherwise zeros. */
@@ -152,3 +154,5 @@ uint64_t creel_record_index_checksum(const creel_file_layout *layout)
 {
     return creel_xxh64(layout->control, (size_t)layout->order_at - sizeof(creel_file_label));
 }
+
+#endif

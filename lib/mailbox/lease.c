@@ -11,6 +11,8 @@
 #include "mailbox/order.h"
 #include "mailbox/os.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 enum { RECEIPT_TICKET_SHIFT = 32 };
 
 static CREEL_INLINE void apply_lease_change(const creel_file_layout *layout, const creel_file_ledger *ledger)
@@ -216,3 +218,5 @@ creel_file_rest creel_file_rest_for(creel_timeout delay)
     return (creel_file_rest){
         .now = now, .wall_now = creel_os_wall_clock(), .length = due > now ? due - now : 0};
 }
+
+#endif

@@ -7,7 +7,7 @@ LIB_SOURCES += \
 	lib/mailbox/order.h lib/mailbox/os.c lib/mailbox/os.h lib/mailbox/path.c lib/mailbox/path.h \
 	lib/mailbox/put.c lib/mailbox/registry.c lib/mailbox/registry.h lib/mailbox/session.c \
 	lib/mailbox/survey.c lib/mailbox/survey.h lib/mailbox/sweep.c lib/mailbox/sync.c lib/mailbox/wait.c \
-	lib/mailbox/words.h
+	lib/mailbox/unsupported.c lib/mailbox/words.h
 pkginclude_HEADERS += include/creel/mailbox.h
 dist_man3_MANS += man/creel_mailbox.3
 dist_man5_MANS = man/creel-mailbox.5

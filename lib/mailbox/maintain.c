@@ -5,6 +5,8 @@
 #include "mailbox/image.h"
 #include "mailbox/os.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 /* Opens a file and closes it, which leaves it and its name on disk, and clean. */
 static creel_status open_and_close(const char *path, const creel_mailbox_options *sizes)
 {
@@ -88,3 +90,5 @@ creel_status creel_mailbox_salvage_sized(const char *from, const char *to, creel
     creel_cancel_restore(state);
     return status;
 }
+
+#endif

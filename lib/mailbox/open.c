@@ -6,6 +6,8 @@
 #include "mailbox/image.h"
 #include "mailbox/os.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 #include <errno.h>
 #include <unistd.h>
 
@@ -120,10 +122,6 @@ static creel_status open_descriptors(creel_file *file, const creel_mailbox_optio
 creel_status creel_file_open(creel_file **opened, const char *path, const creel_mailbox_options *options)
 {
     *opened = NULL;
-    if (!creel_os_has_mailboxes()) {
-        errno = ENOSYS;
-        return CREEL_UNSUPPORTED;
-    }
     creel_file *file = creel_alloc_aligned(sizeof *file);
     if (!file)
         return CREEL_NO_MEMORY;
@@ -195,3 +193,5 @@ void creel_file_close(creel_file *file)
     if (file)
         file->base.operations->destroy(&file->base);
 }
+
+#endif

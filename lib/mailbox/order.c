@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "mailbox/os.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 static bool lease_comes_first(const creel_file_layout *layout, uint32_t first, uint32_t second)
 {
     if (first >= layout->lease_count || second >= layout->lease_count)
@@ -75,3 +77,5 @@ void creel_order_restart(const creel_file_layout *layout)
     }
     creel_order_rebuild(layout);
 }
+
+#endif

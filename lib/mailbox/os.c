@@ -2,30 +2,24 @@
 
 #include "base/system.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
 
 _Static_assert(sizeof(off_t) == 8, "a handle's number is a file offset of 61 bits");
-
-#if CREEL_HAS_OFD_LOCKS
-
-#include <sys/vfs.h>
 
 /* From <linux/falloc.h>, which a musl compiler may not have. */
 enum { FALLOCATE_KEEP_SIZE = 0x01, FALLOCATE_UNSHARE = 0x40 };
 
 static const short byte_lock_types[] = {
     [CREEL_BYTE_UNLOCKED] = F_UNLCK, [CREEL_BYTE_SHARED] = F_RDLCK, [CREEL_BYTE_EXCLUSIVE] = F_WRLCK};
-
-bool creel_os_has_mailboxes(void)
-{
-    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && __atomic_always_lock_free(sizeof(uint64_t), 0);
-}
 
 /* The numbers are those of statfs(2), and of each file system's source. */
 creel_medium creel_os_medium(int fd)
@@ -78,39 +72,6 @@ static int allocate_file_space(int fd, uint64_t size, bool has_holes)
         return error;
     return errno == EOPNOTSUPP ? 0 : errno;
 }
-
-#else /* No mailbox can be opened, so the rest of these are never called. */
-
-bool creel_os_has_mailboxes(void)
-{
-    return false;
-}
-
-creel_medium creel_os_medium(int fd)
-{
-    (void)fd;
-    return CREEL_REMOTE;
-}
-
-int creel_os_lock_byte(int fd, uint64_t offset, creel_byte_lock lock)
-{
-    (void)fd, (void)offset, (void)lock;
-    return ENOSYS;
-}
-
-bool creel_os_would_conflict(int fd, uint64_t offset, uint64_t count, creel_byte_lock lock)
-{
-    (void)fd, (void)offset, (void)count, (void)lock;
-    return true;
-}
-
-static int allocate_file_space(int fd, uint64_t size, bool has_holes)
-{
-    (void)fd, (void)size, (void)has_holes;
-    return ENOSYS;
-}
-
-#endif
 
 creel_status creel_os_status(int error)
 {
@@ -218,3 +179,5 @@ int64_t creel_os_wall_clock(void)
     clock_gettime(CLOCK_REALTIME, &now);
     return (int64_t)now.tv_sec * CREEL_SECOND + now.tv_nsec;
 }
+
+#endif

@@ -10,8 +10,6 @@ enum { CREEL_LARGEST_PAGE = 65536 };
 
 /* The status for an errno or 0. It sets errno. */
 creel_status creel_os_status(int error);
-/* Whether there are open-file-description locks, and the file's words are this machine's atomic words. */
-bool creel_os_has_mailboxes(void);
 
 typedef enum creel_medium {
     CREEL_ON_DISK,

@@ -5,48 +5,12 @@
 #include "base/random.h"
 #include "mailbox/os.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/stat.h>
-
-#if CREEL_HAS_OFD_LOCKS
-
 #include <sys/xattr.h>
-
-static int open_unnamed_file(const char *folder, unsigned permissions)
-{
-    return open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, (mode_t)permissions);
-}
-
-static bool has_access_list(int fd)
-{
-    return fgetxattr(fd, "system.posix_acl_access", NULL, 0) > 0;
-}
-
-static int sync_file_system(int fd)
-{
-    return syncfs(fd) == 0 ? 0 : errno;
-}
-
-#else /* No mailbox can be opened, so these are never called. */
-
-static int open_unnamed_file(const char *folder, unsigned permissions)
-{
-    (void)folder, (void)permissions;
-    return -1;
-}
-
-static bool has_access_list(int fd)
-{
-    return fd >= 0;
-}
-
-static int sync_file_system(int fd)
-{
-    return creel_os_sync(fd);
-}
-
-#endif
 
 creel_status creel_path_resolve(creel_path *path, const char *given)
 {
@@ -93,7 +57,8 @@ creel_status creel_path_create(const creel_path *path, unsigned permissions,
         return creel_os_status(errno);
 
     char name[PATH_MAX + 32];
-    int fd = creel_descriptor_above_standard(open_unnamed_file(path->folder, permissions));
+    int fd = creel_descriptor_above_standard(
+        open(path->folder, O_TMPFILE | O_RDWR | O_CLOEXEC, (mode_t)permissions));
     if (fd >= 0) {
         snprintf(name, sizeof name, "/proc/self/fd/%d", fd);
         const creel_status status = fill_and_link(fd, name, path, fill, ctx);
@@ -113,6 +78,11 @@ creel_status creel_path_create(const creel_path *path, unsigned permissions,
     unlink(name);
     errno = error;
     return status;
+}
+
+static bool has_access_list(int fd)
+{
+    return fgetxattr(fd, "system.posix_acl_access", NULL, 0) > 0;
 }
 
 int creel_path_copy_access(int from, int to)
@@ -190,7 +160,7 @@ int creel_path_sync(const creel_path *path, int fd)
 {
     int folder = creel_descriptor_above_standard(open(path->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (folder < 0) /* A folder that may be searched but not read cannot be opened. */
-        return errno == EACCES ? sync_file_system(fd) : errno;
+        return errno == EACCES && syncfs(fd) == 0 ? 0 : errno;
     const int error = creel_os_sync(folder);
     creel_os_close(&folder);
     return error;
@@ -205,3 +175,5 @@ int creel_path_check(const creel_path *path, int fd, bool needs_name)
         return ESTALE;
     return lstat(path->file, &named) == 0 && !is_same_file(&ours, &named) ? ESTALE : 0;
 }
+
+#endif

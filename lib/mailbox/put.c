@@ -6,6 +6,8 @@
 #include "mailbox/label.h"
 #include "mailbox/os.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 /* A batch is placed in groups of about this size, so that it never holds the lock for long. */
 enum { PUT_GROUP_MESSAGES = 32, PUT_GROUP_BYTES = 16384 };
 
@@ -263,3 +265,5 @@ creel_status creel_file_sync(creel_mailbox *mailbox)
     const creel_status status = creel_file_sync_all(file);
     return status != CREEL_OK ? status : check_file_name(file, file->is_on_disk);
 }
+
+#endif

@@ -3,6 +3,8 @@
 #include "base/assert.h"
 #include "base/compiler.h"
 
+#if CREEL_HAS_UNIX
+
 #include <pthread.h>
 
 static struct {
@@ -79,3 +81,5 @@ void creel_mailbox_allow_forks(const creel_mailbox *mailbox)
     CREEL_ASSERT(mailbox->link.next);
     unlock_mailbox_registry();
 }
+
+#endif

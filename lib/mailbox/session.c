@@ -16,6 +16,8 @@
 #include "mailbox/order.h"
 #include "mailbox/os.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 #include <errno.h>
 
 enum { GATE_BYTE, READERS_BYTE };
@@ -170,6 +172,22 @@ static creel_status mark_in_use(const creel_file *file, creel_file_record *recor
     return creel_os_status(error != 0 ? error : creel_path_sync(&file->path, file->mapped_fd));
 }
 
+/* After a sync has failed, Linux takes the pages that it could not write for clean, and no sync would try
+ * them again. A recovery is about to trust them, so it writes them anew. */
+static creel_status rewrite_after_failed_sync(const creel_file *file)
+{
+    const creel_file_layout *layout = &file->layout;
+    if (!file->is_on_disk || creel_file_word_read(&layout->control->has_failed_sync) == 0)
+        return CREEL_OK;
+    unsigned char page[4096];
+    int error = 0;
+    for (uint64_t at = 0; at < layout->size && error == 0; at += sizeof page) {
+        const size_t size = creel_min(sizeof page, (size_t)(layout->size - at));
+        error = creel_os_write(file->mapped_fd, memcpy(page, layout->bytes + at, size), size, at);
+    }
+    return creel_os_status(error);
+}
+
 /* An old index is as sound as a new one, so only the record can say whether to trust it. */
 static creel_status begin_session(const creel_file *file)
 {
@@ -182,6 +200,8 @@ static creel_status begin_session(const creel_file *file)
         status = survey_to_keep(&survey, layout);
         record = survey.record;
     }
+    if (status == CREEL_OK && recovers)
+        status = rewrite_after_failed_sync(file);
     if (status == CREEL_OK)
         status = mark_in_use(file, &record);
     if (status == CREEL_OK && recovers)
@@ -307,3 +327,5 @@ void creel_file_leave(creel_file *file)
             return;
     }
 }
+
+#endif

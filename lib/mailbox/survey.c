@@ -6,6 +6,8 @@
 #include "mailbox/label.h"
 #include "store/sort.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 typedef enum message_health { MESSAGE_INTACT, MESSAGE_GONE, MESSAGE_TORN, MESSAGE_CORRUPT } message_health;
 
 static bool is_format_1(const creel_survey *survey)
@@ -220,3 +222,5 @@ void creel_survey_free(creel_survey *survey)
     creel_free(survey->entries);
     creel_free(survey->body);
 }
+
+#endif

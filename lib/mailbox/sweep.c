@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "mailbox/file.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 /* With the tick and the coarse clock's lag, a dead handle's messages come back within 80 ms. */
 #define SWEEP_INTERVAL (20 * CREEL_MILLISECOND)
 
@@ -62,3 +64,5 @@ creel_status creel_file_sweep(creel_file *file, uint32_t lease_bound, creel_file
                             count * (PAUSE_NS_FOR_A_PROBE + count * PAUSE_NS_FOR_A_LOCK_WALKED));
     return status;
 }
+
+#endif

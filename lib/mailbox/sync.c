@@ -5,6 +5,8 @@
 #include "mailbox/file.h"
 #include "mailbox/os.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 #include <errno.h>
 
 creel_status creel_file_sync_status(creel_file *file)
@@ -70,3 +72,5 @@ creel_status creel_file_sync_all(creel_file *file)
 {
     return sync_file_bytes(file, 0, file->layout.size);
 }
+
+#endif

@@ -6,6 +6,8 @@
 #include "sync/spin.h"
 #include "sync/waitq.h"
 
+#if CREEL_HAS_MAILBOX_FILES
+
 enum {
     FILE_FIRST_SPIN_NS = 250,
     FILE_LAST_SPIN_NS = 4000,
@@ -126,3 +128,5 @@ creel_status creel_file_lock_both(const creel_file *file, creel_file_wait *wait)
         creel_file_lock_clear(&sides[first]->lock);
     }
 }
+
+#endif

@@ -28,7 +28,7 @@ creel_place creel_table_search(creel_table *table, size_t slot_size, uint64_t ha
 {
     const uint8_t mark = creel_mark_of(hash);
     size_t cost = 0;
-    for (creel_path path = creel_path_from(table, hash);; creel_path_advance(&path)) {
+    for (creel_probe_path path = creel_probe_path_from(table, hash);; creel_probe_path_advance(&path)) {
         const creel_marks *group = &table->groups[path.group];
         for (creel_lanes lanes = creel_marks_match(group, mark); lanes; lanes &= lanes - 1) {
             const creel_place place = creel_table_at(table, slot_size, path.group, creel_first_lane(lanes));
@@ -53,11 +53,11 @@ static void count_overflow(creel_marks *group, uint8_t mark, int change)
 creel_place creel_table_insert_away(creel_table *table, size_t slot_size, uint64_t hash)
 {
     const uint8_t mark = creel_mark_of(hash);
-    creel_path path = creel_path_from(table, hash);
+    creel_probe_path path = creel_probe_path_from(table, hash);
     creel_lanes vacant;
     do {
         count_overflow(&table->groups[path.group], mark, 1);
-        creel_path_advance(&path);
+        creel_probe_path_advance(&path);
         vacant = creel_marks_match(&table->groups[path.group], 0);
     } while (!vacant);
     add_strain(table, path.length);
@@ -69,7 +69,8 @@ creel_place creel_table_insert_away(creel_table *table, size_t slot_size, uint64
 void creel_table_remove_away(creel_table *table, uint64_t hash, const uint8_t *mark)
 {
     const size_t group = (size_t)(creel_table_group_of(table, mark) - table->groups);
-    for (creel_path path = creel_path_from(table, hash); path.group != group; creel_path_advance(&path))
+    for (creel_probe_path path = creel_probe_path_from(table, hash); path.group != group;
+         creel_probe_path_advance(&path))
         count_overflow(&table->groups[path.group], *mark, -1);
 }
 
@@ -214,10 +215,10 @@ bool creel_scan_next_group(creel_scan *scan)
 /* How many groups past `home` its entries may lie, up to the whole table. */
 static size_t reach_of(const creel_table *table, size_t home)
 {
-    creel_path path = {home, 0, table->group_count};
+    creel_probe_path path = {home, 0, table->group_count};
     size_t reach = 0;
     while (table->groups[path.group].overflows && reach < table->group_count)
-        reach += creel_path_advance(&path);
+        reach += creel_probe_path_advance(&path);
     return reach;
 }
 

@@ -113,18 +113,18 @@ static CREEL_INLINE creel_marks *creel_table_group_of(const creel_table *table, 
 }
 
 /* The groups that a search visits after its home. */
-typedef struct creel_path {
+typedef struct creel_probe_path {
     size_t group, length, group_count;
-} creel_path;
+} creel_probe_path;
 
-static CREEL_INLINE creel_path creel_path_from(const creel_table *table, uint64_t hash)
+static CREEL_INLINE creel_probe_path creel_probe_path_from(const creel_table *table, uint64_t hash)
 {
-    return (creel_path){creel_home_group(table->group_count, hash), 0, table->group_count};
+    return (creel_probe_path){creel_home_group(table->group_count, hash), 0, table->group_count};
 }
 
 /* Growing strides leave a cluster quickly, but may miss some groups. So once they would span the table they
  * become 1, and a path of twice `group_count` has been everywhere. */
-static CREEL_INLINE size_t creel_path_advance(creel_path *path)
+static CREEL_INLINE size_t creel_probe_path_advance(creel_probe_path *path)
 {
     const size_t stride = ++path->length < path->group_count ? path->length : 1;
     path->group += stride;
@@ -136,9 +136,9 @@ static CREEL_INLINE size_t creel_path_advance(creel_path *path)
 /* The group in which insert would put an entry. There must be room. */
 static CREEL_INLINE creel_marks *creel_table_vacant_group(const creel_table *table, uint64_t hash)
 {
-    creel_path path = creel_path_from(table, hash);
+    creel_probe_path path = creel_probe_path_from(table, hash);
     while (!creel_marks_match(&table->groups[path.group], 0))
-        creel_path_advance(&path);
+        creel_probe_path_advance(&path);
     return &table->groups[path.group];
 }
 

@@ -17,7 +17,7 @@ typedef _Atomic uint32_t creel_fast_mutex;
 
 /* Each word is 0 unless a thread has announced that it sleeps on a mutex that maps to it. */
 enum { CREEL_SLEEPER_WORDS = 256 };
-extern __attribute__((visibility("hidden"))) _Atomic uint32_t creel_sleeper_words[CREEL_SLEEPER_WORDS];
+extern CREEL_HIDDEN _Atomic uint32_t creel_sleeper_words[CREEL_SLEEPER_WORDS];
 
 static CREEL_INLINE _Atomic uint32_t *creel_sleeper_word(uintptr_t address)
 {

@@ -16,6 +16,7 @@ struct nested_call {
     void (*run)(void *ctx);
     void *ctx;
     struct creel_thread *caller;
+    struct creel_thread state; /* a copy, for the caller goes on writing its own */
 };
 
 /* Tasks may rely on what a pool's hooks set up in each thread. The edge from the caller lets a wait for one
@@ -24,17 +25,17 @@ static void continue_chain(void *ctx)
 {
     const struct nested_call *call = ctx;
     const creel_thread_setup *setup = creel_self.setup;
-    if (call->caller->running && setup->on_start)
+    if (call->state.running && setup->on_start)
         setup->on_start(setup->ctx);
     const struct creel_thread own = creel_self;
-    creel_self = *call->caller;
+    creel_self = call->state;
     creel_self.setup = setup;
     creel_self.stack = own.stack;
     creel_waitgraph_add_joiner(call->caller);
     call->run(call->ctx);
     creel_waitgraph_remove(call->caller);
     creel_self = own;
-    if (call->caller->running && setup->on_stop)
+    if (call->state.running && setup->on_stop)
         setup->on_stop(setup->ctx);
 }
 
@@ -50,7 +51,7 @@ static CREEL_COLD bool run_in_temporary_thread(void (*run)(void *ctx), void *ctx
     creel_spawned thread = {.setup = creel_self.setup ? *creel_self.setup : creel_thread_setup_default()};
     (void)creel_thread_name(); /* so that both threads have the same */
     thread.run = continue_chain;
-    thread.ctx = &(struct nested_call){run, ctx, &creel_self};
+    thread.ctx = &(struct nested_call){run, ctx, &creel_self, creel_self};
     if (thread.setup.stack_size < TEMPORARY_STACK)
         thread.setup.stack_size = TEMPORARY_STACK;
     if (creel_spawn(&thread) != 0)

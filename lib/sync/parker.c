@@ -10,12 +10,16 @@
 
 #include <errno.h>
 
+/* Windows counts a wait's milliseconds in 32 bits. */
+#define LONGEST_COND_WAIT (86400 * CREEL_SECOND)
+
 static void cond_parker_init(struct creel_cond_parker *parker)
 {
     pthread_condattr_t attributes;
     CREEL_UNTIL_INITIALIZED(pthread_condattr_init(&attributes));
 #if CREEL_HAS_CONDATTR_SETCLOCK
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    parker->clock =
+        pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC) == 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
 #endif
     CREEL_UNTIL_INITIALIZED(pthread_cond_init(&parker->posted, &attributes));
     pthread_condattr_destroy(&attributes);
@@ -46,11 +50,12 @@ static void cond_parker_unlock(void *mutex)
 /* False once the deadline has passed. */
 static bool cond_parker_sleep(struct creel_cond_parker *parker, int64_t deadline)
 {
+    const int64_t left = creel_later(creel_earlier(deadline - creel_now(), LONGEST_COND_WAIT), 1);
 #if CREEL_HAS_CONDATTR_SETCLOCK
-    const struct timespec until = creel_timespec(deadline);
+    const struct timespec until = creel_timespec(creel_read_clock(parker->clock) + left);
     pthread_cond_timedwait(&parker->posted, &parker->mutex, &until);
 #else
-    const struct timespec length = creel_timespec(creel_later(deadline - creel_now(), 1));
+    const struct timespec length = creel_timespec(left);
     pthread_cond_timedwait_relative_np(&parker->posted, &parker->mutex, &length);
 #endif
     return !creel_has_passed(deadline);

@@ -6,6 +6,7 @@
 #include <semaphore.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 /* parker.c says which member is used when. */
 typedef union creel_parker {
@@ -14,6 +15,7 @@ typedef union creel_parker {
         pthread_mutex_t mutex; /* guards `posts` */
         pthread_cond_t posted;
         unsigned posts;
+        clockid_t clock; /* that `posted` follows */
     } cond;
 } creel_parker;
 

@@ -8,8 +8,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <unistd.h>
+
+#if CREEL_HAS_UNIX
+
+#include <poll.h>
 
 #if CREEL_HAS_EVENTFD
 
@@ -29,10 +32,11 @@ static bool open_ends(int ends[2])
     if (pipe(ends) != 0)
         return false;
     for (int i = 0; i < 2; i++) {
-        fcntl(ends[i], F_SETFD, FD_CLOEXEC);
-        fcntl(ends[i], F_SETFL, O_NONBLOCK);
         ends[i] = creel_descriptor_above_standard(ends[i]);
-        if (ends[i] < 0) {
+        if (ends[i] < 0 || fcntl(ends[i], F_SETFD, FD_CLOEXEC) != 0 ||
+            fcntl(ends[i], F_SETFL, O_NONBLOCK) != 0) {
+            if (ends[i] >= 0)
+                close(ends[i]);
             close(ends[1 - i]);
             return false;
         }
@@ -106,9 +110,10 @@ static bool set_timer(int timer, int64_t due)
 static int open_timer(void)
 {
     const int timer = kqueue();
-    if (timer >= 0)
-        fcntl(timer, F_SETFD, FD_CLOEXEC);
-    return timer;
+    if (timer < 0 || fcntl(timer, F_SETFD, FD_CLOEXEC) == 0)
+        return timer;
+    close(timer);
+    return -1;
 }
 
 /* A kqueue polls readable while it has an event that nobody has fetched. Deleting the old timer discards its
@@ -179,3 +184,33 @@ void creel_readyfd_update_timer(creel_readyfd *ready, int64_t due)
     if (is_due)
         await_firing(ready->read_end);
 }
+
+#else /* No descriptor can be opened, so there is none to update or close. */
+
+creel_status creel_readyfd_open(creel_readyfd *ready, int *fd)
+{
+    (void)ready, (void)fd;
+    return CREEL_UNSUPPORTED;
+}
+
+creel_status creel_readyfd_open_timer(creel_readyfd *ready, int *fd)
+{
+    return creel_readyfd_open(ready, fd);
+}
+
+void creel_readyfd_close(creel_readyfd *ready)
+{
+    (void)ready;
+}
+
+void creel_readyfd_update(creel_readyfd *ready, bool is_ready)
+{
+    (void)ready, (void)is_ready;
+}
+
+void creel_readyfd_update_timer(creel_readyfd *ready, int64_t due)
+{
+    (void)ready, (void)due;
+}
+
+#endif

@@ -10,10 +10,8 @@
 static void *spawned_main(void *ctx)
 {
     const creel_spawned *thread = ctx;
-#if !CREEL_HAS_NAMING_OF_OTHER_THREADS
-    if (thread->setup.name[0])
-        pthread_setname_np(thread->setup.name);
-#endif
+    if (!CREEL_HAS_NAMING_OF_OTHER_THREADS && thread->setup.name[0])
+        CREEL_NAME_THREAD(pthread_self(), thread->setup.name);
     creel_self.setup = &thread->setup;
     const creel_cancel_state state = creel_cancel_defer();
     thread->run(thread->ctx);
@@ -26,10 +24,13 @@ static int set_stack_size(pthread_attr_t *attributes, size_t wanted)
 {
     if (wanted > PTRDIFF_MAX)
         return EAGAIN;
+#if CREEL_HAS_UNIX
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
     const long least = sysconf(_SC_THREAD_STACK_MIN);
     const size_t size = least > 0 && wanted < (size_t)least ? (size_t)least : wanted;
-    return pthread_attr_setstacksize(attributes, (size + page - 1) / page * page);
+    wanted = (size + page - 1) / page * page;
+#endif
+    return pthread_attr_setstacksize(attributes, wanted);
 }
 
 int creel_spawn(creel_spawned *thread)
@@ -41,13 +42,15 @@ int creel_spawn(creel_spawned *thread)
     if (thread->setup.stack_size > 0)
         error = set_stack_size(&attributes, thread->setup.stack_size);
     if (error == 0)
+#if CREEL_HAS_UNIX
         error = creel_create_masked_thread(&thread->id, &attributes, spawned_main, thread,
                                            &thread->setup.program_mask);
-    pthread_attr_destroy(&attributes);
-#if CREEL_HAS_NAMING_OF_OTHER_THREADS
-    if (error == 0 && thread->setup.name[0])
-        pthread_setname_np(thread->id, thread->setup.name);
+#else
+        error = pthread_create(&thread->id, &attributes, spawned_main, thread);
 #endif
+    pthread_attr_destroy(&attributes);
+    if (CREEL_HAS_NAMING_OF_OTHER_THREADS && error == 0 && thread->setup.name[0])
+        CREEL_NAME_THREAD(thread->id, thread->setup.name); /* a refusal only leaves it unnamed */
     return error;
 }
 

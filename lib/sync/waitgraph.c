@@ -1,10 +1,12 @@
 #include "sync/waitgraph.h"
 
+#include "sync/futex.h"
 #include "sync/mutex.h"
 
 /* Guards the `waits_for` of every thread. */
 static creel_mutex graph = CREEL_MUTEX_INITIALIZER;
 
+#if CREEL_HAS_UNIX
 /* At a fork, the holder may be a thread that the child does not have. */
 static void reset_graph(void)
 {
@@ -13,8 +15,9 @@ static void reset_graph(void)
 
 __attribute__((constructor)) static void reset_graph_after_fork(void)
 {
-    pthread_atfork(NULL, NULL, reset_graph);
+    CREEL_UNTIL_INITIALIZED(pthread_atfork(NULL, NULL, reset_graph));
 }
+#endif
 
 bool creel_waitgraph_add(struct creel_thread *target)
 {

@@ -224,7 +224,7 @@ void creel_sleeper_finish(creel_sleeper *sleeper)
     creel_parker_destroy(&sleeper->parker);
 }
 
-struct wait {
+struct single_wait {
     creel_sleeper sleeper;
     creel_mutex *mutex;
     creel_waiter *waiter;
@@ -232,7 +232,7 @@ struct wait {
 };
 
 /* Consumes late posts first, so that the mutex is held from leaving the queue to the caller's next step. */
-static void lock_and_leave(struct wait *wait)
+static void lock_and_leave(struct single_wait *wait)
 {
     creel_mutex_lock(wait->mutex);
     for (size_t owed; (owed = wait->sleeper.claims + posts_owed(wait->waiter)) > wait->sleeper.consumed;) {
@@ -246,7 +246,7 @@ static void lock_and_leave(struct wait *wait)
 
 static void wait_cancelled(void *ctx)
 {
-    struct wait *wait = ctx;
+    struct single_wait *wait = ctx;
     lock_and_leave(wait);
     if (wait->cancelled)
         wait->cancelled(wait->waiter);
@@ -259,7 +259,7 @@ creel_status creel_waitq_wait(creel_waitq *queue, creel_mutex *mutex, creel_wait
 {
     if (creel_has_passed(deadline))
         return CREEL_TIMEOUT;
-    struct wait wait = {.mutex = mutex, .waiter = waiter, .cancelled = cancelled};
+    struct single_wait wait = {.mutex = mutex, .waiter = waiter, .cancelled = cancelled};
     creel_sleeper_init(&wait.sleeper);
     creel_waitq_add(queue, waiter, &wait.sleeper);
     creel_mutex_unlock(mutex);

@@ -16,7 +16,7 @@ struct loop {
     void *ctx;
     size_t count, grain, threads;
     creel_group *group;
-    creel_event *stop; /* for the caller's runs */
+    creel_event *stop; /* every thread's, during its runs. It follows the caller's own */
     creel_serial arrivals;
     struct {
         _Alignas(CREEL_CACHE_LINE) creel_serial drawn;
@@ -54,37 +54,38 @@ static creel_status take_part(void *result, void *ctx)
     const size_t place = (size_t)creel_serial_draw(&loop->arrivals) - 1;
     for (size_t helper = 2 * place + 1; helper < creel_min(2 * place + 3, loop->threads); helper++)
         creel_group_submit(loop->group, &(creel_task){.run = take_part, .ctx = loop}, NULL, CREEL_NOWAIT);
+    creel_event *outer = creel_stop_on(loop->stop);
     const creel_status status = draw_runs(loop, place);
-    if (status == CREEL_OK && 2 * place + 1 < loop->threads)
+    const creel_outcome outcome = {status, errno};
+    creel_stop_on(outer);
+    if (status != CREEL_OK) {
+        /* The failure comes first, or the runs that it stops could be taken for its cause. */
+        creel_mutex_lock(&loop->group->pool->mutex);
+        creel_group_fail_and_unlock(loop->group, outcome);
+        creel_event_set(loop->stop);
+    } else if (2 * place + 1 < loop->threads) {
         creel_group_take_back(loop->group);
+    }
     return status;
 }
 
-static void take_callers_part(void *ctx)
+static void take_callers_part(void *loop)
 {
-    struct loop *loop = ctx;
-    creel_stop_on(loop->stop);
-    const creel_status status = take_part(NULL, loop);
-    const creel_outcome outcome = {status, errno};
-    if (status != CREEL_OK) {
-        creel_mutex_lock(&loop->group->pool->mutex);
-        creel_group_fail_and_unlock(loop->group, outcome);
-    }
+    take_part(NULL, loop);
 }
 
-/* The caller is listed as a running task is, so that a cancel of the group or the pool stops its run too. */
+/* The loop is listed as a running task is, so that a cancel of the pool stops its runs too. */
 static creel_status run_loop_and_unlock(struct loop *loop, creel_pool *pool)
 {
     creel_frame frame = {.pool = pool, .thread = creel_thread_name(), .stop = loop->stop};
     creel_link_append(&pool->frames, &frame.link);
-    creel_link_append(&loop->group->frames, &frame.group_link);
     creel_mutex_unlock(&pool->mutex);
     creel_nest(take_callers_part, loop);
+    const creel_status status = creel_group_wait(loop->group, CREEL_FOREVER);
     creel_mutex_lock(&pool->mutex);
     creel_link_remove(&frame.link);
-    creel_link_remove(&frame.group_link);
     creel_mutex_unlock(&pool->mutex);
-    return creel_group_wait(loop->group, CREEL_FOREVER);
+    return status;
 }
 
 creel_status creel_pool_for(creel_pool *pool, size_t count, size_t grain,

@@ -3,6 +3,8 @@
 #include "base/host.h"
 #include "support/harness.h"
 
+#if CREEL_HAS_CGROUPS
+
 #include <creel/pool.h>
 #include <ftw.h>
 #include <stdio.h>
@@ -131,3 +133,5 @@ TEST(a_pool_and_the_decision_to_spin_follow_the_quota)
     creel_host = before;
     remove_root();
 }
+
+#endif

@@ -6,6 +6,7 @@
 
 static bool refuses;
 
+#ifdef __linux__
 ssize_t real_getrandom(void *bytes, size_t size, unsigned flags) __asm__("__real_getrandom");
 ssize_t wrap_getrandom(void *bytes, size_t size, unsigned flags) __asm__("__wrap_getrandom");
 
@@ -16,6 +17,7 @@ ssize_t wrap_getrandom(void *bytes, size_t size, unsigned flags)
     errno = ENOSYS;
     return -1;
 }
+#endif
 
 TEST(seeds_differ_even_where_the_kernel_refuses_to_give_them)
 {

@@ -1,3 +1,4 @@
+#include "base/system.h"
 #include "proof/explorer/model.h"
 
 enum { SET, CLEAR, IS_SET, WAIT };
@@ -42,7 +43,7 @@ SCENARIO(history_event)
 {
     REQUIRE_OK(creel_event_create(&event));
     int fd = -1;
-    if (one_in(4))
+    if (CREEL_HAS_UNIX && one_in(4))
         REQUIRE_OK(creel_event_fd(event, &fd));
     bool set = false;
     const subject tested = {operations, COUNT_OF(operations), 1, IS_SET, perform, predict, &set, sizeof set};

@@ -24,6 +24,8 @@ asan)
 *) canary race "$race_report" ;;
 esac
 
+status=0
 for program; do
-    require_clean "./$program"
+    (require_clean "./$program") || status=1
 done
+exit $status

@@ -119,6 +119,7 @@ TEST(numbers_print_in_full)
     REQUIRE_PRINTS(snapshot_of(&creel_type_double, (double[]){0.5, -1.25}, 2), "[0.5, -1.25]");
 }
 
+#if CREEL_HAS_UNIX
 /* Compiles a locale that has only numbers, and a character map for it, in a folder of its own. */
 static bool use_decimal_separator(const char *separator, char *folder)
 {
@@ -153,6 +154,7 @@ TEST_EACH(doubles_print_with_a_point_in_every_locale, 2)
                    "[1.5, -2.25e-300, 0.1, 3, 1e+100, -inf]");
     REQUIRE(setlocale(LC_NUMERIC, "C"));
 }
+#endif
 
 TEST(items_with_no_printer_print_as_hex)
 {
@@ -192,6 +194,7 @@ TEST(snapshot_values_are_aligned_for_any_item)
     creel_snapshot_destroy(snapshot);
 }
 
+#if CREEL_HAS_UNIX
 static ssize_t write_until_full(void *cookie, const char *bytes, size_t size)
 {
     (void)bytes;
@@ -225,6 +228,7 @@ TEST(a_write_error_at_any_byte_is_reported)
                                   strlen("{\"a\\n\": \"\\x01z\"}"));
     require_write_errors_reported(snapshot_of(&(creel_type){.size = 1}, "ab", 2), strlen("[<61>, <62>]"));
 }
+#endif
 
 TEST(printing_needs_a_snapshot_and_a_stream)
 {

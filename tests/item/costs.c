@@ -2,6 +2,7 @@
 #include "support/holder.h"
 #include "support/items.h"
 
+#if CREEL_HAS_UNIX
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -9,6 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 enum { FLOOR_BYTES = 128 * 1024 };
 
@@ -113,6 +115,7 @@ TEST_EACH(uncontended_puts_and_gets_allocate_nothing, HOLDER_KINDS)
     holder_destroy(&holder);
 }
 
+#if CREEL_HAS_UNIX
 enum verdict { MADE_NO_SYSTEM_CALL = 10, MADE_A_SYSTEM_CALL, HAS_NO_SECCOMP };
 
 static void report_system_call(int signal_number)
@@ -170,3 +173,4 @@ TEST(uncontended_puts_and_gets_make_no_system_call)
     for (int kind = 0; kind < HOLDER_KINDS; kind++)
         REQUIRE_EQ(swing_in_a_child(kind, false), MADE_NO_SYSTEM_CALL);
 }
+#endif

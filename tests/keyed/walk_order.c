@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 enum { FLAT_DICT, NODE_DICT, LRU_CACHE, ADAPTIVE_CACHE, KINDS };
-enum { MOST_PASSED_BY_EACH = 3 };
+/* A table is rehashed once its entries have passed CREEL_CROWDED_STRAIN groups more than this many each. */
+enum { MOST_PASSED_BY_EACH = 4 };
 
 /* It has one of the two. */
 struct container {
@@ -50,7 +51,7 @@ static void require_short_probes(const struct container *container, size_t entri
 {
     const size_t passed = container->dict ? require_sound_shards(&container->dict->shards)
                                           : require_sound_cache(container->cache);
-    REQUIRE(passed <= MOST_PASSED_BY_EACH * entries);
+    REQUIRE(passed <= MOST_PASSED_BY_EACH * entries + CREEL_CROWDED_STRAIN);
 }
 
 struct surplus {

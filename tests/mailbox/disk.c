@@ -236,8 +236,16 @@ int recorded_ftruncate(int fd, off64_t size)
     return real_ftruncate(fd, size);
 }
 
+static atomic_size_t bytes_written;
+
+size_t disk_bytes_written(void)
+{
+    return bytes_written;
+}
+
 ssize_t recorded_pwrite(int fd, const void *bytes, size_t size, off64_t offset)
 {
+    bytes_written += size;
     note_change();
     return real_pwrite(fd, bytes, size, offset);
 }

@@ -16,6 +16,8 @@ extern struct disk_settings {
 } disk;
 
 size_t disk_syncs(void);
+/* How many bytes have gone through pwrite. */
+size_t disk_bytes_written(void);
 
 /* The rest are for one thread. They keep every version that each sector of one file has had since its last
  * sync. A new file takes the place of the one that is recorded. */

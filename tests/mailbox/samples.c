@@ -126,7 +126,7 @@ static uint64_t untouched_messages(const file_image *damaged, file_image *sound)
              is_unchanged(damaged, sound,
                           (size_t)((unsigned char *)creel_file_block_at(&layout, block) - layout.bytes),
                           sizeof(creel_file_block));
-             block = creel_block_after(&layout, block, head.id))
+             block = creel_block_after(&layout, block, &head))
             left--;
         untouched |= (uint64_t)(left == 0) << head.id;
     }

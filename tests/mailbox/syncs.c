@@ -67,6 +67,11 @@ TEST(a_failed_sync_lasts_for_the_handle_and_forbids_the_clean_mark)
     image_read(&image, fixture_path());
     const creel_file_layout layout = image_layout(&image);
     REQUIRE(!creel_record_read(&layout).is_clean);
+
+    /* The pages that were not written are no longer dirty, so the recovery writes every page again. */
+    const size_t before = disk_bytes_written();
+    creel_mailbox_destroy(backend_open());
+    REQUIRE_EQ(disk_bytes_written() - before, layout.size);
 }
 
 enum { FOLLOWERS = 3 };

@@ -3,10 +3,14 @@ PACKAGE_TESTS = tests/package/bootstrap.sh tests/package/headers.sh tests/packag
 SCRIPT_TESTS += $(PACKAGE_TESTS)
 EXTRA_DIST += $(PACKAGE_TESTS) tests/package/common.sh tests/package/consumer.sh \
 	tests/package/plugin.c tests/package/plugin_host.c tests/package/releases.sh tests/package/routes.sh \
+	tests/package/systems.sh \
 	tests/package/consumer/CMakeLists.txt tests/package/consumer/amqp.c tests/package/consumer/main.c
 
 check-releases: all
 	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) sh $(srcdir)/tests/package/releases.sh || test $$? = 77
+
+check-systems: amalgamation
+	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) sh $(srcdir)/tests/package/systems.sh || test $$? = 77
 
 check-routes: all amalgamation
 	$(AM_V_at)rm -rf variants/routes && mkdir -p variants/routes
@@ -30,4 +34,4 @@ check-amalgamation: amalgamation unit-tests
 		TEST_LDADD='tests/libharness.la $(AMALGAMATED)/creel.o -Wl,$(AMALGAMATED)/aliases.ld $(CHECK_LIBS)'
 	@for program in $(AMALGAMATED_TESTS); do ./$$program || exit; done
 
-.PHONY: check-releases check-routes check-amalgamation
+.PHONY: check-releases check-systems check-routes check-amalgamation

@@ -11,10 +11,13 @@
 #include "proof/explorer/scheduler.h"
 #include "proof/explorer/seams.h"
 
-#include <poll.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+
+#if CREEL_HAS_UNIX
+#include <poll.h>
+#endif
 
 /* Each phase has its own mix of operations, so that an object grows in one and shrinks in another. */
 enum { MAX_MODELS = 64, PHASES = 4, CALLS_PER_PHASE = 100 };
@@ -139,5 +142,10 @@ void seams_require_unlocked(const char *event)
 
 bool is_readable(int fd)
 {
+#if CREEL_HAS_UNIX
     return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) == 1;
+#else
+    (void)fd;
+    abort();
+#endif
 }

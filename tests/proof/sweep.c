@@ -4,6 +4,8 @@
  * no fault. */
 #include "proof/sweep.h"
 
+#include <check.h>
+
 /* Every small size is tried, to meet each first growth. The largest are where storage shrinks. */
 enum { SMALL_COUNTS = 34, LARGE_FAULTS = 3 };
 static const size_t large_counts[] = {64, 128, 5000};

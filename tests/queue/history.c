@@ -1,5 +1,6 @@
 /* Queues of all four orders, with and without weights. A batch of puts is a series of steps, so it has more
  * than one item only in a run with no other thread. Scenarios cover that and get_any. */
+#include "base/system.h"
 #include "proof/explorer/model.h"
 
 enum {
@@ -468,7 +469,7 @@ static void require_same_counts(const void *ctx)
  */
 static void perhaps_make_descriptors(void)
 {
-    if (!one_in(8))
+    if (!CREEL_HAS_UNIX || !one_in(8))
         return;
     if (options.order != CREEL_DELAYED)
         REQUIRE_OK(creel_queue_fd(queue, CREEL_CAN_GET, &can_get));

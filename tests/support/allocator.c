@@ -13,6 +13,15 @@ WRAPS(creel_alloc_aligned, wrapped_alloc_aligned, real_alloc_aligned);
 WRAPS(creel_realloc, wrapped_realloc, real_realloc);
 WRAPS(creel_free, wrapped_free, real_free);
 
+#if !CREEL_HAS_UNIX
+/* The C library keeps the address of the whole block in the aligned word before the part that it gives out.
+ */
+static size_t malloc_usable_size(void *block)
+{
+    return _msize(((void **)((uintptr_t)block / sizeof block * sizeof block))[-1]);
+}
+#endif
+
 static test_heap heap = {real_alloc,   real_alloc_zeroed, real_alloc_aligned,
                          real_realloc, real_free,         malloc_usable_size};
 

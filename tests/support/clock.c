@@ -33,11 +33,15 @@ int64_t wrapped_now(void)
 int wrapped_gettime(clockid_t clock, struct timespec *now)
 {
     const int result = real_gettime(clock, now);
+#ifdef CLOCK_BOOTTIME
     if (clock == CLOCK_MONOTONIC_COARSE && stopped_at)
         *now = (struct timespec){(time_t)(stopped_at / CREEL_SECOND), (long)(stopped_at % CREEL_SECOND)};
-    if (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE)
+    if (clock == CLOCK_REALTIME_COARSE)
         now->tv_sec += wall_skew + suspended;
     if (clock == CLOCK_BOOTTIME)
         now->tv_sec += suspended;
+#endif
+    if (clock == CLOCK_REALTIME)
+        now->tv_sec += wall_skew + suspended;
     return result;
 }

@@ -9,14 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TESTS = 1024, TIMEOUT_SECONDS = 120 };
-
-static struct {
-    const TTest *test;
-    int count;
-} registered[MAX_TESTS];
-static size_t registered_count;
-
 /* Relaxed, and written only by read-modify-write, so that they order nothing in a detector's eyes. */
 static atomic_size_t parked, wakeups, alive, drops;
 static _Atomic(pthread_t) victim;
@@ -29,26 +21,6 @@ static size_t peek(atomic_size_t *counter)
 static void bump(atomic_size_t *counter, int amount)
 {
     atomic_fetch_add_explicit(counter, (size_t)amount, memory_order_relaxed);
-}
-
-void test_register(const TTest *test, int count)
-{
-    if (registered_count == MAX_TESTS)
-        abort();
-    registered[registered_count].test = test;
-    registered[registered_count++].count = count;
-}
-
-void test_fail(const char *file, int line, const char *message)
-{
-    _ck_assert_failed(file, line, message, NULL);
-    abort();
-}
-
-void test_skip(const char *reason)
-{
-    printf("SKIP: %s: %s\n", tcase_name(), reason);
-    fflush(stdout);
 }
 
 size_t test_scale(size_t full, size_t reduced)
@@ -312,6 +284,7 @@ static int compare_owned(const void *a, const void *b, void *ctx)
 const creel_type test_type_owned = {
     .size = sizeof(int *), .copy = copy_owned, .drop = drop_owned, .compare = compare_owned};
 
+#ifdef __GLIBC__
 /* glibc keeps up to 7 freed blocks of each small size for the thread, and counts them as in use. With every
  * such list full, they add the same to each reading. */
 static void fill_thread_cache(void)
@@ -324,35 +297,16 @@ static void fill_thread_cache(void)
             free(blocks[i]);
     }
 }
+#endif
 
 size_t test_heap_bytes(void)
 {
-    if (creel_host.detector)
-        return 0;
-    fill_thread_cache();
-    const struct mallinfo2 info = mallinfo2();
-    return info.uordblks + info.hblkhd;
-}
-
-static void require_nothing_alive(void)
-{
-    REQUIRE_EQ(test_owned_alive(), 0);
-}
-
-/* One case for each test, so that CK_RUN_CASE can name it. */
-int main(int argc, char **argv)
-{
-    Suite *suite = suite_create(argc > 0 ? argv[0] : "tests");
-    for (size_t i = 0; i < registered_count; i++) {
-        TCase *tcase = tcase_create(registered[i].test->name);
-        tcase_set_timeout(tcase, TIMEOUT_SECONDS);
-        tcase_add_checked_fixture(tcase, NULL, require_nothing_alive);
-        tcase_add_loop_test(tcase, registered[i].test, 0, registered[i].count);
-        suite_add_tcase(suite, tcase);
+#ifdef __GLIBC__
+    if (!creel_host.detector) {
+        fill_thread_cache();
+        const struct mallinfo2 info = mallinfo2();
+        return info.uordblks + info.hblkhd;
     }
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    const bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
-    srunner_free(runner);
-    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+#endif
+    return 0;
 }

@@ -2,10 +2,10 @@
 #ifndef TESTS_HARNESS_H
 #define TESTS_HARNESS_H
 
+#include "base/system.h"
 #include "support/allocator.h"
 #include "support/require.h"
 
-#include <check.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -15,11 +15,16 @@
     static void name(int _i);                                                                                \
     __attribute__((constructor)) static void name##_register(void)                                           \
     {                                                                                                        \
-        static const TTest test = {#name, name, __FILE__, __LINE__};                                         \
-        test_register(&test, count);                                                                         \
+        test_register((test_entry){#name, name, __FILE__, __LINE__, count});                                 \
     }                                                                                                        \
     static void name(__attribute__((unused)) int _i)
-void test_register(const TTest *test, int count);
+typedef struct test_entry {
+    const char *name;
+    void (*run)(int index);
+    const char *file;
+    int line, count;
+} test_entry;
+void test_register(test_entry test);
 
 /* Says that the running test cannot be made here, in a line that .ci/run shows. The test then returns. */
 void test_skip(const char *reason);
@@ -73,7 +78,7 @@ int test_owned_take(int *item);
 size_t test_owned_alive(void);
 size_t test_owned_drops(void);
 
-/* Bytes of heap in use, or 0 where a detector has replaced malloc. */
+/* Bytes of heap in use, or 0 where malloc is not glibc's. */
 size_t test_heap_bytes(void);
 
 #endif

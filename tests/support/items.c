@@ -1,23 +1,29 @@
 #include "support/items.h"
 
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#if CREEL_HAS_UNIX
+#include <poll.h>
+#endif
+
 void test_same_text(const char *file, int line, const char *actual, const char *expected)
 {
-    if (strcmp(actual, expected) != 0)
-        _ck_assert_failed(file, line, expected, "got '%s', not '%s'", actual, expected);
+    if (strcmp(actual, expected) == 0)
+        return;
+    char message[1024];
+    snprintf(message, sizeof message, "got '%s', not '%s'", actual, expected);
+    test_fail(file, line, message);
 }
 
 void test_prints(const char *file, int line, creel_snapshot *snapshot, const char *expected)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    REQUIRE(out);
+    char *text = calloc(strlen(expected) + 2, 1); /* a byte more, to show a text that is too long */
+    FILE *out = tmpfile();
+    REQUIRE(text && out);
     REQUIRE_OK(creel_snapshot_print(snapshot, out));
+    REQUIRE(fseek(out, 0, SEEK_SET) == 0 && fread(text, 1, strlen(expected) + 1, out) > 0);
     REQUIRE_EQ(fclose(out), 0);
     test_same_text(file, line, text, expected);
     free(text);
@@ -39,8 +45,13 @@ bool test_always(const void *item, void *ctx)
 
 bool test_is_readable(int fd, int milliseconds)
 {
+#if CREEL_HAS_UNIX
     struct pollfd request = {.fd = fd, .events = POLLIN};
     REQUIRE(poll(&request, 1, milliseconds) >= 0);
     REQUIRE_EQ(request.revents & ~POLLIN, 0);
     return request.revents != 0;
+#else
+    (void)fd, (void)milliseconds;
+    abort();
+#endif
 }

@@ -1,6 +1,10 @@
 #include "support/require.h"
 
+#include "base/system.h"
+
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { MESSAGE_SIZE = 512 };
 
@@ -17,6 +21,8 @@ void test_status(const char *file, int line, const char *text, creel_status actu
 {
     if (actual == expected)
         return;
+    if (!CREEL_HAS_UNIX && actual == CREEL_UNSUPPORTED && strstr(text, "_fd("))
+        _Exit(TEST_SKIPPED);
     char message[MESSAGE_SIZE];
     snprintf(message, sizeof message, "%s gave \"%s\", not \"%s\"", text, creel_strerror(actual),
              creel_strerror(expected));

@@ -7,6 +7,9 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
+/* Where there are no descriptors, a test that asks for one ends with this exit status. */
+enum { TEST_SKIPPED = 77 };
+
 #define REQUIRE(condition) ((condition) ? (void)0 : test_fail(__FILE__, __LINE__, #condition))
 #define REQUIRE_EQ(actual, expected)                                                                         \
     test_equal(__FILE__, __LINE__, #actual, (int64_t)(actual), (int64_t)(expected))

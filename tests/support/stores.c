@@ -2,6 +2,8 @@
 
 #include "harness.h"
 
+#if CREEL_HAS_UNIX
+
 #include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -104,3 +106,19 @@ bool test_stores_only_to_a_stripe(const creel_readers *readers, void (*read)(voi
     }
     return !has_stored;
 }
+
+#else
+
+bool test_watch_stores(void)
+{
+    test_skip("no memory can be protected");
+    return false;
+}
+
+bool test_stores_only_to_a_stripe(const creel_readers *readers, void (*read)(void *ctx), void *ctx)
+{
+    (void)readers, (void)read, (void)ctx;
+    abort();
+}
+
+#endif

@@ -1,6 +1,8 @@
 /* Threads race an event loop. Lost readiness hangs the loop, and stuck readiness shows once all is quiet. */
 #include "queue/fixture.h"
 
+#if CREEL_HAS_UNIX
+
 #include <sys/epoll.h>
 #include <unistd.h>
 #ifdef HAVE_LIBUV
@@ -240,3 +242,5 @@ TEST_EACH(readiness_is_neither_lost_nor_stuck, COUNT_OF(sources) * COUNT_OF(loop
     creel_watch_destroy(stream.watch);
     creel_event_destroy(stream.event);
 }
+
+#endif

@@ -111,10 +111,13 @@ TEST(walks_can_step_aside_between_their_steps)
     enum { KEYS = 2000 };
     creel_dict *dict;
     creel_cache *cache;
+    creel_tree *tree;
     REQUIRE_OK(creel_dict_create(&dict, &creel_type_int));
+    REQUIRE_OK(creel_tree_create(&tree, &creel_type_int, &(creel_tree_options){.order = CREEL_BY_BYTES}));
     REQUIRE_OK(creel_cache_create(&cache, &creel_type_int, &(creel_cache_options){.capacity = KEYS}));
     for (int key = 0; key < KEYS; key++) {
         REQUIRE_OK(creel_dict_set(dict, creel_bytes(&key, sizeof key), &key));
+        REQUIRE_OK(creel_tree_set(tree, creel_bytes(&key, sizeof key), &key));
         REQUIRE_OK(creel_cache_put(cache, creel_bytes(&key, sizeof key), &key));
     }
     chances_to_step_aside = 0;
@@ -123,6 +126,10 @@ TEST(walks_can_step_aside_between_their_steps)
     chances_to_step_aside = 0;
     REQUIRE_OK(creel_cache_for_each(cache, walk_on, NULL));
     REQUIRE(chances_to_step_aside > 1);
+    chances_to_step_aside = 0;
+    REQUIRE_OK(creel_tree_for_each(tree, NULL, walk_on, NULL));
+    REQUIRE(chances_to_step_aside > 1);
+    creel_tree_destroy(tree);
     creel_dict_destroy(dict);
     creel_cache_destroy(cache);
 }

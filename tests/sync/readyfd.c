@@ -1,6 +1,8 @@
 /* What every descriptor promises, whichever object owns it. */
 #include "queue/fixture.h"
 
+#if CREEL_HAS_UNIX
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -170,3 +172,5 @@ TEST_EACH(descriptor_never_takes_the_place_of_a_closed_standard_stream, OWNERS)
     dup2(input, STDIN_FILENO);
     close(input);
 }
+
+#endif

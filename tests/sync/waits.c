@@ -99,6 +99,7 @@ static void cancel_the_second_as_it_wakes(struct scene *scene)
     cancel_at_the_moment_of_waking(scene, 1);
 }
 
+#if CREEL_HAS_UNIX
 static atomic_int signals_handled;
 
 static void count_signal(int signal_number)
@@ -137,11 +138,14 @@ static void interrupt_with_signals(struct scene *scene)
         pester(&waiter);
     require_one_wake_serves(scene, &waiter);
 }
+#endif
 
 TEST_EACH(wait_ends_by_its_timeout_or_by_close_but_not_by_a_signal, WAIT_KINDS)
 {
     play(time_out_whatever_the_wall_clock_says, &wait_kinds[_i]);
+#if CREEL_HAS_UNIX
     play(interrupt_with_signals, &wait_kinds[_i]);
+#endif
     if (wait_kinds[_i].target->wake)
         play(time_out_at_the_moment_of_waking, &wait_kinds[_i]);
     if (wait_kinds[_i].target->close)

@@ -2,6 +2,8 @@
 #include "tasks/fixture.h"
 #include "tasks/job.h"
 
+#if CREEL_HAS_UNIX
+
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -47,9 +49,11 @@ static void require_refused(creel_pool *pool, creel_future *pending)
     creel_future_release(pending);
 }
 
-/* In the second run, the pool's mutex is held at the fork. */
+/* In the second run, the pool's mutex is held at the fork. A detector would report that it is freed so. */
 TEST_EACH(an_inherited_pool_is_refused_and_can_be_destroyed, 2)
 {
+    if (_i && !test_scale(true, false))
+        return;
     creel_pool *pool = new_pool(1, 0);
     creel_future *settled = start_task(pool, do_nothing, NULL);
     probe blocker;
@@ -192,3 +196,5 @@ TEST_EACH(profilers_reach_a_task_and_its_child_has_the_creators_mask, 2)
     REQUIRE_OK(end_task(start_task(pool, _i ? inspect_masks_in_own_pool : inspect_masks, NULL)));
     creel_pool_destroy(pool);
 }
+
+#endif

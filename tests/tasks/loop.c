@@ -167,6 +167,39 @@ TEST_EACH(a_failure_or_a_cancel_stops_the_runs_in_every_thread, ENDINGS)
     creel_event_destroy(pair.blocked);
 }
 
+/* The caller's run ends only after the helper's has been stopped. */
+static creel_status stop_and_await_helper(size_t begin, size_t end, void *helper_has_stopped)
+{
+    (void)begin, (void)end;
+    if (!pthread_equal(pthread_self(), pair.caller)) {
+        const creel_status status = await_stop(NULL, pair.blocked);
+        creel_event_set(helper_has_stopped);
+        return status;
+    }
+    REQUIRE_OK(creel_event_wait(pair.blocked, CREEL_FOREVER));
+    creel_event_set(pair.stop);
+    creel_event *stop = creel_stop_on(NULL);
+    REQUIRE_OK(creel_event_wait(helper_has_stopped, creel_ms(50000)));
+    creel_stop_on(stop);
+    return CREEL_OK;
+}
+
+TEST(a_stop_reaches_the_helpers_while_the_callers_run_goes_on)
+{
+    creel_pool *pool = new_pool(1, 0);
+    creel_event *helper_has_stopped = new_event();
+    pair.stop = new_event();
+    pair.blocked = new_event();
+    pair.caller = pthread_self();
+    creel_stop_on(pair.stop);
+    REQUIRE_STATUS(creel_pool_for(pool, 100, 1, stop_and_await_helper, helper_has_stopped), CREEL_CANCELLED);
+    creel_stop_on(NULL);
+    creel_pool_destroy(pool);
+    creel_event_destroy(helper_has_stopped);
+    creel_event_destroy(pair.stop);
+    creel_event_destroy(pair.blocked);
+}
+
 static creel_status cancel_own_thread(size_t begin, size_t end, void *tour)
 {
     REQUIRE_EQ(pthread_cancel(pthread_self()), 0);

@@ -165,20 +165,24 @@ TEST(on_start_and_on_stop_are_outsiders)
     creel_pool_destroy(pool);
 }
 
+#if CREEL_HAS_UNIX
 static bool is_blocked(int number)
 {
     sigset_t mask;
     REQUIRE_EQ(pthread_sigmask(SIG_BLOCK, NULL, &mask), 0);
     return sigismember(&mask, number) == 1;
 }
+#endif
 
 enum { BIG_STACK = 32 << 20 };
 
 static creel_status inspect_thread(void *result, void *expected_name)
 {
     (void)result;
+#if CREEL_HAS_UNIX
     REQUIRE(is_blocked(SIGINT) && is_blocked(SIGTERM) && is_blocked(SIGCHLD) && is_blocked(SIGPIPE));
     REQUIRE(!is_blocked(SIGSEGV) && !is_blocked(SIGBUS) && !is_blocked(SIGFPE) && !is_blocked(SIGILL));
+#endif
     char name[64];
     REQUIRE_EQ(pthread_getname_np(pthread_self(), name, sizeof name), 0);
     REQUIRE(strcmp(name, expected_name) == 0);
@@ -201,7 +205,9 @@ TEST_EACH(a_worker_has_its_name_stack_and_signal_mask, 3)
     const creel_pool_options options = {.threads = 1, .stack_size = BIG_STACK + 1, .name = names[_i][0]};
     creel_pool *pool;
     REQUIRE_OK(creel_pool_create(&pool, &options));
+#if CREEL_HAS_UNIX
     REQUIRE(!is_blocked(SIGINT));
+#endif
     REQUIRE_OK(end_task(start_task(pool, inspect_thread, names[_i][1])));
     creel_pool_destroy(pool);
 }

@@ -91,6 +91,19 @@ creel-mailbox get other >/dev/null
 exits 4 creel-mailbox move other box
 [ "$(creel-mailbox list other | cut -f 3,6 | xargs)" = '0 last' ] || fail "left: $(creel-mailbox list other)"
 
+# While it waits for room, a move holds one message, so a kill costs no other a delivery.
+rm other
+creel-mailbox create other --capacity 1K --max-message 20
+seq 8 | creel-mailbox put other
+fresh a b c
+start creel-mailbox move box other
+holds_one() { [ "$(creel-mailbox list box | cut -f 2,3 | xargs)" = 'taken 1 waiting 0 waiting 0' ]; }
+await holds_one
+kill $worker
+ends 143
+rm other
+creel-mailbox create other --capacity 1K --max-message 20
+
 # A message that rests is not moved, and that is no success.
 fresh rests moves
 start creel-mailbox work -n 1 --backoff 1000 box -- false

@@ -49,6 +49,16 @@ prints 'second\n'
 exits 0 creel-mailbox salvage box whole
 prints 'saved=2\nlost=0\ndamaged_blocks=0\n'
 
+# After a kill, the recovery drops that message, and the commands that would say that all is done do not.
+cp box killed
+creel-mailbox work killed -- sh -c "kill -9 \$PPID" 2>/dev/null || true
+printf Z | dd of=killed bs=1 seek="$(grep -abo needle killed | cut -d : -f 1)" conv=notrunc 2>/dev/null
+has killed damaged=1
+exits 8 creel-mailbox work killed -t 0 -- cat
+prints second
+says salvage
+exits 8 creel-mailbox join killed
+
 # Looking at a file of release 1.1 leaves it as it is.
 cp "$srcdir/tests/mailbox/data/1.1-sealed.mailbox" old
 chmod 600 old

@@ -48,7 +48,23 @@ lists 'waiting 0 2' 'waiting 0 3'
 exits 0 over-socket 4 creel-mailbox get box -a -t 0
 prints '2\n3\n'
 
-# A signal ends the wait for a reader, whether the message fits in the pipe or not.
+# A network socket acknowledges bytes that nobody has read. This one is bound to nothing.
+fresh 1
+exits 11 over-socket network creel-mailbox get box
+lists 'waiting 0 1'
+
+# Messages that wait behind the limit on those that rest are not an empty mailbox.
+rm box
+creel-mailbox create box --capacity 1K --max-message 20 --max-taken 1
+creel-mailbox put box bad good
+start creel-mailbox work box --backoff 1000 -- false
+await is_resting
+kill $worker
+ends 143
+exits 3 creel-mailbox get box -a -t 0
+says 'max-taken'
+
+# A signal ends the wait for a reader. A message that does not fit in the pipe is written to its end first.
 rm box
 creel-mailbox create box --capacity 1M --max-message 300K
 for size in 1 300000; do
@@ -57,8 +73,11 @@ for size in 1 300000; do
     start sh -c 'exec creel-mailbox get -w box >pipe'
     exec 3<pipe
     await is_taken 'x*'
+    [ $size = 1 ] || head -c 1 <&3 >part
     kill $worker
+    [ $size = 1 ] || head -c $((size - 2)) <&3 >>part
     ends 143
+    [ $size = 1 ] || cat part - <&3 | cmp - body
     exec 3<&-
     [ "$(creel-mailbox list box | cut -f 2,3 | xargs)" = 'waiting 0' ] || fail "$(creel-mailbox list box)"
     creel-mailbox get -w box | cmp - body

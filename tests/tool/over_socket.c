@@ -1,10 +1,11 @@
 /* usage: over-socket BYTES PROGRAM [ARGUMENT...]
  * Runs the program with a socket as its output, as ksh's pipelines and Node.js do. Copies that many bytes
  * from it, waits until there is more or the program has ended, and hangs up. Exits with the program's status.
- */
+ * With "network" for BYTES, the output is a TCP socket that is not connected. */
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +14,11 @@ enum { MISUSED = 98 };
 
 int main(int argc, char **argv)
 {
+    if (argc >= 3 && strcmp(argv[1], "network") == 0) {
+        if (dup2(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), STDOUT_FILENO) >= 0)
+            execvp(argv[2], argv + 2);
+        return MISUSED;
+    }
     int ends[2];
     if (argc < 3 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return MISUSED;

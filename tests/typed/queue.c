@@ -1,6 +1,6 @@
+#include "support/items.h"
 #include "typed/items.h"
 
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -72,11 +72,11 @@ TEST(priorities_delays_and_several_queues)
     REQUIRE_OK(point_queue_get_any(queues, 2, &item, &which, CREEL_NOWAIT));
     REQUIRE(which == 1 && is_point(item, 3));
 
-    struct pollfd ready = {.events = POLLIN};
-    REQUIRE_OK(point_queue_fd(queues[1], CREEL_CAN_GET, &ready.fd));
-    REQUIRE_EQ(poll(&ready, 1, 0), 1);
+    int fd;
+    REQUIRE_OK(point_queue_fd(queues[1], CREEL_CAN_GET, &fd));
+    REQUIRE(test_is_readable(fd, 0));
     require_next(queues[1], 2);
-    REQUIRE_EQ(poll(&ready, 1, 0), 0);
+    REQUIRE(!test_is_readable(fd, 0));
     point_queue_destroy(queues[0]);
     point_queue_destroy(queues[1]);
 }

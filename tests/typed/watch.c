@@ -1,6 +1,5 @@
+#include "support/items.h"
 #include "typed/items.h"
-
-#include <poll.h>
 
 CREEL_DEFINE_WATCH(point_watch, struct point);
 CREEL_DEFINE_WATCH_WITH(owned_watch, int *, copy_owned, drop_owned, compare_owned);
@@ -43,9 +42,9 @@ TEST(a_subscription_is_typed_too)
     REQUIRE_OK(point_watch_set(watch, point(2)));
     REQUIRE_OK(point_watch_set(watch, point(3)));
 
-    struct pollfd ready = {.events = POLLIN};
-    REQUIRE_OK(point_watch_subscription_fd(changes, &ready.fd));
-    REQUIRE_EQ(poll(&ready, 1, 0), 1);
+    int fd;
+    REQUIRE_OK(point_watch_subscription_fd(changes, &fd));
+    REQUIRE(test_is_readable(fd, 0));
     uint64_t missed;
     REQUIRE_OK(point_watch_subscription_next(changes, &before, &after, &missed, CREEL_NOWAIT));
     REQUIRE(is_point(before, 2) && is_point(after, 3) && missed == 1);

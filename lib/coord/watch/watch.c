@@ -141,9 +141,9 @@ static void publish_locked(creel_watch *watch, creel_revision *revision, bool ev
     before->next = watch->current = revision;
     creel_mirror_close(&watch->mirror);
     creel_gauge_write(&watch->latest, revision->serial);
+    creel_subscriptions_notify_locked(watch, deferred); /* their descriptors must not lag behind a get */
     creel_mirror_open(&watch->mirror, revision->value, (int64_t)revision->serial);
     notify_waiters_locked(watch, deferred);
-    creel_subscriptions_notify_locked(watch, deferred);
 
     watch->unfinished_sets++;
     creel_delivery_add_locked(watch, before, deferred);

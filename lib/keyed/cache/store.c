@@ -215,7 +215,7 @@ static CREEL_COLD bool expire_on_arrival(creel_cache_change *change, creel_cache
 /* Steady eviction leaves many entries of a full table outside their home groups. An adaptive cache keeps its
  * tables emptier, because each further group may have to come from another core. An LRU cache's only table
  * doubles once it has outgrown the nearest level of the CPU's cache. */
-static CREEL_INLINE bool reserve_slot(creel_cache *cache, creel_cache_shard *shard, creel_table *table)
+static CREEL_INLINE bool reserve_table_slot(creel_cache *cache, creel_cache_shard *shard, creel_table *table)
 {
     creel_cache_begin_write(shard);
     size_t extra = 1;
@@ -249,7 +249,7 @@ bool creel_change_store(creel_cache_change *change, creel_cache_entry *entry, cr
         if (deadline <= change->now)
             return expire_on_arrival(change, entry, old);
     }
-    if (!reserve_slot(cache, shard, creel_cache_table_of(shard, entry->hash)))
+    if (!reserve_table_slot(cache, shard, creel_cache_table_of(shard, entry->hash)))
         return refuse_entry(change, old, CREEL_NO_MEMORY, status);
 
     const bool holds_all = shard->shard_mask == 0 || change->locked > 0;

@@ -131,7 +131,7 @@ static CREEL_NOINLINE creel_status get_node_unlocked(creel_dict *dict, creel_key
     return get_unlocked(dict, key, value, CREEL_NODE, copy);
 }
 
-static CREEL_INLINE creel_status get_one(creel_dict *dict, creel_key key, void *value)
+static CREEL_INLINE creel_status get_one_key(creel_dict *dict, creel_key key, void *value)
 {
     if (creel_readers_stripes(&dict->shards.readers))
         return creel_dict_is_flat(dict, key) ? get_flat_unlocked(dict, key, value)
@@ -143,7 +143,7 @@ creel_status creel_dict_get(creel_dict *dict, creel_key key, void *value)
 {
     const creel_status status =
         creel_check_keyed_call(dict, key, dict && (creel_type_is_readable(&dict->type) || !value));
-    return status == CREEL_OK ? get_one(dict, key, value) : status;
+    return status == CREEL_OK ? get_one_key(dict, key, value) : status;
 }
 
 /* Hashes a few keys and starts to fetch their slots, and then reads them under one stripe. Returns how many

@@ -153,6 +153,7 @@ static void pause_tree_scan(struct tree_scan *scan, creel_discards *discards)
     creel_tree_unlock(tree);
     creel_discards_drop(discards);
     discards->count = 0;
+    creel_step_aside();
     creel_mutex_lock(&tree->mutex);
     creel_link_remove(&bookmark.link);
     if (!bookmark.has_next) {

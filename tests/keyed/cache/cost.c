@@ -1,9 +1,11 @@
 /* Costs that can be counted: bytes, calls and pages. Bytes and pages show only with glibc's own malloc. */
 #include "keyed/cache/fixture.h"
 
+#if CREEL_HAS_UNIX
 #include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#endif
 
 enum { ENTRY_BYTES = 96 };
 
@@ -23,7 +25,7 @@ static void churn(creel_cache *cache, size_t capacity)
 
 static void require_bytes_for_each_entry(size_t bytes, size_t entries)
 {
-    ck_assert_msg(bytes <= ENTRY_BYTES * entries, "%zu entries take %zu bytes", entries, bytes);
+    REQUIRE(bytes <= ENTRY_BYTES * entries);
 }
 
 TEST_POLICIES(cache_entry_with_a_16_byte_key_and_an_8_byte_value_takes_at_most_96_bytes)
@@ -59,6 +61,7 @@ TEST_POLICIES(cache_memory_follows_its_contents)
     creel_cache_destroy(cache);
 }
 
+#if CREEL_HAS_UNIX
 /* A scan calls nothing that a test could count, but it must touch memory. So the pages that hold the entries
  * are closed, and each is counted and reopened when first touched. */
 static struct {
@@ -126,6 +129,7 @@ TEST_POLICIES(cache_finds_an_expired_entry_without_a_scan)
     REQUIRE(removed(&test, CREEL_EXPIRED) == 2 && removed(&test, CREEL_EVICTED) == 0);
     fixture_close(&test);
 }
+#endif
 
 TEST_POLICIES(cache_of_one_entry_takes_under_2_kb_whatever_its_capacity)
 {
