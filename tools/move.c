@@ -15,9 +15,12 @@ static exit_status put_batch(void *ctx, delivery *batch, size_t count, size_t *s
         bodies[i] = body_of(&batch[i]);
     /* It waits for room with only one message in hand, because a kill costs each a delivery. */
     const bool may_wait = count == 1 || to->kind->shortest_wait > 0;
-    const creel_status status =
-        put_for_good(to, bodies, count, safe, may_wait ? timeout_for(to) : CREEL_NOWAIT);
-    if (count > 1 && (status == CREEL_TOO_BIG || (status == CREEL_FULL && !may_wait)))
+    const creel_timeout timeout = may_wait ? timeout_for(to) : CREEL_NOWAIT;
+    size_t fitting = count;
+    creel_status status;
+    while ((status = put_for_good(to, bodies, fitting, safe, timeout)) == CREEL_TOO_BIG && fitting > 1)
+        fitting--;
+    if (status == CREEL_FULL && !may_wait)
         return EXIT_OK;
     if (status == CREEL_TOO_BIG)
         return complain(EXIT_TOO_BIG,

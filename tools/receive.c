@@ -135,15 +135,30 @@ static size_t fill_batch(mailbox *box, delivery *batch, uint64_t most)
     return count;
 }
 
-static exit_status pass_batch(mailbox *box, const sink *to, delivery *batch, size_t count, uint64_t *left)
+/* `*singles` is set to how many it has put back. Those must not come in a batch again, because a message that
+ * is put back twice loses its place. */
+static exit_status pass_batch(mailbox *box, const sink *to, delivery *batch, size_t count, uint64_t *left,
+                              size_t *singles)
 {
     size_t safe = 0;
     exit_status status = to->take(to->ctx, batch, count, &safe);
+    const size_t kept = status == EXIT_OK && safe < count ? safe : count;
     *left -= safe;
     for (size_t i = 0; i < count; i++) {
-        const exit_status settled = i < safe ? report_done(box, &batch[i]) : put_back(box, &batch[i]);
+        const exit_status settled = i < safe    ? report_done(box, &batch[i])
+                                    : i == kept ? EXIT_OK
+                                                : put_back(box, &batch[i]);
         if (status == EXIT_OK)
             status = settled;
+    }
+    if (kept < count) {
+        *singles = count - kept - 1;
+        safe = 0;
+        if (status == EXIT_OK)
+            status = to->take(to->ctx, &batch[kept], 1, &safe);
+        *left -= safe;
+        const exit_status settled = safe > 0 ? report_done(box, &batch[kept]) : put_back(box, &batch[kept]);
+        status = status == EXIT_OK ? settled : status;
     }
     /* Only the first keeps a large buffer, or each might come to have one. */
     for (size_t i = 1; i < count; i++)
@@ -158,16 +173,16 @@ exit_status drain(mailbox *box, const sink *to, uint64_t *left, creel_timeout ti
     const size_t most = has_messages_to_hand ? to->batch : 1;
     delivery batch[LONGEST_BATCH] = {0};
     exit_status status = EXIT_OK;
-    for (size_t size = most; status == EXIT_OK && *left > 0 && !creel_stop_requested();) {
+    for (size_t singles = 0; status == EXIT_OK && *left > 0 && !creel_stop_requested();) {
         const creel_status received = receive(box, &batch[0], timeout);
         if (received != CREEL_OK) {
             status = end_of_messages(box, &batch[0], received);
             break;
         }
-        const uint64_t before = *left;
-        const size_t count = fill_batch(box, batch, size < *left ? size : *left);
-        status = pass_batch(box, to, batch, count, left);
-        size = before - *left < count ? 1 : 2 * size < most ? 2 * size : most;
+        const size_t size = singles > 0 ? 1 : most;
+        singles -= singles > 0;
+        status =
+            pass_batch(box, to, batch, fill_batch(box, batch, size < *left ? size : *left), left, &singles);
     }
     for (size_t i = 0; i < LONGEST_BATCH; i++)
         free(batch[i].bytes);

@@ -200,7 +200,7 @@ exit_status confirm_dones(mailbox *box);
 enum { LONGEST_BATCH = 64 };
 typedef struct sink {
     /* Sets `*safe` to how many of the first messages have arrived for good: all, unless it fails, stops, or
-     * wants the rest one at a time. */
+     * wants the next by itself. */
     exit_status (*take)(void *ctx, delivery *batch, size_t count, size_t *safe);
     void *ctx;
     size_t batch; /* how many it wants at a time */

@@ -199,9 +199,11 @@ creel_status creel_file_return_lease_locked(creel_file *file, creel_file_lease *
         return creel_file_damaged();
     file->held -= creel_file_mark_read(&lease->owner) == file->number;
     lease->rest = rest.length;
-    lease->due = creel_time_add(rest.now, rest.length);
-    lease->wall_due = creel_time_add(rest.wall_now, rest.length);
     lease->goes_ahead = lease->goes_ahead && rest.length == 0;
+    /* Fresh messages that are put back keep the order of their ids. */
+    const bool keeps_place = lease->goes_ahead && !was_tried;
+    lease->due = keeps_place ? 0 : creel_time_add(rest.now, rest.length);
+    lease->wall_due = keeps_place ? 0 : creel_time_add(rest.wall_now, rest.length);
 
     creel_file_ledger *next =
         begin_lease_change(file, lease, CREEL_LEASE_RETURNED, lease->deliveries - !was_tried);

@@ -61,8 +61,8 @@ static CREEL_INLINE unsigned creel_readers_last(const creel_readers *readers)
 static CREEL_INLINE bool creel_reader_try_claim(creel_reader *reader)
 {
     CREEL_BEFORE_ATOMIC();
-    /* Acquire: the last holder's tally. */
-    if (atomic_fetch_or_explicit(&reader->claims, 1, memory_order_acquire) & 1)
+    /* The fence also acquires the last holder's tally. */
+    if (atomic_fetch_or_explicit(&reader->claims, 1, memory_order_relaxed) & 1)
         return false;
     CREEL_FENCE_AFTER_UPDATE();
     return true;

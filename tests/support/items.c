@@ -19,12 +19,17 @@ void test_same_text(const char *file, int line, const char *actual, const char *
 
 void test_prints(const char *file, int line, creel_snapshot *snapshot, const char *expected)
 {
+    int state; /* files, unlike the print itself, are cancellation points */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
     char *text = calloc(strlen(expected) + 2, 1); /* a byte more, to show a text that is too long */
     FILE *out = tmpfile();
     REQUIRE(text && out);
+    pthread_setcancelstate(state, &state);
     REQUIRE_OK(creel_snapshot_print(snapshot, out));
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
     REQUIRE(fseek(out, 0, SEEK_SET) == 0 && fread(text, 1, strlen(expected) + 1, out) > 0);
     REQUIRE_EQ(fclose(out), 0);
+    pthread_setcancelstate(state, &state);
     test_same_text(file, line, text, expected);
     free(text);
     creel_snapshot_destroy(snapshot);

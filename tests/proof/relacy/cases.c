@@ -111,6 +111,13 @@ static void replace_a_word(unsigned thread)
         model_require(model_read(0) == 1);
 }
 
+/* Relacy never gives a stale read of an atomic's initial value. */
+static void begin_without_stripes(void)
+{
+    begin();
+    atomic_store_explicit(&world.readers.last, 0, memory_order_relaxed);
+}
+
 /* Whoever sees the stripes knows how many there are. */
 static void start_stripes(unsigned thread)
 {
@@ -147,7 +154,7 @@ const struct model_case model_cases[] = {
     {"a FIFO's counts", begin, pass_items},
     {"a version word", begin, copy_two_halves},
     {"a value of one word", begin, replace_a_word},
-    {"starting the stripes", begin, start_stripes},
+    {"starting the stripes", begin_without_stripes, start_stripes},
     {"a grace period", begin_with_stripes, read_while_retiring},
     {0},
 };
