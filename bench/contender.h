@@ -29,7 +29,9 @@ enum kind {
     TEXT_TREE,
     LRU_CACHE,
     ADAPTIVE_CACHE,
-    POOL
+    POOL,
+    LOOP,
+    TIMERS
 };
 enum side { PRODUCER, CONSUMER };
 
@@ -72,6 +74,38 @@ struct keyed_calls {
 /* For a TREE: the sum of the first `limit` values from `low` on. */
 typedef uint64_t (*range_fn)(void *map, struct key low, size_t limit);
 
+/* For a DICT: finds each of up to MAX_BATCH keys, which lie side by side, and gives the sum of their values.
+ */
+typedef uint64_t (*many_fn)(void *map, const struct key *keys, size_t count);
+
+struct timer_calls {
+    void *(*create)(size_t count, int64_t due); /* NULL: this release cannot move an item */
+    void (*move)(void *timers, size_t timer, int64_t due);
+    size_t (*first)(void *timers); /* which is due, and stays */
+};
+
+struct loop {
+    size_t count;
+    uint64_t seed;
+    const uint32_t *steps; /* how much more work each item is; or NULL */
+    uint64_t *results;
+};
+
+/* Every contender inlines this in a loop of its own. */
+static inline void loop_item(const struct loop *loop, size_t index)
+{
+    uint64_t state = next_random(loop->seed + index);
+    for (uint32_t steps = loop->steps ? loop->steps[index] : 0; steps > 0; steps--)
+        state = next_random(state);
+    loop->results[index] = state;
+}
+
+struct loop_calls {
+    void *(*create)(size_t threads,
+                    int setting); /* the caller is one of them. NULL: this release has no loop */
+    void (*run)(void *pool, const struct loop *loop);
+};
+
 #define MAX_FUTURES 1000
 
 /* One thread submits. Every task calls pool_task on its item. */
@@ -102,6 +136,9 @@ struct contender {
     const struct pool_calls *pool;
     const struct whole_calls *whole;
     range_fn sum_range;
+    many_fn sum_many;
+    const struct timer_calls *timers;
+    const struct loop_calls *loop;
 };
 
 /* The body of each program's main: it takes orders from creel-bench, on standard input. */

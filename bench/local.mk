@@ -5,7 +5,7 @@ EXTRA_PROGRAMS += bench/creel-bench bench/programs/creel bench/programs/plain be
 	bench/programs/atomic_queue bench/programs/boost bench/programs/folly bench/programs/glib \
 	bench/programs/libcuckoo bench/programs/moodycamel bench/programs/onetbb bench/programs/readerwriterqueue \
 	bench/programs/rocksdb bench/programs/stdcxx
-EXTRA_PROGRAMS += bench/programs/folly_skiplist
+EXTRA_PROGRAMS += bench/programs/folly_map bench/programs/folly_skiplist bench/programs/liburcu bench/programs/openmp
 EXTRA_DIST += bench/contenders/trees.hh
 EXTRA_LIBRARIES = bench/libharness.a
 CLEANFILES += $(BENCH_BINARIES) bench/libharness.a bench/results.csv bench/smoke.csv bench/performance.md \
@@ -29,8 +29,10 @@ bench_libharness_a_SOURCES = \
 	bench/workload.c bench/workload.h \
 	bench/workloads/crowd.c \
 	bench/workloads/keyed.c \
+	bench/workloads/loop.c \
 	bench/workloads/pool.c \
 	bench/workloads/sequences.c \
+	bench/workloads/timers.c \
 	bench/workloads/waiting.c \
 	bench/workloads/whole.c
 bench_libharness_a_AR = $(AR) cr
@@ -49,6 +51,7 @@ bench_programs_creel_SOURCES = \
 	bench/contenders/creel/main.c \
 	bench/contenders/creel/pool.c \
 	bench/contenders/creel/sequences.c \
+	bench/contenders/creel/timers.c \
 	bench/contenders/creel/tree.c \
 	bench/contenders/creel/whole.c
 bench_programs_creel_CPPFLAGS = $(HARNESS_CPPFLAGS)
@@ -60,7 +63,8 @@ bench_programs_plain_SOURCES = \
 	bench/contenders/plain/keyed.c \
 	bench/contenders/plain/main.c \
 	bench/contenders/plain/ring.c \
-	bench/contenders/plain/sequences.c
+	bench/contenders/plain/sequences.c \
+	bench/contenders/plain/timers.c
 bench_programs_plain_CPPFLAGS = $(HARNESS_CPPFLAGS)
 bench_programs_plain_LDADD = $(HARNESS_LIBS)
 
@@ -77,6 +81,21 @@ endif
 bench_programs_glib_SOURCES = bench/contenders/glib.c
 bench_programs_glib_CPPFLAGS = $(HARNESS_CPPFLAGS)
 bench_programs_glib_LDADD = $(HARNESS_LIBS) $(GLIB_LIBS)
+
+if HAVE_LIBURCU
+BENCH_BINARIES += bench/programs/liburcu$(EXEEXT)
+endif
+bench_programs_liburcu_SOURCES = bench/contenders/liburcu.c
+bench_programs_liburcu_CPPFLAGS = $(HARNESS_CPPFLAGS)
+bench_programs_liburcu_LDADD = $(HARNESS_LIBS) $(LIBURCU_LIBS) -lurcu-cds
+
+if HAVE_OPENMP
+BENCH_BINARIES += bench/programs/openmp$(EXEEXT)
+endif
+bench_programs_openmp_SOURCES = bench/contenders/openmp.c
+bench_programs_openmp_CPPFLAGS = $(HARNESS_CPPFLAGS)
+bench_programs_openmp_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
+bench_programs_openmp_LDADD = $(HARNESS_LIBS)
 
 if HAVE_CXX17
 BENCH_BINARIES += bench/programs/stdcxx$(EXEEXT)
@@ -99,11 +118,14 @@ bench_programs_boost_CXXFLAGS = $(HARNESS_CXXFLAGS) $(PREFIX_CPPFLAGS)
 bench_programs_boost_LDADD = $(HARNESS_LIBS)
 
 if HAVE_FOLLY
-BENCH_BINARIES += bench/programs/folly$(EXEEXT) bench/programs/folly_skiplist$(EXEEXT)
+BENCH_BINARIES += bench/programs/folly$(EXEEXT) bench/programs/folly_map$(EXEEXT) bench/programs/folly_skiplist$(EXEEXT)
 endif
 bench_programs_folly_SOURCES = bench/contenders/folly.cc
 bench_programs_folly_CXXFLAGS = $(HARNESS_CXXFLAGS) $(PREFIX_CPPFLAGS) -std=c++20 -DGLOG_USE_GLOG_EXPORT
 bench_programs_folly_LDADD = $(HARNESS_LIBS) $(PREFIX_LIBS) -lfolly -lglog -lfmt
+bench_programs_folly_map_SOURCES = bench/contenders/folly_map.cc
+bench_programs_folly_map_CXXFLAGS = $(bench_programs_folly_CXXFLAGS)
+bench_programs_folly_map_LDADD = $(bench_programs_folly_LDADD)
 bench_programs_folly_skiplist_SOURCES = bench/contenders/folly_skiplist.cc
 bench_programs_folly_skiplist_CXXFLAGS = $(bench_programs_folly_CXXFLAGS)
 bench_programs_folly_skiplist_LDADD = $(bench_programs_folly_LDADD)

@@ -4,6 +4,9 @@ CREEL_OPTIONAL([APR], [apr-util-1 apr-1])
 CREEL_OPTIONAL([TBB], [tbb])
 CREEL_OPTIONAL([ROCKSDB], [rocksdb])
 CREEL_OPTIONAL([SQLITE], [sqlite3])
+CREEL_OPTIONAL([LIBURCU], [liburcu-qsbr])
+AC_OPENMP
+AM_CONDITIONAL([HAVE_OPENMP], [test -n "$OPENMP_CFLAGS"])
 
 # As system headers, the peers' own are not held to this project's warnings.
 PEER_FLAGS=`echo " $GLIB_CFLAGS $APR_CFLAGS $TBB_CFLAGS $ROCKSDB_CFLAGS $SQLITE_CFLAGS" | sed 's/ -I/ -isystem /g'`

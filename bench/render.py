@@ -35,7 +35,9 @@ NAMES = {
     "rocksdb-clock": "RocksDB HyperClock",
     "rocksdb-lru": "RocksDB LRU",
     "stdcxx": "libstdc++",
+    "folly_map": "folly",
     "folly_skiplist": "folly",
+    "openmp": "OpenMP",
 }
 CONTAINERS = {
     "fifo": "FIFO",

@@ -3,7 +3,7 @@
 #define MANY_TO_MANY "folly,moodycamel,onetbb,glib,apr,plain"
 #define ONE_TO_ONE MANY_TO_MANY ",readerwriterqueue"
 #define HEAPS "onetbb,stdcxx,plain"
-#define REMOVING_MAPS "boost,libcuckoo,onetbb-hash,plain"
+#define REMOVING_MAPS "boost,folly_map,liburcu,libcuckoo,onetbb-hash,plain"
 #define MAPS REMOVING_MAPS ",onetbb-unordered"
 #define REMOVING_TREES "folly_skiplist,stdcxx,glib"
 #define TREES REMOVING_TREES ",onetbb"
@@ -67,11 +67,17 @@ const struct row rows[] = {
      ALSO_ALONE_WITH_GOALS},
     {ROW("priority/work", "Priority queue, 200 ns of work an item", PRIORITY, hold_items, 1000),
      .work_ns = 200, .groups = {{.peers = HEAPS}}},
+    {ROW("timers/move", "Moving one of 100,000 timers", TIMERS, move_timers, 100000),
+     .groups = {{"plain", 1, 1.5}}, ALSO_ALONE},
     {ROW("list/append-pop", "List of 1000, append and pop", LIST, hold_items, 1000),
      .groups = {{.peers = "glib,plain"}}, ALSO_ALONE},
     {ROW("deque/push-pop", "Deque of 1000, push and pop", DEQUE, hold_items, 1000),
      .groups = {{.peers = "glib,plain"}}, ALSO_ALONE},
 
+    {ROW("dict/hot", "Dict, 4 hot keys, only reads", DICT, use_dict, 4), .groups = {{MAPS, 0.9, 1.4}}},
+    {ROW("dict/reads", "Dict of 10,000, only reads", DICT, use_dict, 10000), .groups = {{MAPS, 1.5, 2.5}}},
+    {ROW("dict/zipf", "Dict of 50,000, Zipf, 90% reads", DICT, use_dict_by_zipf, 50000), .writes_in_ten = 1,
+     .groups = {{MAPS, 1.3, 2}}},
     {ROW("dict/reads-90", "Dict of 50,000, 90% reads", DICT, use_dict, 50000), .writes_in_ten = 1,
      .groups = {{MAPS, 1, 1.5}}, ALSO_ALONE_WITH_GOALS, .over_1_0 = 2},
     {ROW("dict/reads-50", "Dict, 50% reads", DICT, use_dict, 50000), .writes_in_ten = 5,
@@ -80,11 +86,13 @@ const struct row rows[] = {
      .threads = 1, .groups = {{MAPS, 1, 1.3}}},
     {ROW("dict/text", "Dict, text keys of 5 to 44 bytes", TEXT_DICT, use_dict, 50000), .writes_in_ten = 1,
      .groups = {{MAPS, 1, 1.5}}, ALSO_ALONE_WITH_GOALS},
-    {ROW("dict/misses", "Dict, half of reads miss", DICT, miss_dict, 50000), .groups = {{.peers = MAPS}}},
+    {ROW("dict/misses", "Dict, half of reads miss", DICT, miss_dict, 50000), .groups = {{MAPS, 1, 1.5}}},
     {ROW("dict/churn", "Dict, inserts and removals", DICT, churn_dict, 50000),
      .groups = {{REMOVING_MAPS, 1, 1.5}}, ALSO_ALONE_WITH_GOALS},
     {ROW("dict/large", "Dict of 700,000, 90% reads", DICT, use_dict, 700000), .writes_in_ten = 1,
      .groups = {{MAPS, 1, 2}}, ALSO_ALONE_WITH_GOALS},
+    {ROW("dict/many", "Dict of 5 million, 64 gets at once", DICT, read_many, 5000000),
+     .groups = {{"boost", 1, 1.5}}},
     {ROW("counter/words", "Counter, English words", COUNTER, count_words, 4000000),
      .groups = {{MAPS, 1.2, 2}}, ALSO_ALONE_WITH_GOALS},
     {ROW("counter/hot", "Counter, 4 hot keys", COUNTER, count_keys, 4), .groups = {{MAPS, 4, 8}},
@@ -110,6 +118,8 @@ const struct row rows[] = {
      .groups = {{.peers = LRU_CACHES}}},
     {ROW("cache/adaptive", "Adaptive cache of 8192", ADAPTIVE_CACHE, use_cache, 8192),
      .groups = {{CLOCK_CACHES, 1.1, 1.7}}, ALSO_ALONE_WITH_GOALS},
+    {ROW("cache/adaptive-hits", "Adaptive cache, 99% hits", ADAPTIVE_CACHE, hit_cache, 8192),
+     .groups = {{CLOCK_CACHES, 1.5, 3}}},
     {ROW("cache/adaptive-large", "Adaptive cache of 524,288", ADAPTIVE_CACHE, use_cache, 524288),
      .groups = {{CLOCK_CACHES, 0.9, 1.3}}, ALSO_ALONE_WITH_GOALS},
     COST("lru-ttl", "LRU cache with a TTL", LRU_CACHE, "ttl", 0.7),
@@ -118,7 +128,7 @@ const struct row rows[] = {
     COST("adaptive-ttl", "Adaptive cache with a TTL", ADAPTIVE_CACHE, "ttl", 0),
     COST("adaptive-idle", "Adaptive cache with idle expiry", ADAPTIVE_CACHE, "idle", 0),
     COST("adaptive-weights", "Adaptive cache with weights", ADAPTIVE_CACHE, "weights", 0),
-    {ROW("lazy/hits", "Lazy value, once loaded", LAZY, read_lazy, 0), .groups = {{.peers = "plain-once"}}},
+    {ROW("lazy/hits", "Lazy value, once loaded", LAZY, read_lazy, 0), .groups = {{"plain-once", 0.6, 1}}},
 
     {ROW("pool/tasks", "Pool, empty tasks", POOL, run_tasks, 0),
      .groups = {{"glib", 3, 0}, {"folly", 1, 0}, {.peers = "onetbb"}}},
@@ -126,6 +136,10 @@ const struct row rows[] = {
      .groups = {{.peers = "glib"}, {.peers = "folly"}, {.peers = "onetbb"}}},
     {ROW("pool/latency", "Idle pool, submit to result", POOL, idle_pool, 0),
      .groups = {{.peers = "glib,folly,onetbb"}}},
+    {ROW("loop/even", "Parallel loop, 100,000 short items", LOOP, even_loop, 100000),
+     .groups = {{"onetbb", 0.9, 1.1}, {"openmp", 0.9, 1.1}}},
+    {ROW("loop/uneven", "Parallel loop, 1000 uneven items", LOOP, uneven_loop, 1000),
+     .groups = {{"onetbb", 0.9, 1.1}, {"openmp", 0.9, 1.1}}},
 
     CROWDS("fifo", FIFO, 1024, "folly,moodycamel,onetbb,glib,apr"),
     CROWDS("priority", PRIORITY, 1000, "onetbb,stdcxx"),

@@ -37,7 +37,8 @@ struct workload {
 
 extern const struct workload stream_items, hold_items, read_lazy, round_trip, trickle;
 extern const struct workload count_words, count_keys, use_dict, miss_dict, churn_dict, use_cache;
-extern const struct workload read_ranges;
+extern const struct workload use_dict_by_zipf, read_many, hit_cache, read_ranges, move_timers, even_loop,
+    uneven_loop;
 extern const struct workload run_tasks, run_futures, idle_pool;
 extern const struct workload in_a_crowd, longest_stall, footprint;
 

@@ -61,6 +61,7 @@ for_all_tests() {
     want mandoc mandoc
     want man-db man
     want gdb gdb
+    want python3 python3
     want acl setfacl
     want libuv1-dev uv.h
 }
@@ -77,6 +78,7 @@ for_peers() {
     want libatomic-queue-dev atomic_queue/atomic_queue.h
     want libboost-dev boost/version.hpp
     want librocksdb-dev rocksdb/cache.h
+    want liburcu-dev urcu/rculfhash.h
     want libsqlite3-dev sqlite3.h
 }
 

@@ -4,7 +4,8 @@ EXAMPLE_LDADD = examples/libsupport.la lib/libcreel.la
 # Real programs, not libtool's wrapper scripts, so that a debugger or an emulator can run them.
 LINK_IN_PLACE = $(AM_LDFLAGS) -no-install
 
-noinst_PROGRAMS += examples/cachesim examples/connection examples/crawler examples/resolver examples/wordfreq
+noinst_PROGRAMS += examples/cachesim examples/connection examples/crawler examples/resolver examples/sessions \
+	examples/wordfreq
 examples_cachesim_LDADD = $(EXAMPLE_LDADD)
 examples_cachesim_LDFLAGS = $(LINK_IN_PLACE)
 examples_connection_LDADD = $(EXAMPLE_LDADD)
@@ -13,6 +14,8 @@ examples_crawler_LDADD = $(EXAMPLE_LDADD)
 examples_crawler_LDFLAGS = $(LINK_IN_PLACE)
 examples_resolver_LDADD = $(EXAMPLE_LDADD)
 examples_resolver_LDFLAGS = $(LINK_IN_PLACE)
+examples_sessions_LDADD = $(EXAMPLE_LDADD)
+examples_sessions_LDFLAGS = $(LINK_IN_PLACE)
 examples_wordfreq_LDADD = $(EXAMPLE_LDADD)
 examples_wordfreq_LDFLAGS = $(LINK_IN_PLACE)
 

@@ -16,16 +16,13 @@ static exit_status put_batch(void *ctx, delivery *batch, size_t count, size_t *s
     /* It waits for room with only one message in hand, because a kill costs each a delivery. */
     const bool may_wait = count == 1 || to->kind->shortest_wait > 0;
     const creel_timeout timeout = may_wait ? timeout_for(to) : CREEL_NOWAIT;
-    size_t fitting = count;
-    creel_status status;
-    while ((status = put_for_good(to, bodies, fitting, safe, timeout)) == CREEL_TOO_BIG && fitting > 1)
-        fitting--;
+    const creel_status status = put_for_good(to, bodies, count, safe, timeout);
     if (status == CREEL_FULL && !may_wait)
         return EXIT_OK;
     if (status == CREEL_TOO_BIG)
         return complain(EXIT_TOO_BIG,
                         "%s: message %" PRIu64 " has %zu bytes, which is past this mailbox's limit", to->name,
-                        batch->receipt.id, bodies->size);
+                        batch[*safe].receipt.id, bodies[*safe].size);
     return explain(to->name, status);
 }
 

@@ -4,22 +4,46 @@
 
 #include "contender.h"
 
+constexpr contender bare_entry(const char *name, kind what, int setting, const char *setting_name) noexcept
+{
+    contender made{};
+    made.name = name;
+    made.kind = what;
+    made.setting = setting;
+    made.setting_name = setting_name;
+    return made;
+}
+
 constexpr contender entry(const char *name, kind what, const sequence_calls &calls, int setting = 0,
                           const char *setting_name = nullptr) noexcept
 {
-    return {name, what, setting, setting_name, &calls, nullptr, nullptr, nullptr, nullptr};
+    contender made = bare_entry(name, what, setting, setting_name);
+    made.sequence = &calls;
+    return made;
 }
 
 constexpr contender entry(const char *name, kind what, const keyed_calls &calls, int setting = 0,
                           const char *setting_name = nullptr) noexcept
 {
-    return {name, what, setting, setting_name, nullptr, &calls, nullptr, nullptr, nullptr};
+    contender made = bare_entry(name, what, setting, setting_name);
+    made.keyed = &calls;
+    return made;
 }
 
 constexpr contender entry(const char *name, const pool_calls &calls, int setting = 0,
                           const char *setting_name = nullptr) noexcept
 {
-    return {name, POOL, setting, setting_name, nullptr, nullptr, &calls, nullptr, nullptr};
+    contender made = bare_entry(name, POOL, setting, setting_name);
+    made.pool = &calls;
+    return made;
+}
+
+constexpr contender entry(const char *name, const loop_calls &calls, int setting,
+                          const char *setting_name) noexcept
+{
+    contender made = bare_entry(name, LOOP, setting, setting_name);
+    made.loop = &calls;
+    return made;
 }
 
 // For a queue with no batch calls of its own.

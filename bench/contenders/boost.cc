@@ -30,6 +30,14 @@ template <class Use> class flat_map
         return table.cvisit(Use::view(name), [&value](const auto &held) { value = held.second; });
     }
 
+    uint64_t sum_many(const key *names, size_t count)
+    {
+        uint64_t sum = 0;
+        const auto *first = &Use::view(names[0]);
+        table.cvisit(first, first + count, [&sum](const auto &held) { sum += held.second; });
+        return sum;
+    }
+
     bool remove(key name)
     {
         return table.erase(Use::view(name));
@@ -45,9 +53,18 @@ template <class Use> class flat_map
     }
 };
 
+constexpr contender dict_entry(int room, const char *setting_name) noexcept
+{
+    contender made = entry("boost", DICT, map_calls<flat_map<as_dict>>, room, setting_name);
+    made.sum_many = [](void *map, const key *names, size_t count) {
+        return static_cast<flat_map<as_dict> *>(map)->sum_many(names, count);
+    };
+    return made;
+}
+
 const contender contenders[] = {
-    entry("boost", DICT, map_calls<flat_map<as_dict>>, GROWN, "grown"),
-    entry("boost", DICT, map_calls<flat_map<as_dict>>, SPARE_ROOM, "spare room"),
+    dict_entry(GROWN, "grown"),
+    dict_entry(SPARE_ROOM, "spare room"),
     entry("boost", TEXT_DICT, map_calls<flat_map<as_text_dict>>, GROWN, "grown"),
     entry("boost", TEXT_DICT, map_calls<flat_map<as_text_dict>>, SPARE_ROOM, "spare room"),
     entry("boost", COUNTER, map_calls<flat_map<as_counter>>, GROWN, "grown"),

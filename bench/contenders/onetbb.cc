@@ -11,6 +11,7 @@
 #include <oneapi/tbb/concurrent_queue.h>
 #include <oneapi/tbb/concurrent_unordered_map.h>
 #include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/version.h>
 
@@ -131,7 +132,6 @@ template <class Use> class unordered_map
     }
 };
 
-// oneTBB has no futures, so its users take the standard library's.
 // A skip list. Its removal is safe only with one thread.
 template <class Use> class sorted_map
 {
@@ -171,6 +171,7 @@ template <class Use> class sorted_map
     }
 };
 
+// oneTBB has no futures, so its users take the standard library's.
 class arena_pool
 {
     tbb::global_control limit; // the default is one worker fewer than there are CPUs
@@ -206,10 +207,40 @@ class arena_pool
     }
 };
 
+// An affinity_partitioner gives each thread the items that it had last time.
+enum { AUTO, AFFINITY };
+
+struct loop_runner {
+    tbb::global_control limit;
+    int setting;
+    tbb::affinity_partitioner affinity;
+};
+
+constexpr loop_calls parallel_for_calls = {
+    [](size_t threads, int setting) -> void * {
+        return new loop_runner{{tbb::global_control::max_allowed_parallelism, threads}, setting, {}};
+    },
+    [](void *handle, const loop *shared) {
+        auto *runner = static_cast<loop_runner *>(handle);
+        const tbb::blocked_range<size_t> all(0, shared->count);
+        const auto body = [shared](const tbb::blocked_range<size_t> &run) {
+            const loop own = *shared;
+            for (size_t i = run.begin(), end = run.end(); i < end; i++)
+                loop_item(&own, i);
+        };
+        if (runner->setting == AFFINITY)
+            tbb::parallel_for(all, body, runner->affinity);
+        else
+            tbb::parallel_for(all, body);
+    },
+};
+
 const contender contenders[] = {
     entry("onetbb", FIFO, queue_calls<bounded_queue>),
     entry("onetbb", PRIORITY, priority_calls<tbb::concurrent_priority_queue<ranked>>),
     entry("onetbb", executor_calls<arena_pool>),
+    entry("onetbb", parallel_for_calls, AUTO, "auto"),
+    entry("onetbb", parallel_for_calls, AFFINITY, "affinity"),
     tree_entry<sorted_map<as_tree>>("onetbb", TREE),
     tree_entry<sorted_map<as_text_tree>>("onetbb", TEXT_TREE),
     entry("onetbb-hash", DICT, map_calls<hash_map<as_dict>>),

@@ -201,6 +201,12 @@ static bool prepare_misses(struct trial *trial)
     return fill_dict(trial);
 }
 
+static bool prepare_skewed_hits(struct trial *trial)
+{
+    draw(trial, ZIPF, trial->order.size);
+    return fill_dict(trial);
+}
+
 static struct reading measure_dict(struct trial *trial)
 {
     struct run run = {trial, .serve = serve_dict};
@@ -211,6 +217,24 @@ static struct reading measure_dict(struct trial *trial)
 
 const struct workload use_dict = {"M calls/s", .prepare = prepare_hits, .measure = measure_dict};
 const struct workload miss_dict = {"M calls/s", .prepare = prepare_misses, .measure = measure_dict};
+const struct workload use_dict_by_zipf = {"M calls/s", .prepare = prepare_skewed_hits,
+                                          .measure = measure_dict};
+
+static uint64_t serve_many(const struct trial *trial, const struct stride *stride)
+{
+    uint64_t sum = trial->contender->sum_many(trial->container, stride->keys, stride->count);
+    for (size_t i = 0; i < stride->count; i++)
+        sum -= stride->ids[i];
+    CHECK(sum == 0);
+    return 0;
+}
+
+static struct reading measure_many(struct trial *trial)
+{
+    return run_shares(&(struct run){trial, .serve = serve_many});
+}
+
+const struct workload read_many = {"M keys/s", .prepare = prepare_hits, .measure = measure_many};
 
 /* The ids are dealt to the threads in turn. Each inserts a key that was never there, and removes its oldest.
  */
@@ -315,17 +339,37 @@ static uint64_t serve_cache(const struct trial *trial, const struct stride *stri
 }
 
 /* Warms up on the end of each share, which is what comes before its start on later laps too. */
-static bool prepare_cache(struct trial *trial)
+static bool warm_cache(struct trial *trial)
 {
     size_t size = trial->order.size;
     if (!create(trial, size))
         return false;
-    draw(trial, ZIPF, CACHE_PRESSURE * size);
     size_t share = trial->keys.count / trial->order.threads;
     size_t count =
         smaller(share, smaller(larger(10 * size, MIN_KEYS / 4), MAX_WARM_UP) / trial->order.threads);
     for (size_t i = 1; i <= trial->order.threads; i++)
         serve_untimed(trial, serve_cache, i * share - count, i * share);
+    return true;
+}
+
+static bool prepare_cache(struct trial *trial)
+{
+    draw(trial, ZIPF, CACHE_PRESSURE * trial->order.size);
+    return warm_cache(trial);
+}
+
+/* The usual keys take half of the cache. One get in a hundred is for a key that will be gone by the next lap.
+ */
+static bool prepare_cache_for_hits(struct trial *trial)
+{
+    size_t usual = trial->order.size / 2 + 1;
+    size_t count = larger(400 * trial->order.size, MIN_SMOKE_KEYS);
+    trial->keys = keys_draw(trial->row->kind, ZIPF, usual, smaller(count, MAX_KEYS));
+    for (size_t i = 0; i < trial->keys.count; i += 100)
+        trial->keys.ids[i] = (uint32_t)(usual + 1 + i / 100);
+    if (!warm_cache(trial))
+        return false;
+    serve_untimed(trial, serve_cache, 0, trial->keys.count);
     return true;
 }
 
@@ -340,4 +384,6 @@ static struct reading measure_cache(struct trial *trial)
 }
 
 const struct workload use_cache = {"M gets/s", .aside = "% hits", .prepare = prepare_cache,
+                                   .measure = measure_cache};
+const struct workload hit_cache = {"M gets/s", .aside = "% hits", .prepare = prepare_cache_for_hits,
                                    .measure = measure_cache};

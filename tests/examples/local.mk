@@ -1,6 +1,6 @@
 EXAMPLE_TESTS = tests/examples/cachesim.sh tests/examples/connection.sh tests/examples/crawler.sh \
 	tests/examples/policy_patterns.sh tests/examples/policy_traces.sh tests/examples/resolver.sh \
-	tests/examples/wordfreq.sh tests/examples/wordfreq_corpus.sh
+	tests/examples/sessions.sh tests/examples/wordfreq.sh tests/examples/wordfreq_corpus.sh
 if HAVE_LIBUV
 EXAMPLE_TESTS += tests/examples/eventloop.sh
 endif

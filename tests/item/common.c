@@ -2,6 +2,7 @@
 #include "support/keyed.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <locale.h>
 #include <math.h>
 #include <stdalign.h>
@@ -180,7 +181,7 @@ TEST(pointers_are_not_owned)
     int target = 0;
     void *const pointer = &target;
     char expected[32];
-    REQUIRE(snprintf(expected, sizeof expected, "[%p]", pointer) > 0);
+    REQUIRE(snprintf(expected, sizeof expected, "[%#" PRIxPTR "]", (uintptr_t)pointer) > 0);
     creel_snapshot *snapshot = snapshot_of(&creel_type_pointer, &pointer, 1);
     REQUIRE(snapshot->count == 1 && !snapshot->keys && *(void *const *)snapshot->values == pointer);
     REQUIRE_PRINTS(snapshot, expected);

@@ -5,7 +5,8 @@ enum { MODEL_BLOCKS = 12, MODEL_TAKEN = 4, MODEL_STEPS = 3000 };
 
 struct delivery {
     creel_receipt receipt;
-    bool goes_ahead; /* it has been delivered only once */
+    bool goes_ahead;  /* it has been delivered only once */
+    bool keeps_place; /* and was put back, so its id orders it */
 };
 
 struct model {
@@ -78,7 +79,15 @@ static void model_settle(struct model *model, size_t which, size_t how)
     }
     REQUIRE_OK((how ? creel_mailbox_put_back : creel_mailbox_give_back)(model->mailbox, &delivery.receipt));
     delivery.receipt.deliveries -= how;
-    model->returned[model->returned_count++] = delivery;
+    delivery.keeps_place = how && delivery.goes_ahead;
+    size_t place = model->returned_count++;
+    for (const struct delivery *before; delivery.keeps_place && place > 0; place--) {
+        before = &model->returned[place - 1];
+        if (before->keeps_place && before->receipt.id < delivery.receipt.id)
+            break;
+        model->returned[place] = *before;
+    }
+    model->returned[place] = delivery;
 }
 
 TEST(random_calls_agree_with_a_model)

@@ -18,7 +18,8 @@ WRAPS(creel_free, wrapped_free, real_free);
  */
 static size_t malloc_usable_size(void *block)
 {
-    return _msize(((void **)((uintptr_t)block / sizeof block * sizeof block))[-1]);
+    char *whole = ((char **)block)[-1];
+    return _msize(whole) - (size_t)((char *)block - whole);
 }
 #endif
 

@@ -179,7 +179,7 @@ static creel_status stop_and_await_helper(size_t begin, size_t end, void *helper
     REQUIRE_OK(creel_event_wait(pair.blocked, CREEL_FOREVER));
     creel_event_set(pair.stop);
     creel_event *stop = creel_stop_on(NULL);
-    REQUIRE_OK(creel_event_wait(helper_has_stopped, creel_ms(50000)));
+    REQUIRE_OK(creel_event_wait(helper_has_stopped, creel_ms(20000)));
     creel_stop_on(stop);
     return CREEL_OK;
 }

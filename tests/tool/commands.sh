@@ -103,6 +103,7 @@ kill $worker
 ends 143
 rm other
 creel-mailbox create other --capacity 1K --max-message 20
+creel-mailbox put other last
 
 # A message that rests is not moved, and that is no success.
 fresh rests moves

@@ -28,7 +28,8 @@
 #define EACH_NEW_SYMBOL(X) \
     X(tree_create_sized) X(tree_set) X(tree_get) X(tree_pop) X(tree_size) X(tree_for_each) \
     X(queue_snapshot) X(dict_for_each) X(dict_remove_if) X(cache_for_each) X(cache_remove_if) X(cache_expire) \
-    X(pool_create_sized) X(pool_submit) X(future_take) X(future_release)
+    X(pool_create_sized) X(pool_submit) X(future_take) X(future_release) \
+    X(pool_for) X(dict_get_many) X(queue_put_tagged) X(queue_move)
 /* clang-format on */
 
 #define AS_POINTER(name) __typeof__(creel_##name) *(name);
@@ -45,7 +46,10 @@ extern const struct sequence_calls queue_calls, priority_calls, list_calls, dequ
 extern const struct keyed_calls counter_calls, dict_calls, cache_calls;
 extern const struct keyed_calls tree_calls;
 uint64_t tree_sum_range(void *tree, struct key low, size_t limit);
+uint64_t dict_sum_many(void *dict, const struct key *keys, size_t count);
+extern const struct timer_calls timer_calls;
 extern const struct pool_calls pool_calls;
+extern const struct loop_calls loop_calls;
 extern const struct whole_calls whole_calls;
 
 #endif

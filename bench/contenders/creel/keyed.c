@@ -52,6 +52,25 @@ static bool dict_get(void *dict, struct key key, uint64_t *value)
     return creel.dict_get(dict, as_key(key), value) == CREEL_OK;
 }
 
+/* A release without get_many makes single gets. */
+uint64_t dict_sum_many(void *dict, const struct key *keys, size_t count)
+{
+    creel_key wanted[MAX_BATCH];
+    uint64_t values[MAX_BATCH] = {0};
+    bool found[MAX_BATCH];
+    for (size_t i = 0; i < count; i++)
+        wanted[i] = as_key(keys[i]);
+    if (creel.dict_get_many && count > 0)
+        CHECK(creel.dict_get_many(dict, wanted, count, values, found) == CREEL_OK);
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!creel.dict_get_many)
+            dict_get(dict, keys[i], &values[i]);
+        sum += values[i];
+    }
+    return sum;
+}
+
 static bool dict_remove(void *dict, struct key key)
 {
     return creel.dict_pop(dict, as_key(key), NULL) == CREEL_OK;

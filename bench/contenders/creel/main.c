@@ -41,7 +41,7 @@ static const struct contender contenders[] = {
     SEQUENCE(DEQUE, 0, deque_calls),
     SEQUENCE(LAZY, 0, lazy_calls),
     KEYED("creel", COUNTER, 0, counter_calls),
-    KEYED("creel", DICT, 0, dict_calls),
+    {"creel", DICT, .keyed = &dict_calls, .whole = &whole_calls, .sum_many = dict_sum_many},
     KEYED("creel", TEXT_DICT, 0, dict_calls),
     {"creel", TREE, CREEL_BY_UINT64, .keyed = &tree_calls, .sum_range = tree_sum_range},
     {"creel", TEXT_TREE, CREEL_BY_BYTES, .keyed = &tree_calls},
@@ -51,6 +51,8 @@ static const struct contender contenders[] = {
     CACHES("creel+weights", WEIGHTS),
     CACHES("creel+clock", TEST_CLOCK),
     {"creel", POOL, .pool = &pool_calls},
+    {"creel", LOOP, .loop = &loop_calls},
+    {"creel", TIMERS, .timers = &timer_calls},
     {0},
 };
 

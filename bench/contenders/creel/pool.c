@@ -41,3 +41,23 @@ static uint64_t pool_finish(UNUSED void *pool, size_t slot)
 }
 
 const struct pool_calls pool_calls = {pool_create, pool_submit, pool_start, pool_finish};
+
+static void *loop_create(size_t threads, int setting)
+{
+    return creel.pool_for ? pool_create(threads, setting) : NULL;
+}
+
+static creel_status run_items(size_t begin, size_t end, void *ctx)
+{
+    const struct loop loop = *(const struct loop *)ctx;
+    for (size_t i = begin; i < end; i++)
+        loop_item(&loop, i);
+    return CREEL_OK;
+}
+
+static void loop_run(void *pool, const struct loop *loop)
+{
+    CHECK(creel.pool_for(pool, loop->count, 0, run_items, (void *)loop) == CREEL_OK);
+}
+
+const struct loop_calls loop_calls = {loop_create, loop_run};

@@ -12,6 +12,7 @@ static const struct contender contenders[] = {
     {"plain", TEXT_DICT, .keyed = &dict_calls},
     {"plain", LRU_CACHE, .keyed = &cache_calls},
     {"plain", ADAPTIVE_CACHE, .keyed = &cache_calls},
+    {"plain", TIMERS, .timers = &timer_calls},
     {"plain-once", LAZY, .sequence = &once_calls},
     {"plain-ring", FIFO, .sequence = &ring_calls},
     {0},

@@ -10,7 +10,7 @@ static creel_tree *tokens, *numbers;
 struct tree_key {
     uint64_t words[4];
 };
-#define KEY_FOR(number) creel_bytes(&(struct tree_key){{(number)}}, 8 + (number) % 3 * 12)
+#define KEY_FOR(number) creel_bytes(&(struct tree_key){{(number)}}, 8 + (size_t)((number) % 3) * 12)
 
 static void open_trees(void)
 {
