@@ -2,9 +2,18 @@
 EXTRA_DIST += build-aux/abi build-aux/abi.sh build-aux/configure-variant.sh build-aux/install-tools.sh \
 	build-aux/lint.sh
 
-CONFIGURE_VARIANT = MAKE='$(MAKE)' sh $(srcdir)/build-aux/configure-variant.sh '$(abs_srcdir)' $@ \
+VARIANT = $@
+CONFIGURE_VARIANT = env MAKE='$(MAKE)' sh $(srcdir)/build-aux/configure-variant.sh '$(abs_srcdir)' $(VARIANT) \
 	--disable-shared --enable-werror=$(enable_werror)
-IN_VARIANT = --no-print-directory -C variants/$@
+IN_VARIANT = --no-print-directory -C variants/$(VARIANT)
+
+# The checks share one build for each sanitizer, which their VARIANT names. Several may run at once, so they take
+# turns to build. The goals follow this.
+SANITIZERS_asan = address,undefined
+SANITIZERS_tsan = thread
+BUILD_SANITIZED = mkdir -p variants && flock variants/$(VARIANT).lock $(CONFIGURE_VARIANT) CC='$(CC)' CXX=no \
+	CFLAGS='-O1 -g1 -fsanitize=$(SANITIZERS_$(VARIANT)) -fno-sanitize-recover=all' && \
+	flock variants/$(VARIANT).lock $(MAKE) $(IN_VARIANT)
 
 clean-local: clean-variants
 clean-variants:
@@ -21,11 +30,10 @@ check-helgrind check-drd check-memcheck: all unit-tests
 	$(AM_V_at)$(DETECT)/user.sh $(DETECTOR)
 	$(AM_V_at)$(DETECT)/suite.sh $(DETECTOR) $(UNIT_TESTS)
 
-check-tsan: SANITIZERS = thread
-check-asan: SANITIZERS = address,undefined
+check-tsan check-asan: VARIANT = $(DETECTOR)
 check-tsan check-asan: all require-check
 	$(AM_V_at)$(DETECT)/user.sh $(DETECTOR)
-	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CFLAGS='-O1 -g1 -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all'
+	+$(AM_V_at)$(BUILD_SANITIZED) unit-tests
 	$(AM_V_at)$(MAKE) $(IN_VARIANT) run-sanitized DETECTOR=$(DETECTOR)
 
 run-sanitized: unit-tests

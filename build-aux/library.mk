@@ -30,7 +30,7 @@ lib_LTLIBRARIES = lib/libcreel.la
 lib_libcreel_la_SOURCES = $(LIB_SOURCES)
 lib_libcreel_la_CPPFLAGS = $(LIB_CPPFLAGS)
 lib_libcreel_la_CFLAGS = $(AM_CFLAGS) $(LIB_CFLAGS) -fPIC
-lib_libcreel_la_LDFLAGS = $(AM_LDFLAGS) $(LIB_LDFLAGS) -no-undefined -version-info 2:0:1
+lib_libcreel_la_LDFLAGS = $(AM_LDFLAGS) $(LIB_LDFLAGS) -no-undefined -version-info 3:0:2
 if HAVE_VERSION_SCRIPT
 lib_libcreel_la_LDFLAGS += -Wl,--version-script=$(srcdir)/build-aux/creel.map
 endif

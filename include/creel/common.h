@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#define CREEL_VERSION "1.1.0"
+#define CREEL_VERSION "1.2.0"
 #define CREEL_VERSION_MAJOR 1
-#define CREEL_VERSION_MINOR 1
+#define CREEL_VERSION_MINOR 2
 #define CREEL_VERSION_PATCH 0
 
 /* What stands between the two brackets is exported, with C linkage. */

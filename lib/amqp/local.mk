@@ -17,7 +17,7 @@ lib_libcreel_amqp_la_SOURCES = \
 lib_libcreel_amqp_la_CPPFLAGS = $(LIB_CPPFLAGS) -DCREEL_BUILDING_AMQP $(AMQP_CFLAGS)
 lib_libcreel_amqp_la_CFLAGS = $(AM_CFLAGS) $(LIB_CFLAGS) -fPIC
 lib_libcreel_amqp_la_LIBADD = lib/libcreel.la $(AMQP_LIBS)
-lib_libcreel_amqp_la_LDFLAGS = $(AM_LDFLAGS) $(LIB_LDFLAGS) -no-undefined -version-info 1:0:0
+lib_libcreel_amqp_la_LDFLAGS = $(AM_LDFLAGS) $(LIB_LDFLAGS) -no-undefined -version-info 1:1:0
 if HAVE_VERSION_SCRIPT
 lib_libcreel_amqp_la_LDFLAGS += -Wl,--version-script=$(srcdir)/build-aux/creel-amqp.map
 endif

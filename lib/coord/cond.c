@@ -79,16 +79,19 @@ static void cond_wait_cancelled(creel_waiter *cancelled)
     take_back_and_unlock(waiter->cond->lock, waiter->depth);
 }
 
-/* `stop_mark` lasts for the whole public call, so that a notify cannot hide a stop that is cleared at once.
+/* `stop_generation` lasts for the whole public call, so that a notify cannot hide a stop that is cleared at
+ * once.
  */
-static creel_status await_notification(creel_cond *cond, creel_timeout timeout, uint64_t *stop_mark)
+static creel_status await_notification(creel_cond *cond, creel_timeout timeout, uint64_t *stop_generation)
 {
     const creel_status status = enter_as_owner(cond);
     if (status != CREEL_OK)
         return status;
     creel_lock *lock = cond->lock;
-    struct cond_waiter waiter = {
-        .waiter.stop_mark = *stop_mark, .cond = cond, .depth = lock->depth, .arrival = cond->arrivals++};
+    struct cond_waiter waiter = {.waiter.stop_generation = *stop_generation,
+                                 .cond = cond,
+                                 .depth = lock->depth,
+                                 .arrival = cond->arrivals++};
 
     /* The next owner needs the mutex, which is unlocked only once this thread is listed, so no notify can be
      * missed. A wait that will not sleep gives way, or a thread that polls would keep the lock for ever. */
@@ -99,7 +102,7 @@ static creel_status await_notification(creel_cond *cond, creel_timeout timeout, 
     const creel_status outcome =
         creel_waitq_wait(&cond->waiters, &lock->mutex, &waiter.waiter, deadline, cond_wait_cancelled);
     take_back_and_unlock(lock, waiter.depth);
-    *stop_mark = waiter.waiter.stop_mark;
+    *stop_generation = waiter.waiter.stop_generation;
     return outcome;
 }
 
@@ -115,11 +118,11 @@ creel_status creel_cond_wait_for(creel_cond *cond, bool (*ready)(void *ctx), voi
         return status;
     creel_mutex_unlock(&cond->lock->mutex);
     const creel_timeout deadline = creel_until(creel_deadline(timeout));
-    uint64_t stop_mark = 0;
+    uint64_t stop_generation = 0;
     while (!ready(ctx)) {
         if (status != CREEL_OK)
             return status;
-        status = await_notification(cond, deadline, &stop_mark);
+        status = await_notification(cond, deadline, &stop_generation);
     }
     return CREEL_OK;
 }

@@ -4,7 +4,7 @@
  *
  * An acquire that has to wait makes a booking, which is in one of three states:
  *   - in line: its permits will be ready before its deadline, after those of the bookings ahead of it;
- *   - on standby: they will not, so it holds no permits, and joins the line only if that gets shorter;
+ *   - on hold: they will not, so it holds no permits, and joins the line only if that gets shorter;
  *   - answered: it has its status, and is in no list.
  *
  * Every call answers all the bookings that are due, so a waiter that oversleeps delays nobody. Each waiter
@@ -37,11 +37,11 @@ struct creel_limiter {
     creel_fraction line_end; /* the same, with the line and all that was reserved behind it */
     bool closed;
     creel_waitq waiters;
-    creel_link line, standby; /* bookings, by rising serial */
-    int64_t standby_cutoff;   /* no booking on standby can join a line that ends later than this */
+    creel_link line, on_hold; /* bookings, by rising serial */
+    int64_t on_hold_cutoff;   /* no booking on hold can join a line that ends later than this */
     uint64_t serials;
-    /* The bookings up to this serial are followed by permits whose time has been given out. Theirs cannot be
-     * given to anyone else, which could exceed the rate around that time. */
+    /* The permits of the bookings up to this serial cannot be refunded, because later ones already have
+     * promised times. */
     uint64_t last_fixed;
 };
 
@@ -51,7 +51,7 @@ struct booking {
     creel_limiter *limiter;
     size_t permits;
     int64_t deadline;
-    enum { BOOKING_IN_LINE, BOOKING_ON_STANDBY, BOOKING_ANSWERED } state;
+    enum { BOOKING_IN_LINE, BOOKING_ON_HOLD, BOOKING_ANSWERED } state;
     creel_status status;
     uint64_t serial;
     creel_fraction cost;         /* the time to earn its permits */
@@ -123,7 +123,7 @@ creel_status creel_limiter_create(creel_limiter **limiter, size_t permits, creel
     creel_mutex_init(&made->mutex);
     creel_waitq_init(&made->waiters);
     creel_link_init(&made->line);
-    creel_link_init(&made->standby);
+    creel_link_init(&made->on_hold);
     *limiter = made;
     return CREEL_OK;
 }
@@ -205,7 +205,7 @@ static void spend_locked(creel_limiter *limiter, creel_fraction cost)
     limiter->last_fixed = limiter->serials;
 }
 
-/* Moves a booking from standby to the end of the line, if that meets its deadline. */
+/* Moves a booking from those on hold to the end of the line, if that meets its deadline. */
 static bool join_line_locked(creel_limiter *limiter, struct booking *booking)
 {
     CREEL_ASSERT_HELD(&limiter->mutex);
@@ -228,34 +228,34 @@ static int64_t cutoff_of(const creel_limiter *limiter, const struct booking *boo
     return time_of(earlier_by(limiter, moment_of(booking->deadline), booking->cost));
 }
 
-/* Puts a booking that is in no list last in line, or else last on standby. */
+/* Puts a booking that is in no list last in line, or else last on hold. */
 static void book_locked(creel_limiter *limiter, struct booking *booking)
 {
     CREEL_ASSERT_HELD(&limiter->mutex);
-    booking->state = BOOKING_ON_STANDBY;
+    booking->state = BOOKING_ON_HOLD;
     booking->when = booking->deadline;
     booking->serial = ++limiter->serials;
     booking->cost = creel_rate_time(&limiter->shape.rate, booking->permits);
     booking->spent_behind = (creel_fraction){0, 0};
-    creel_link_append(&limiter->standby, &booking->link);
+    creel_link_append(&limiter->on_hold, &booking->link);
     if (!join_line_locked(limiter, booking))
-        limiter->standby_cutoff = creel_later(limiter->standby_cutoff, cutoff_of(limiter, booking));
+        limiter->on_hold_cutoff = creel_later(limiter->on_hold_cutoff, cutoff_of(limiter, booking));
 }
 
-/* Gives permits back to those behind, and lets in from standby whoever the shorter line now suits. */
+/* Gives permits back to those behind, and lets in from those on hold whoever the shorter line now suits. */
 static void refund_locked(creel_limiter *limiter, creel_fraction cost)
 {
     CREEL_ASSERT_HELD(&limiter->mutex);
     limiter->line_end = earlier_by(limiter, limiter->line_end, cost);
     int64_t cutoff = 0;
-    for (creel_link *link = limiter->standby.next, *next; link != &limiter->standby; link = next) {
-        if (time_of(limiter->line_end) > limiter->standby_cutoff)
+    for (creel_link *link = limiter->on_hold.next, *next; link != &limiter->on_hold; link = next) {
+        if (time_of(limiter->line_end) > limiter->on_hold_cutoff)
             return;
         next = link->next;
         if (!join_line_locked(limiter, booking_at(link)))
             cutoff = creel_later(cutoff, cutoff_of(limiter, booking_at(link)));
     }
-    limiter->standby_cutoff = cutoff;
+    limiter->on_hold_cutoff = cutoff;
 }
 
 /* Undoes a booking whose caller gives up. The limiter has caught up with `now`. */
@@ -305,7 +305,7 @@ static bool sleep_on_booking_locked(struct booking *booking, creel_wakeups *wake
         return false;
     }
     /* The lists keep the order, so the wait queue need not search for the waiter's old place. */
-    booking->waiter = (creel_waiter){.stop_mark = booking->waiter.stop_mark};
+    booking->waiter = (creel_waiter){.stop_generation = booking->waiter.stop_generation};
     booking->alarm = booking->when;
     booking->is_asleep = true;
     const creel_status woken = creel_waitq_wait(&limiter->waiters, &limiter->mutex, &booking->waiter,
@@ -413,10 +413,10 @@ static void reshape_locked(creel_limiter *limiter, const struct bucket_shape *sh
     limiter->last_fixed = limiter->serials;
 }
 
-static struct booking *oldest_booking(const creel_link *line, const creel_link *standby)
+static struct booking *oldest_booking(const creel_link *line, const creel_link *on_hold)
 {
     struct booking *a = first_booking(line);
-    struct booking *b = first_booking(standby);
+    struct booking *b = first_booking(on_hold);
     return !a || (b && b->serial < a->serial) ? b : a;
 }
 
@@ -433,11 +433,11 @@ static void rebook_locked(creel_limiter *limiter, const creel_rate *old, creel_w
 {
     CREEL_ASSERT_HELD(&limiter->mutex);
     creel_link line;
-    creel_link standby;
+    creel_link on_hold;
     take_bookings(&limiter->line, &line);
-    take_bookings(&limiter->standby, &standby);
-    limiter->standby_cutoff = 0;
-    for (struct booking *booking; (booking = oldest_booking(&line, &standby));) {
+    take_bookings(&limiter->on_hold, &on_hold);
+    limiter->on_hold_cutoff = 0;
+    for (struct booking *booking; (booking = oldest_booking(&line, &on_hold));) {
         const creel_fraction spent = booking->spent_behind;
         if (booking->permits > limiter->shape.burst) {
             answer_booking_locked(booking, CREEL_INVALID, wakeups);
@@ -478,7 +478,7 @@ void creel_limiter_close(creel_limiter *limiter)
     creel_wakeups wakeups = {0};
     creel_mutex_lock(&limiter->mutex);
     limiter->closed = true;
-    for (struct booking *booking; (booking = oldest_booking(&limiter->line, &limiter->standby));)
+    for (struct booking *booking; (booking = oldest_booking(&limiter->line, &limiter->on_hold));)
         answer_booking_locked(booking, CREEL_CLOSED, &wakeups);
     creel_unlock_and_wake(&limiter->mutex, &wakeups);
 }

@@ -69,8 +69,9 @@ creel_status creel_flight_run(creel_flight *flight, creel_status (*load)(creel_f
     creel_self.obligations--;
 
     /* A failure under a set stop event says nothing about the source, so it is not shared. */
-    uint64_t stop_mark = 0;
-    flight->is_abandoned = status == CREEL_CANCELLED || (status != CREEL_OK && creel_stop_is_due(&stop_mark));
+    uint64_t stop_generation = 0;
+    flight->is_abandoned =
+        status == CREEL_CANCELLED || (status != CREEL_OK && creel_stop_is_due(&stop_generation));
     return status;
 }
 
@@ -117,7 +118,7 @@ static creel_status prepare_flight_wait(const creel_flight *flight, struct fligh
         return CREEL_DEADLOCK;
     if (creel_has_passed(deadline))
         return CREEL_TIMEOUT;
-    if (creel_stop_is_due(&waiting->waiter.stop_mark))
+    if (creel_stop_is_due(&waiting->waiter.stop_generation))
         return CREEL_CANCELLED;
     if (creel_self.obligations == 0)
         return CREEL_OK;
@@ -130,7 +131,7 @@ bool creel_flight_await(creel_flight *flight, creel_ticket *ticket, int64_t dead
     CREEL_ASSERT_HELD(flight->flights->mutex);
     creel_flights *flights = flight->flights;
     CREEL_ITEM_BUFFER(copy, flights->type->size);
-    struct flight_waiter waiting = {.waiter.stop_mark = ticket->stop_mark,
+    struct flight_waiter waiting = {.waiter.stop_generation = ticket->stop_generation,
                                     .flights = flights,
                                     .ticket = ticket,
                                     .copy = ticket->value ? copy : NULL};
@@ -142,7 +143,7 @@ bool creel_flight_await(creel_flight *flight, creel_ticket *ticket, int64_t dead
         if (status != CREEL_OK)
             leave_flight(&waiting);
     }
-    ticket->stop_mark = waiting.waiter.stop_mark;
+    ticket->stop_generation = waiting.waiter.stop_generation;
     if (status != CREEL_OK) {
         ticket->status = status;
         ticket->is_refused = status != CREEL_TIMEOUT;

@@ -34,8 +34,8 @@ typedef struct creel_ticket {
     int64_t mark;  /* becomes the flight's, if that gives a value */
     bool is_exact; /* a later mark will not do */
     creel_status status;
-    bool is_refused;    /* the wait itself was stopped or would have closed a cycle: no loader failed */
-    uint64_t stop_mark; /* kept from one wait to the next; see creel_stop_is_due */
+    bool is_refused;          /* the wait itself was stopped or would have closed a cycle: no loader failed */
+    uint64_t stop_generation; /* kept from one wait to the next; see creel_stop_is_due */
 } creel_ticket;
 
 static inline bool creel_mark_serves(int64_t loaded, int64_t wanted, bool is_exact)

@@ -68,7 +68,7 @@ void creel_shard_close(creel_shard *shard)
         return;
     CREEL_ASSERT_HELD(&shard->mutex);
     creel_version_begin_write(&shard->view.version);
-    CREEL_FENCE(memory_order_seq_cst); /* as in creel_mirror_close */
+    CREEL_FENCE(memory_order_seq_cst); /* so that no later get overtakes the change */
 }
 
 void creel_shards_lock_contended(creel_shards *shards, creel_shard *shard, bool only_reads)
@@ -116,7 +116,7 @@ static bool try_to_split(creel_shards *shards)
     for (size_t i = 0; i < count; i++)
         init_shard(&array[i]);
     shards->array = array;
-    creel_index_publish(&shards->last, count - 1);
+    creel_publish(&shards->last, count - 1);
     return true;
 }
 
@@ -163,7 +163,7 @@ creel_shard *creel_shards_lock_small(creel_shards *shards, uint64_t hash)
 
 creel_shard_set creel_shards_lock(creel_shards *shards, creel_shard_set wanted)
 {
-    if (creel_index_read(&shards->last) == 0 && lock_if_unsplit(shards))
+    if (creel_published_read(&shards->last) == 0 && lock_if_unsplit(shards))
         return 1;
     /* With half as many shards, each stands for a bit of either half. */
     const size_t count = creel_shards_count(shards);

@@ -38,7 +38,7 @@ typedef struct creel_shard {
 enum { CREEL_MAX_SHARDS = CREEL_MAP_MAX_PARTS, CREEL_SPLIT_SIZE = 1536 };
 
 typedef struct creel_shards {
-    creel_index last;      /* the last shard's number: 0 until the split, which it publishes */
+    creel_published last;  /* the last shard's number: 0 until the split, which it publishes */
     creel_shard *array;    /* `&first` until then */
     creel_readers readers; /* they start only after the split */
     creel_map_layout layout;
@@ -66,7 +66,7 @@ void creel_shards_split_if_large(creel_shards *shards);
 /* These two need a split to be either past or impossible, as it is while any shard is locked. */
 static CREEL_INLINE size_t creel_shards_count(creel_shards *shards)
 {
-    return (size_t)creel_index_glance(&shards->last) + 1;
+    return (size_t)creel_published_glance(&shards->last) + 1;
 }
 
 static CREEL_INLINE creel_shard *creel_shards_at(creel_shards *shards, uint64_t hash)
@@ -124,7 +124,7 @@ CREEL_COLD void creel_shards_lock_contended(creel_shards *shards, creel_shard *s
 static CREEL_INLINE creel_shard *creel_shards_lock_for(creel_shards *shards, const creel_map_key *key,
                                                        bool only_reads)
 {
-    const size_t last = (size_t)creel_index_read(&shards->last);
+    const size_t last = (size_t)creel_published_read(&shards->last);
     if (CREEL_UNLIKELY(last == 0))
         return creel_shards_lock_small(shards, key->hash);
     creel_shard *shard = &shards->array[creel_map_part(key->hash, last + 1)];

@@ -60,7 +60,7 @@ static inline creel_file *creel_file_of(creel_mailbox *mailbox)
 typedef struct creel_file_wait {
     creel_timeout timeout; /* becomes absolute once the call has to wait */
     int64_t alarm;         /* when to look again without being woken, or 0 */
-    uint64_t stop_mark;
+    uint64_t stop_generation;
     uint32_t signal_value;
     bool is_expected; /* wakers know of this waiter, so its next pause is a sleep on `signal_value` */
     bool has_slept;   /* it may have used up a wake-up, and has yet to pass that on */

@@ -21,7 +21,7 @@ static CREEL_INLINE void apply_lease_change(const creel_file_layout *layout, con
     creel_file_lease *lease = &layout->leases[ledger->lease];
     const uint64_t owner = ledger->owner;
     /* Once the cursor is published, the first block may be a new message's. */
-    if (owner == CREEL_LEASE_VACANT && creel_index_glance(&control->free) != ledger->free &&
+    if (owner == CREEL_LEASE_VACANT && creel_published_glance(&control->free) != ledger->free &&
         lease->first_block < layout->block_count)
         creel_block_vacate(layout, lease->first_block);
     lease->deliveries = ledger->deliveries;

@@ -86,7 +86,7 @@ static creel_status place_group_locked(struct put_call *call, struct put_group *
         return sealed == CREEL_FILE_TRUE ? CREEL_CLOSED : creel_file_damaged();
 
     const uint64_t id_limit = creel_file_mark_read(&control->id_limit);
-    uint64_t id = creel_file_mark_read(&control->last_id), position = creel_index_glance(&control->put);
+    uint64_t id = creel_file_mark_read(&control->last_id), position = creel_published_glance(&control->put);
     creel_status status = CREEL_FULL;
     size_t i = group->placed;
     for (; i < group->count && id < id_limit && has_room_at_locked(file, position); i++, id++) {
@@ -161,7 +161,7 @@ static creel_status place_group(struct put_call *call, struct put_group *group)
         status = place_group_locked(call, group);
         const bool wakes_putter =
             wait->has_slept && status != CREEL_FULL &&
-            (status != CREEL_OK || has_room_at_locked(file, creel_index_glance(&control->put)));
+            (status != CREEL_OK || has_room_at_locked(file, creel_published_glance(&control->put)));
         const uint64_t seen = file->known_free;
         creel_file_lock_clear(&control->putters.lock);
 

@@ -48,7 +48,7 @@ static int64_t file_wait_deadline(creel_file_wait *wait)
 static bool file_wait_is_stopped(creel_file_wait *wait)
 {
     pthread_testcancel();
-    return creel_stop_is_due(&wait->stop_mark);
+    return creel_stop_is_due(&wait->stop_generation);
 }
 
 bool creel_file_try_lock(const creel_file *file, creel_file_side *side)
@@ -78,7 +78,8 @@ creel_status creel_file_lock_contended(const creel_file *file, creel_file_side *
     const int64_t start = creel_now();
     const int64_t deadline = wait ? file_wait_deadline(wait) : CREEL_NEVER;
     if (wait)
-        creel_stop_is_due(&wait->stop_mark); /* from here on, even a set that is cleared at once counts */
+        creel_stop_is_due(
+            &wait->stop_generation); /* from here on, even a set that is cleared at once counts */
 
     for (int64_t nap = FILE_FIRST_NAP_NS;; nap = creel_earlier(2 * nap, FILE_LAST_NAP_NS)) {
         creel_nap(nap);

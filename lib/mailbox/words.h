@@ -49,7 +49,7 @@ typedef _Atomic uint64_t creel_file_lock;
 
 static CREEL_INLINE uint64_t creel_file_lock_owner(creel_file_lock *lock)
 {
-    return creel_index_glance(lock);
+    return creel_published_glance(lock);
 }
 
 /* Takes the lock if it holds `from`, which is 0 or a dead handle's number. */
@@ -66,7 +66,7 @@ static CREEL_INLINE bool creel_file_lock_take(creel_file_lock *lock, uint64_t fr
 
 static CREEL_INLINE void creel_file_lock_clear(creel_file_lock *lock)
 {
-    creel_index_publish(lock, 0);
+    creel_publish(lock, 0);
 }
 
 /* A word that is written under one lock, and read under the other. The writer stores it and then reads a

@@ -20,7 +20,7 @@ static CREEL_INLINE size_t creel_fifo_room_locked(creel_queue *queue, size_t wan
     creel_side *side = &queue->producer;
     if (CREEL_LIKELY(side->limit - side->count >= wanted))
         return wanted;
-    *seen = creel_index_read(&queue->consumer.published);
+    *seen = creel_published_read(&queue->consumer.published);
     const size_t size = (size_t)(side->count - *seen);
     const size_t most = creel_min(queue->capacity - queue->is_reserving[CREEL_PUTTER], queue->ring.capacity);
     if (size >= most || queue->closed || !creel_fifo_has_plain_sides(queue))
@@ -36,7 +36,7 @@ static CREEL_INLINE size_t creel_fifo_items_locked(creel_queue *queue, size_t wa
     creel_side *side = &queue->consumer;
     if (CREEL_LIKELY(side->limit - side->count >= wanted + queue->ring.shrink_below))
         return wanted;
-    *seen = creel_index_read(&queue->producer.published);
+    *seen = creel_published_read(&queue->producer.published);
     const size_t size = (size_t)(*seen - side->count);
     const size_t reserved = queue->is_reserving[CREEL_GETTER];
     if (size <= reserved || !creel_fifo_has_plain_sides(queue) || (reserved && wanted > 1))

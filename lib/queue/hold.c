@@ -13,8 +13,8 @@ void creel_queue_settle_and_unlock(creel_queue *queue)
         queue->is_reserving[CREEL_GETTER] = queue->producer.contest.favoured != NULL;
         queue->is_reserving[CREEL_PUTTER] = queue->consumer.contest.favoured != NULL;
     }
-    creel_index_publish(&queue->producer.published, queue->producer.count);
-    creel_index_publish(&queue->consumer.published, queue->consumer.count);
+    creel_publish(&queue->producer.published, queue->producer.count);
+    creel_publish(&queue->consumer.published, queue->consumer.count);
 
     creel_wakeups wakeups = {0};
     creel_queue_offer_locked(queue, CREEL_GETTER, 0, &wakeups);

@@ -28,7 +28,7 @@ typedef struct creel_side {
      * while the whole queue is held. */
     creel_contest contest;
     /* The other side reads this, so it shares a line only with the contest's seldom written tail. */
-    _Alignas(CREEL_CACHE_LINE / 2) creel_index published;
+    _Alignas(CREEL_CACHE_LINE / 2) creel_published published;
 } creel_side;
 
 _Static_assert(offsetof(creel_side, published) >= CREEL_CACHE_LINE, "`published` is not in the mutex's line");
@@ -72,7 +72,7 @@ typedef struct creel_transfer {
     int64_t rank;                     /* a put's priority or due time */
     creel_tag *tag;                   /* NULL, or where to name a put's one item */
     const creel_contender *contender; /* NULL until it has waited */
-    uint64_t stop_mark;               /* see creel_stop_is_due. A batch passes it from step to step */
+    uint64_t stop_generation;         /* see creel_stop_is_due. A batch passes it from step to step */
     bool is_patient;                  /* it is willing to wait, so it respects a favoured waiter */
 
     /* What the last attempt found. */
@@ -121,7 +121,7 @@ static inline creel_status creel_queue_lack_held(const creel_queue *queue)
 static inline uint64_t creel_queue_unfinished_locked(creel_queue *queue)
 {
     CREEL_ASSERT_HELD(creel_side_mutex(queue, &queue->consumer));
-    return creel_index_read(&queue->producer.published) - queue->done - queue->discarded;
+    return creel_published_read(&queue->producer.published) - queue->done - queue->discarded;
 }
 
 #endif

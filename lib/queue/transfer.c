@@ -154,13 +154,13 @@ creel_status creel_queue_put_many(creel_queue *queue, const void *items, size_t 
         return put_nothing(queue);
     const creel_timeout deadline = creel_until(creel_deadline(timeout));
     const int64_t rank = plain_rank(queue);
-    uint64_t stop_mark = 0;
+    uint64_t stop_generation = 0;
     while (*done < count && status == CREEL_OK) {
         creel_transfer transfer = transfer_of((const unsigned char *)items + *done * queue->type.size,
                                               count - *done, rank, deadline);
-        transfer.stop_mark = stop_mark;
+        transfer.stop_generation = stop_generation;
         status = run_transfer(queue, CREEL_PUTTER, &transfer, deadline);
-        stop_mark = transfer.stop_mark;
+        stop_generation = transfer.stop_generation;
         *done += transfer.moved;
     }
     return status;

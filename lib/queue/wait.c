@@ -31,7 +31,7 @@ struct queue_wait {
     size_t count;
     creel_role role;
     creel_sleeper sleeper;
-    uint64_t *stop_mark;
+    uint64_t *stop_generation;
 };
 
 /* What one queue holds for a waiter. A finished one is closed and empty, which ends only a get_any's interest
@@ -219,7 +219,7 @@ static bool sleep_until_worth_trying(struct queue_wait *wait, int64_t deadline)
     creel_sleeper_init(&wait->sleeper);
     for (int64_t wake_at = deadline; prepare_to_sleep(wait, &wake_at); wake_at = deadline) {
         is_stopped =
-            creel_sleeper_sleep(&wait->sleeper, wake_at, wait->stop_mark, queue_wait_cancelled, wait);
+            creel_sleeper_sleep(&wait->sleeper, wake_at, wait->stop_generation, queue_wait_cancelled, wait);
         if (is_stopped || creel_has_passed(deadline))
             break;
     }
@@ -238,7 +238,7 @@ static CREEL_NOINLINE creel_status sleep_and_retry(creel_queue *const *queues, s
 {
     struct standing few[creel_min(count, QUEUES_ON_STACK)];
     struct queue_wait wait = {
-        .queues = queues, .count = count, .role = role, .stop_mark = &transfer->stop_mark};
+        .queues = queues, .count = count, .role = role, .stop_generation = &transfer->stop_generation};
     wait.standings = count > QUEUES_ON_STACK ? creel_alloc(creel_size_multiply(count, sizeof *few)) : few;
     if (!wait.standings)
         return CREEL_NO_MEMORY;
@@ -263,7 +263,7 @@ static CREEL_NOINLINE creel_status sleep_and_retry(creel_queue *const *queues, s
 creel_status creel_queue_wait(creel_queue *const *queues, size_t count, creel_role role,
                               creel_transfer *transfer, size_t *which, int64_t deadline)
 {
-    creel_index *awaited = &creel_side_awaited(queues[0], role)->published;
+    creel_published *awaited = &creel_side_awaited(queues[0], role)->published;
     const int most_spins = count == 1 && queues[0]->order != CREEL_DELAYED ? MOST_SPINS : 0;
     for (int spins = 0;; spins++) {
         transfer->is_patient = !creel_has_passed(deadline);

@@ -13,8 +13,8 @@
 static size_t size_seen_by(creel_queue *queue, creel_role role)
 {
     if (role == CREEL_GETTER)
-        return (size_t)(queue->producer.count - creel_index_read(&queue->consumer.published));
-    return (size_t)(creel_index_read(&queue->producer.published) - queue->consumer.count);
+        return (size_t)(queue->producer.count - creel_published_read(&queue->consumer.published));
+    return (size_t)(creel_published_read(&queue->producer.published) - queue->consumer.count);
 }
 
 /* Due items are not counted: each get offers the next. */

@@ -19,7 +19,7 @@ static CREEL_INLINE void creel_side_advance_and_unlock(creel_queue *queue, creel
                                                        creel_mutex *mutex, creel_role waiting, size_t moved)
 {
     side->count += moved;
-    creel_index_publish(&side->published, side->count);
+    creel_publish(&side->published, side->count);
     if (creel_contest_needs_offer(&side->contest))
         creel_queue_offer_and_unlock(queue, waiting, mutex);
     else

@@ -29,13 +29,13 @@
 #define CREEL_FENCE_AFTER_UPDATE() CREEL_FENCE(memory_order_seq_cst)
 #endif
 
-/* An index only grows, and its writers share a mutex. Release and acquire hand over the slots below it: their
- * contents to a getter, and their vacancy to a putter. No wake-up depends on it, for a thread decides to
- * sleep only under the writers' mutex. So no store needs ordering before a later load, and there is
- * no fence. */
-typedef _Atomic uint64_t creel_index;
+/* A count that publishes memory, and whose writers share a mutex. Release and acquire hand over what it
+ * counts: a new array of shards, a queue's items to a getter, or its vacant slots to a putter. No wake-up
+ * depends on it, for a thread decides to sleep only under the writers' mutex. So no store needs ordering
+ * before a later load, and there is no fence. */
+typedef _Atomic uint64_t creel_published;
 
-static CREEL_INLINE void creel_index_publish(creel_index *index, uint64_t value)
+static CREEL_INLINE void creel_publish(creel_published *index, uint64_t value)
 {
     CREEL_BEFORE_ATOMIC();
     if (CREEL_UNLIKELY(creel_host.detector)) {
@@ -46,7 +46,7 @@ static CREEL_INLINE void creel_index_publish(creel_index *index, uint64_t value)
     }
 }
 
-static CREEL_INLINE uint64_t creel_index_read(creel_index *index)
+static CREEL_INLINE uint64_t creel_published_read(creel_published *index)
 {
     CREEL_BEFORE_ATOMIC();
     const uint64_t value = atomic_load_explicit(index, memory_order_acquire);
@@ -56,7 +56,7 @@ static CREEL_INLINE uint64_t creel_index_read(creel_index *index)
 }
 
 /* Relaxed: for deciding only when to look properly. */
-static CREEL_INLINE uint64_t creel_index_glance(creel_index *index)
+static CREEL_INLINE uint64_t creel_published_glance(creel_published *index)
 {
     CREEL_BEFORE_ATOMIC();
     return atomic_load_explicit(index, memory_order_relaxed);

@@ -42,8 +42,11 @@ typedef struct creel_readers {
 } creel_readers;
 
 /* Makes the stripes, unless they exist. It does nothing under a race detector or without the memory, and then
- * reads go on locking. A reader may reach only memory whose writers' mutex has been held since this call, by
- * a thread that saw the stripes: until then a writer may be freeing it at once. */
+ * reads go on locking.
+ *
+ * A writer that has not seen the stripes frees memory at once. So the container keeps readers out of each
+ * part, by an odd version word, until a thread that holds that part's mutex has seen them. Every later holder
+ * then sees them too. */
 CREEL_COLD void creel_readers_start(creel_readers *readers);
 /* Frees the stripes and all that was retired. */
 void creel_readers_destroy(creel_readers *readers);

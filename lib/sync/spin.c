@@ -84,10 +84,10 @@ static CREEL_INLINE bool spin_until(progress_fn progress, void *word, uint64_t s
 
 static uint64_t index_progress(void *index, uint64_t seen)
 {
-    return creel_index_glance(index) - seen;
+    return creel_published_glance(index) - seen;
 }
 
-bool creel_spin_until_moved(creel_index *index, uint64_t seen, bool may_gather, int64_t deadline)
+bool creel_spin_until_moved(creel_published *index, uint64_t seen, bool may_gather, int64_t deadline)
 {
     return spin_until(index_progress, (void *)index, seen, may_gather, deadline);
 }

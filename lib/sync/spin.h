@@ -7,7 +7,7 @@
 /* Waits without touching shared memory. */
 void creel_spin_pause(int64_t ns);
 /* True if `index` moved on from `seen`. False if the caller should sleep instead. */
-bool creel_spin_until_moved(creel_index *index, uint64_t seen, bool may_gather, int64_t deadline);
+bool creel_spin_until_moved(creel_published *index, uint64_t seen, bool may_gather, int64_t deadline);
 /* The same for a hint that is 0 until it is raised. */
 bool creel_spin_until_raised(creel_hint *hint, int64_t deadline);
 

@@ -118,22 +118,22 @@ static void park(creel_sleeper *sleeper, int64_t deadline)
         creel_detector_acquire(sleeper->tag);
 }
 
-/* A mark is the count of sets plus one, so that 0 can mean that none has been taken. */
-static bool stop_is_due_locked(const creel_flag *stop, uint64_t *mark)
+/* `*generation` is the stop event's when the wait began, counted from 1, or 0 if it has not been read. */
+static bool stop_is_due_locked(const creel_flag *stop, uint64_t *generation)
 {
     CREEL_ASSERT_HELD(&stop->mutex);
-    if (*mark == 0)
-        *mark = stop->sets + 1;
-    return stop->is_set || *mark != stop->sets + 1;
+    if (*generation == 0)
+        *generation = stop->sets + 1;
+    return stop->is_set || *generation != stop->sets + 1;
 }
 
-bool creel_stop_is_due(uint64_t *mark)
+bool creel_stop_is_due(uint64_t *generation)
 {
     creel_flag *stop = creel_self.stop;
     if (!stop)
         return false;
     creel_mutex_lock(&stop->mutex);
-    const bool is_due = stop_is_due_locked(stop, mark);
+    const bool is_due = stop_is_due_locked(stop, generation);
     creel_mutex_unlock(&stop->mutex);
     return is_due;
 }
@@ -147,10 +147,10 @@ struct sleep {
 };
 
 /* False if there is no need to sleep, because the stop is already due. */
-static bool listen_for_stop(struct sleep *sleep, uint64_t *mark)
+static bool listen_for_stop(struct sleep *sleep, uint64_t *generation)
 {
     creel_mutex_lock(&sleep->stop->mutex);
-    const bool is_due = stop_is_due_locked(sleep->stop, mark);
+    const bool is_due = stop_is_due_locked(sleep->stop, generation);
     if (!is_due)
         creel_waitq_add(&sleep->stop->waiters, &sleep->sleeper->stop_waiter, sleep->sleeper);
     creel_mutex_unlock(&sleep->stop->mutex);
@@ -207,11 +207,11 @@ static void consume_posts(creel_sleeper *sleeper, size_t count)
     creel_cancel_restore(state);
 }
 
-bool creel_sleeper_sleep(creel_sleeper *sleeper, int64_t deadline, uint64_t *stop_mark,
+bool creel_sleeper_sleep(creel_sleeper *sleeper, int64_t deadline, uint64_t *stop_generation,
                          void (*cancelled)(void *ctx), void *ctx)
 {
     struct sleep sleep = {.stop = creel_self.stop, .sleeper = sleeper, .cancelled = cancelled, .ctx = ctx};
-    if (sleep.stop && !listen_for_stop(&sleep, stop_mark))
+    if (sleep.stop && !listen_for_stop(&sleep, stop_generation))
         return true;
     park_cancellably(&sleep, deadline);
     leave_stop(&sleep);
@@ -264,7 +264,7 @@ creel_status creel_waitq_wait(creel_waitq *queue, creel_mutex *mutex, creel_wait
     creel_waitq_add(queue, waiter, &wait.sleeper);
     creel_mutex_unlock(mutex);
     const bool is_stopped =
-        creel_sleeper_sleep(&wait.sleeper, deadline, &waiter->stop_mark, wait_cancelled, &wait);
+        creel_sleeper_sleep(&wait.sleeper, deadline, &waiter->stop_generation, wait_cancelled, &wait);
     lock_and_leave(&wait);
     if (waiter->claimed)
         return CREEL_OK;

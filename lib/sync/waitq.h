@@ -30,9 +30,9 @@ typedef struct creel_waiter {
     creel_waitq *queue;
     struct creel_sleeper *sleeper;
     struct creel_waiter *next_wakeup;
-    uint64_t ticket;    /* its order of first arrival, from 1 */
-    uint64_t stop_mark; /* see creel_stop_is_due */
-    size_t nudges;      /* since it was added */
+    uint64_t ticket;          /* its order of first arrival, from 1 */
+    uint64_t stop_generation; /* see creel_stop_is_due */
+    size_t nudges;            /* since it was added */
     bool claimed;
 } creel_waiter;
 
@@ -110,13 +110,13 @@ creel_status creel_waitq_wait(creel_waitq *queue, creel_mutex *mutex, creel_wait
 void creel_sleeper_init(creel_sleeper *sleeper);
 void creel_waitq_add(creel_waitq *queue, creel_waiter *waiter, creel_sleeper *sleeper);
 /* True if the stop event ended it. `cancelled` must leave and finish. */
-bool creel_sleeper_sleep(creel_sleeper *sleeper, int64_t deadline, uint64_t *stop_mark,
+bool creel_sleeper_sleep(creel_sleeper *sleeper, int64_t deadline, uint64_t *stop_generation,
                          void (*cancelled)(void *ctx), void *ctx);
 void creel_waitq_leave(creel_waiter *waiter);
 void creel_sleeper_finish(creel_sleeper *sleeper);
 
-/* Whether the thread's stop event is set, or has been since the first call with this `mark`, which starts
- * at 0. So a wait that is made of several sleeps cannot miss a set that is cleared at once. */
-bool creel_stop_is_due(uint64_t *mark);
+/* Whether the thread's stop event is set, or has been since the first call with this `generation`, which
+ * starts at 0. So a wait that is made of several sleeps cannot miss a set that is cleared at once. */
+bool creel_stop_is_due(uint64_t *generation);
 
 #endif

@@ -49,7 +49,7 @@ static creel_status await_idle_locked(creel_group *group, int64_t deadline, cree
     for (bool may_spin = creel_host.spins; !creel_group_is_idle(group);) {
         if (creel_has_passed(deadline))
             return CREEL_TIMEOUT;
-        if (creel_stop_is_due(&own.waiter.stop_mark))
+        if (creel_stop_is_due(&own.waiter.stop_generation))
             return CREEL_CANCELLED;
         if (creel_group_help_locked(group, may_run))
             continue;

@@ -106,7 +106,7 @@ struct creel_pool {
     creel_thread_setup setup;
 
     /* A copy of `submitted` for idle workers to spin on, away from the mutex's cache line. */
-    _Alignas(CREEL_CACHE_LINE) creel_index published;
+    _Alignas(CREEL_CACHE_LINE) creel_published published;
 };
 
 static inline creel_job *creel_job_of(creel_future *future)

@@ -30,7 +30,7 @@ static CREEL_INLINE creel_status enqueue_task_locked(creel_pool *pool, const cre
     }
     pool->waiting++;
     pool->unfinished++;
-    creel_index_publish(&pool->published, ++pool->submitted);
+    creel_publish(&pool->published, ++pool->submitted);
     if (creel_contest_needs_offer(&pool->idle))
         creel_contest_offer(&pool->idle, pool->waiting, wakeups);
     return CREEL_OK;

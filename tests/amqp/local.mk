@@ -31,13 +31,11 @@ tests_amqp_outages_CPPFLAGS = $(AMQP_TEST_CPPFLAGS)
 tests_amqp_outages_LDADD = $(AMQP_TEST_LDADD)
 tests_amqp_outages_LDFLAGS = $(TEST_LDFLAGS)
 
-# Each sanitizer has a build of its own, with only these tests in it. The builds share one broker.
+# The tests also run under each sanitizer, on the same broker.
 AMQP_VARIANTS = amqp-asan amqp-tsan
-amqp-asan: SANITIZERS = address,undefined
-amqp-tsan: SANITIZERS = thread
+$(AMQP_VARIANTS): VARIANT = $(@:amqp-%=%)
 $(AMQP_VARIANTS): require-amqp
-	$(AM_V_at)$(CONFIGURE_VARIANT) CC='$(CC)' CXX=no CFLAGS='-O1 -g1 -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all'
-	$(AM_V_at)$(MAKE) $(IN_VARIANT) $(BROKER_TESTS)
+	+$(AM_V_at)$(BUILD_SANITIZED) $(BROKER_TESTS)
 
 require-amqp: require-check
 if !HAVE_AMQP
@@ -48,7 +46,7 @@ endif
 check-amqp: require-amqp all $(BROKER_TESTS) bench/amqp/compare$(EXEEXT) $(AMQP_VARIANTS)
 	$(AM_V_at)sh $(srcdir)/build-aux/install-broker.sh
 	$(AM_V_at)$(AM_TESTS_ENVIRONMENT) sh $(srcdir)/build-aux/broker.sh run 1 \
-		sh $(srcdir)/tests/amqp/run.sh . $(AMQP_VARIANTS:%=variants/%)
+		sh $(srcdir)/tests/amqp/run.sh . variants/asan variants/tsan
 
 check-amqp-cluster: require-amqp tests/amqp/outages$(EXEEXT)
 	$(AM_V_at)sh $(srcdir)/build-aux/install-broker.sh

@@ -98,7 +98,7 @@ TEST(counter_has_stripes_for_the_cpus_that_it_sees_in_use)
     for (int cpu = 0; cpu < 5; cpu++) {
         creel_counter_note_cpu(counter, 3 * cpu);
         creel_counter_note_cpu(counter, 0);
-        REQUIRE_EQ(creel_index_read(&counter->last_stripe) + 1, creel_spread(2 * ((size_t)cpu + 1)));
+        REQUIRE_EQ(creel_published_read(&counter->last_stripe) + 1, creel_spread(2 * ((size_t)cpu + 1)));
     }
     creel_counter_destroy(counter);
     creel_host.cpus = cpus;

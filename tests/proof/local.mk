@@ -48,9 +48,9 @@ check-explore: tests/proof/explore$(EXEEXT)
 	$(AM_V_at)tests/proof/explore --schedules $(SCHEDULES) --seed $(SEED) --jobs $(JOBS)
 
 # Only this build notices every read of freed memory. It is slower, so it runs a quarter as many.
+check-explore-asan: VARIANT = asan
 check-explore-asan:
-	$(AM_V_at)$(CONFIGURE_VARIANT) --without-amqp CC='$(CC)' CXX=no \
-		CFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all'
+	+$(AM_V_at)$(BUILD_SANITIZED) tests/proof/explore
 	$(AM_V_at)$(MAKE) $(IN_VARIANT) check-explore SCHEDULES=$$(($(SCHEDULES) / 4 + 1))
 
 EXTRA_DIST += tests/proof/planted/plant.awk tests/proof/planted/run.sh

@@ -18,6 +18,7 @@ static void count_link(volatile char *ballast)
 {
     static _Thread_local uintptr_t first;
     const uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    __asm__ volatile("" : : "r"(ballast) : "memory"); /* or Clang would keep only the byte that is used */
     ballast[0] = 1;
     if (first == 0) {
         first = here;

@@ -107,7 +107,7 @@ size_t creel_change_expire_all(creel_cache_change *change)
 void creel_change_lock_all(creel_cache_change *change)
 {
     creel_cache *cache = change->cache;
-    if (creel_index_read(&cache->last_shard) == 0) {
+    if (creel_published_read(&cache->last_shard) == 0) {
         creel_change_lock(change);
         change->locked = 1;
         if (change->shard == &cache->first)
@@ -118,7 +118,7 @@ void creel_change_lock_all(creel_cache_change *change)
         creel_mutex_lock(&cache->gate);
     change->has_gate = true;
     change->has_time = false;
-    change->locked = (uint8_t)(creel_index_glance(&cache->last_shard) + 1);
+    change->locked = (uint8_t)(creel_published_glance(&cache->last_shard) + 1);
     for (unsigned i = 0; i < change->locked; i++)
         creel_mutex_lock_with(&cache->shards[i].mutex, CREEL_POLL);
     change->shard = &cache->shards[change->probe.hash & (change->locked - 1U)];

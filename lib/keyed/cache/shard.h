@@ -64,9 +64,9 @@ struct creel_cache {
     creel_readers readers; /* their tallies count the hits that took no lock */
 
     /* The split writes these three, with `first` locked. */
-    creel_index last_shard;    /* 0 until the split, which it publishes */
-    creel_cache_shard *shards; /* `&first` until then */
-    int64_t *dues;             /* a copy of each shard's `due`, guarded by `due_mutex`; NULL until then */
+    creel_published last_shard; /* 0 until the split, which it publishes */
+    creel_cache_shard *shards;  /* `&first` until then */
+    int64_t *dues;              /* a copy of each shard's `due`, guarded by `due_mutex`; NULL until then */
 
     /* These change only with every shard locked. */
     size_t capacity;
@@ -114,7 +114,7 @@ static CREEL_INLINE bool creel_cache_wants_prefetch(const creel_cache_shard *sha
 /* The shard that had a zone a moment ago. */
 static CREEL_INLINE creel_cache_shard *creel_cache_shard_of(creel_cache *cache, unsigned zone)
 {
-    const unsigned mask = (unsigned)creel_index_read(&cache->last_shard);
+    const unsigned mask = (unsigned)creel_published_read(&cache->last_shard);
     return mask == 0 ? &cache->first : &cache->shards[zone & mask];
 }
 

@@ -121,7 +121,7 @@ static bool split_shard(creel_cache *cache)
         creel_cache_table_reserve(&shards[i].table, cache, 0); /* in case it is crowded */
     creel_cache_shard_free_storage(cache, first);
     first->is_closed = true;
-    creel_index_publish(&cache->last_shard, count - 1);
+    creel_publish(&cache->last_shard, count - 1);
     return true;
 }
 

@@ -14,7 +14,7 @@ void creel_counter_add_stripes_locked(creel_counter *counter, size_t count)
     CREEL_ASSERT_HELD(&counter->first.mutex);
     if (!creel_shards_split(&counter->shards))
         return;
-    for (size_t i = (size_t)creel_index_glance(&counter->last_stripe) + 1; i < count; i++) {
+    for (size_t i = (size_t)creel_published_glance(&counter->last_stripe) + 1; i < count; i++) {
         if (!counter->stripes[i]) {
             counter->stripes[i] = creel_alloc_aligned(sizeof(creel_stripe));
             if (!counter->stripes[i])
@@ -22,7 +22,7 @@ void creel_counter_add_stripes_locked(creel_counter *counter, size_t count)
             creel_mutex_init(&counter->stripes[i]->mutex);
         }
         if ((i & (i + 1)) == 0)
-            creel_index_publish(&counter->last_stripe, i);
+            creel_publish(&counter->last_stripe, i);
     }
 }
 
@@ -31,11 +31,11 @@ void creel_counter_add_stripes_locked(creel_counter *counter, size_t count)
 void creel_counter_note_cpu(creel_counter *counter, int number)
 {
     const uint64_t cpu = UINT64_C(1) << (unsigned)number % 64;
-    if (creel_index_glance(&counter->cpus_seen) & cpu)
+    if (creel_published_glance(&counter->cpus_seen) & cpu)
         return;
     creel_mutex_lock_with(&counter->first.mutex, CREEL_POLL);
-    const uint64_t seen = creel_index_glance(&counter->cpus_seen) | cpu;
-    creel_index_publish(&counter->cpus_seen, seen);
+    const uint64_t seen = creel_published_glance(&counter->cpus_seen) | cpu;
+    creel_publish(&counter->cpus_seen, seen);
     const size_t in_use = (size_t)__builtin_popcountll(seen);
     const size_t cpus = in_use > creel_host.cpus ? in_use : creel_host.cpus;
     creel_counter_add_stripes_locked(counter, creel_spread(STRIPES_FOR_EACH_CPU * cpus));
@@ -44,7 +44,7 @@ void creel_counter_note_cpu(creel_counter *counter, int number)
 
 static CREEL_INLINE creel_stripe *own_stripe(creel_counter *counter)
 {
-    return counter->stripes[creel_self.stripe & creel_index_read(&counter->last_stripe)];
+    return counter->stripes[creel_self.stripe & creel_published_read(&counter->last_stripe)];
 }
 
 /* A thread that meets another moves on, so threads that run together come to have different stripes. */
@@ -87,7 +87,7 @@ static CREEL_INLINE creel_status add_to_sole_stripe(creel_counter *counter, cons
 static CREEL_INLINE bool has_one_stripe_locked(creel_counter *counter)
 {
     CREEL_ASSERT(!creel_holds_no_mutex());
-    return creel_index_glance(&counter->last_stripe) == 0;
+    return creel_published_glance(&counter->last_stripe) == 0;
 }
 
 static CREEL_NOINLINE creel_status add_node_locked(creel_counter *counter, creel_stripe *stripe,

@@ -41,7 +41,7 @@ void creel_counter_destroy(creel_counter *counter)
 static size_t stripe_count_locked(creel_counter *counter)
 {
     CREEL_ASSERT_HELD(&counter->first.mutex);
-    return (size_t)creel_index_glance(&counter->last_stripe) + 1;
+    return (size_t)creel_published_glance(&counter->last_stripe) + 1;
 }
 
 /* Returns the number of stripes. */

@@ -14,8 +14,8 @@
 
 struct creel_counter {
     /* These three change only under the first stripe's mutex, so its holder knows every stripe. */
-    creel_index last_stripe; /* one less than a power of two. It publishes the stripes up to it */
-    creel_index cpus_seen;   /* a bit for each CPU on which an add has had to wait */
+    creel_published last_stripe; /* one less than a power of two. It publishes the stripes up to it */
+    creel_published cpus_seen;   /* a bit for each CPU on which an add has had to wait */
     creel_stripe *stripes[CREEL_MAX_SHARDS];
 
     creel_shards shards;

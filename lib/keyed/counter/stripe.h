@@ -40,7 +40,8 @@ static CREEL_INLINE creel_stripe_slot *creel_stripe_set(const creel_stripe *stri
 {
     const uint64_t hash =
         words.low * UINT64_C(0x9e3779b97f4a7c15) + words.high * UINT64_C(0xc13fa9a902a6328f);
-    return &stripe->slots[(hash >> 32) * stripe->slot_count >> 33 << 1];
+    const uint64_t set = (hash >> 32) * (stripe->slot_count / 2) >> 32;
+    return &stripe->slots[2 * set];
 }
 
 /* Neither this nor its caller branches on which slot of a set has the key, which could not be predicted. */

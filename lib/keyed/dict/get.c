@@ -153,7 +153,7 @@ static size_t get_run(creel_dict *dict, const creel_key *keys, size_t count, uns
 {
     creel_shards *shards = &dict->shards;
     creel_map_key wanted[KEYS_FETCHED_TOGETHER];
-    const bool is_split = creel_index_read(&shards->last) != 0;
+    const bool is_split = creel_published_read(&shards->last) != 0;
     for (size_t i = 0; i < count; i++) {
         wanted[i] = creel_dict_is_flat(dict, keys[i])
                         ? creel_map_key_of(&shards->layout, keys[i], CREEL_FLAT)

@@ -4,7 +4,7 @@
  * nodes about four fifths full, whether keys come in order or at random. */
 #include "keyed/tree/internal.h"
 
-void creel_tree_open(creel_tree *tree, creel_tree_node *node)
+void creel_tree_begin_write(creel_tree *tree, creel_tree_node *node)
 {
     CREEL_ASSERT_HELD(&tree->mutex);
     tree->changes++;
@@ -34,9 +34,9 @@ static void share_entries(creel_tree *tree, creel_tree_path *path, size_t level,
     creel_tree_node *parent = path->nodes[level + 1];
     creel_tree_node *left = creel_tree_child(parent, index);
     creel_tree_node *right = creel_tree_child(parent, index + 1);
-    creel_tree_open(tree, parent);
-    creel_tree_open(tree, left);
-    creel_tree_open(tree, right);
+    creel_tree_begin_write(tree, parent);
+    creel_tree_begin_write(tree, left);
+    creel_tree_begin_write(tree, right);
     const size_t total = (size_t)left->slots.count + right->slots.count;
     const size_t left_count = merges ? total : total / 2;
     const size_t position = path->indexes[level] + (path->nodes[level] == right ? left->slots.count : 0);
@@ -72,7 +72,7 @@ static void adopt_child(creel_tree *tree, const creel_tree_path *path, size_t le
 {
     creel_btree_entry entry = creel_btree_at(&path->nodes[level]->slots, index == 0 ? 0 : tree->capacity / 2);
     entry.value.child = child;
-    creel_tree_open(tree, path->nodes[level + 1]);
+    creel_tree_begin_write(tree, path->nodes[level + 1]);
     creel_btree_insert(&path->nodes[level + 1]->slots, index, &entry);
 }
 
@@ -89,7 +89,7 @@ static bool split_node(creel_tree *tree, creel_tree_path *path, size_t level)
     creel_btree_init(&right->slots, level, root->slots.order);
     if (level == root->slots.level) {
         CREEL_ASSERT(level + 1 < CREEL_TREE_LEVELS);
-        creel_tree_open(tree, root);
+        creel_tree_begin_write(tree, root);
         path->nodes[level]->slots = root->slots;
         creel_btree_init(&root->slots, level + 1, root->slots.order);
         path->nodes[level + 1] = root;
@@ -121,7 +121,7 @@ static void pass_up_first_key(creel_tree *tree, const creel_tree_path *path, siz
 {
     for (size_t level = 1; level <= tree->root.slots.level; level++) {
         const creel_btree_entry first = creel_btree_at(&path->nodes[0]->slots, index);
-        creel_tree_open(tree, path->nodes[level]);
+        creel_tree_begin_write(tree, path->nodes[level]);
         creel_btree_set_key(&path->nodes[level]->slots, path->indexes[level], &first);
         if (path->indexes[level] > 0)
             break;
@@ -130,7 +130,7 @@ static void pass_up_first_key(creel_tree *tree, const creel_tree_path *path, siz
 
 void creel_tree_insert(creel_tree *tree, const creel_tree_path *path, const creel_btree_entry *entry)
 {
-    creel_tree_open(tree, path->nodes[0]);
+    creel_tree_begin_write(tree, path->nodes[0]);
     creel_btree_insert(&path->nodes[0]->slots, path->indexes[0], entry);
     if (path->indexes[0] == 0)
         pass_up_first_key(tree, path, 0);
@@ -187,7 +187,7 @@ void creel_tree_remove(creel_tree *tree, creel_tree_path *path, size_t count)
     const size_t first = path->indexes[0];
     CREEL_ASSERT(count < leaf->slots.count || leaf == &tree->root);
     move_bookmarks_on(tree, path, count);
-    creel_tree_open(tree, leaf);
+    creel_tree_begin_write(tree, leaf);
     if (first == 0)
         pass_up_first_key(tree, path, count);
     creel_tree_retire_keys(tree, &leaf->slots, first, count);

@@ -116,8 +116,8 @@ void creel_tree_set_bookmark(const creel_tree *tree, creel_tree_path *path, cree
 
 /* change.c. All but the last need the mutex, and keep the path leading to the same gap. */
 
-/* Comes before any change to a node. */
-void creel_tree_open(creel_tree *tree, creel_tree_node *node);
+/* Comes before any change to a node, and keeps its version word odd until the unlock. */
+void creel_tree_begin_write(creel_tree *tree, creel_tree_node *node);
 /* Ends every change of this holder's. */
 void creel_tree_unlock(creel_tree *tree);
 /* Makes room for one entry. Without the memory, the path is lost but the entries are the same. */

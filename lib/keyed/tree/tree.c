@@ -48,7 +48,7 @@ creel_status creel_tree_clear(creel_tree *tree)
         return status;
     creel_mutex_lock(&tree->mutex);
     creel_tree_node old = {.slots = tree->root.slots};
-    creel_tree_open(tree, &tree->root);
+    creel_tree_begin_write(tree, &tree->root);
     creel_btree_init(&tree->root.slots, 0, tree->options.order);
     tree->size = 0;
     CREEL_FOR_EACH_LINK (link, &tree->bookmarks)
@@ -123,13 +123,14 @@ static CREEL_INLINE void replace_tree_value(creel_tree *tree, creel_tree_node *l
     if (creel_is_word(tree->type.size)) {
         creel_word_replace(stored, value, tree->type.size);
     } else {
-        creel_tree_open(tree, leaf);
+        creel_tree_begin_write(tree, leaf);
         creel_move(stored, value, tree->type.size);
     }
 }
 
-/* Room for a missing key is made before `update` runs, so that storing cannot fail afterwards. The leaf is
- * opened too: `update` may change what the value points to, so no get of that key may succeed meanwhile. */
+/* Room for a missing key is made before `update` runs, so that storing cannot fail afterwards. Gets are kept
+ * from the leaf too: `update` may change what the value points to, so no get of that key may succeed
+ * meanwhile. */
 static CREEL_INLINE creel_status change_tree_key(creel_tree *tree, creel_key key, struct tree_change change)
 {
     creel_status status = check_tree_change(tree, key, &change);
@@ -148,7 +149,7 @@ static CREEL_INLINE creel_status change_tree_key(creel_tree *tree, creel_key key
         status = CREEL_NO_MEMORY;
     creel_action action = status == CREEL_OK ? change.action : CREEL_KEEP;
     if (status == CREEL_OK && change.update) {
-        creel_tree_open(tree, path.nodes[0]);
+        creel_tree_begin_write(tree, path.nodes[0]);
         action = creel_item_update(&tree->type, tree, change.update, change.ctx, stored, next);
         change.value = next;
     }

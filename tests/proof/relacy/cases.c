@@ -9,7 +9,7 @@
 
 static struct {
     creel_mutex mutex;
-    creel_index puts, gets;
+    creel_published puts, gets;
     creel_version_word version;
     _Atomic uint64_t halves[2];
     uintptr_t word;
@@ -68,14 +68,14 @@ static void count_under_the_mutex(unsigned thread)
 static void pass_items(unsigned thread)
 {
     for (unsigned count = 0; thread < 2 && count < 4; count++) {
-        while (thread == 0 ? count - creel_index_read(&world.gets) == 2
-                           : creel_index_read(&world.puts) == count)
+        while (thread == 0 ? count - creel_published_read(&world.gets) == 2
+                           : creel_published_read(&world.puts) == count)
             model_yield();
         if (thread == 0)
             model_write(count % 2, (int)count + 1);
         else
             model_require(model_read(count % 2) == (int)count + 1);
-        creel_index_publish(thread == 0 ? &world.puts : &world.gets, count + 1);
+        creel_publish(thread == 0 ? &world.puts : &world.gets, count + 1);
     }
 }
 
