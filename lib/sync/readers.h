@@ -74,13 +74,19 @@ static CREEL_INLINE bool creel_reader_try_claim(creel_reader *reader)
 /* For a thread whose usual stripe is taken. It keeps the one that it finds, so threads soon stop meeting. */
 CREEL_COLD creel_reader *creel_readers_enter_another(creel_readers *readers);
 
+/* The stripe that the thread tries first. There must be stripes. */
+static CREEL_INLINE creel_reader *creel_readers_usual(const creel_readers *readers)
+{
+    creel_reader *stripes = creel_readers_stripes(readers);
+    return &stripes[creel_self.stripe & creel_readers_last(readers)];
+}
+
 /* NULL if there are no stripes, or none is free. The caller then takes the lock. */
 static CREEL_INLINE creel_reader *creel_readers_enter(creel_readers *readers)
 {
-    creel_reader *stripes = creel_readers_stripes(readers);
-    if (!stripes)
+    if (!creel_readers_stripes(readers))
         return NULL;
-    creel_reader *usual = &stripes[creel_self.stripe & creel_readers_last(readers)];
+    creel_reader *usual = creel_readers_usual(readers);
     return CREEL_LIKELY(creel_reader_try_claim(usual)) ? usual : creel_readers_enter_another(readers);
 }
 

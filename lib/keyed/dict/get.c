@@ -125,6 +125,53 @@ static CREEL_NOINLINE creel_status get_flat_unlocked(creel_dict *dict, creel_key
     return get_unlocked(dict, key, value, CREEL_FLAT, &copy);
 }
 
+/* The commonest get: a value of one word, whose key is the first with its mark in its home group, or is plainly
+ * missing. Leaving all else to the general path keeps this one in registers. */
+static CREEL_INLINE creel_peek peek_at_home(creel_shards *shards, const creel_map_key *key, uintptr_t *word)
+{
+    const size_t slot_size = sizeof(creel_words) + sizeof *word;
+    CREEL_ASSERT(slot_size == shards->layout.flat_size);
+    const creel_shard *shard = creel_shards_at(shards, key->hash);
+    const uint32_t view_seen = creel_version_begin_read(&shard->view.version);
+    const creel_table table = creel_shard_viewed(shard, CREEL_FLAT);
+    if (CREEL_UNLIKELY(!creel_version_validate(&shard->view.version, view_seen) || !table.groups || table.salt != 0))
+        return CREEL_PEEK_UNSURE;
+    creel_table_prefetch_slot((uintptr_t)table.groups, table.group_count, slot_size, key->hash);
+    const size_t home = creel_home_group(table.group_count, key->hash);
+    const creel_marks *group = &table.groups[home];
+    const uint32_t seen = creel_version_begin_read(&group->version);
+    const creel_lanes lanes = creel_marks_match(group, creel_mark_of(key->hash));
+    if (CREEL_LIKELY(lanes)) {
+        const unsigned char *slot = creel_table_at(&table, slot_size, home, creel_first_lane(lanes)).slot;
+        if (CREEL_UNLIKELY(!creel_flat_matches(slot, key->words)))
+            return CREEL_PEEK_UNSURE;
+        creel_version_copy(word, slot + sizeof(creel_words), sizeof *word);
+    } else if (creel_marks_overflows(group, creel_mark_of(key->hash))) {
+        return CREEL_PEEK_UNSURE;
+    }
+    if (CREEL_UNLIKELY(!creel_version_validate(&group->version, seen) || !creel_version_validate(&shard->view.version, view_seen)))
+        return CREEL_PEEK_UNSURE;
+    return lanes ? CREEL_PEEK_HIT : CREEL_PEEK_MISS;
+}
+
+static CREEL_NOINLINE creel_status get_word_unlocked(creel_dict *dict, creel_key key, void *value)
+{
+    const creel_map_key wanted = creel_map_key_of(&dict->shards.layout, key, CREEL_FLAT);
+    creel_reader *reader = creel_readers_usual(&dict->shards.readers);
+    if (CREEL_LIKELY(creel_reader_try_claim(reader))) {
+        uintptr_t word;
+        const creel_peek result = peek_at_home(&dict->shards, &wanted, &word);
+        creel_reader_leave(reader);
+        if (CREEL_LIKELY(result == CREEL_PEEK_HIT)) {
+            memcpy(value, &word, sizeof word);
+            return CREEL_OK;
+        }
+        if (result == CREEL_PEEK_MISS)
+            return CREEL_NOT_FOUND;
+    }
+    return get_flat_unlocked(dict, key, value);
+}
+
 static CREEL_NOINLINE creel_status get_node_unlocked(creel_dict *dict, creel_key key, void *value)
 {
     CREEL_ITEM_BUFFER(copy, dict->type.size);
@@ -133,10 +180,12 @@ static CREEL_NOINLINE creel_status get_node_unlocked(creel_dict *dict, creel_key
 
 static CREEL_INLINE creel_status get_one_key(creel_dict *dict, creel_key key, void *value)
 {
-    if (creel_readers_stripes(&dict->shards.readers))
-        return creel_dict_is_flat(dict, key) ? get_flat_unlocked(dict, key, value)
-                                             : get_node_unlocked(dict, key, value);
-    return get_locking(dict, key, value, creel_map_kind_of(&dict->shards.layout, key.size));
+    if (!creel_readers_stripes(&dict->shards.readers))
+        return get_locking(dict, key, value, creel_map_kind_of(&dict->shards.layout, key.size));
+    if (!creel_dict_is_flat(dict, key))
+        return get_node_unlocked(dict, key, value);
+    return value && dict->shards.layout.value_size == sizeof(uintptr_t) ? get_word_unlocked(dict, key, value)
+                                                                       : get_flat_unlocked(dict, key, value);
 }
 
 creel_status creel_dict_get(creel_dict *dict, creel_key key, void *value)
