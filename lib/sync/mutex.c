@@ -55,7 +55,7 @@ static bool spin_and_lock(creel_mutex *mutex, creel_backoff backoff)
     pause = CREEL_MUTEX_LONG_PAUSE_NS;
     for (; !polls && pause <= CREEL_MUTEX_LONGEST_PAUSE_NS && is_in_constant_use(mutex); pause *= 2)
         creel_spin_pause(pause);
-    for (int i = 0; i < CREEL_MUTEX_LOOKS; i++)
+    for (int i = 0; i < CREEL_MUTEX_LAST_TRIES; i++)
         if (pause_and_retry(mutex, CREEL_MUTEX_POLL_NS))
             return true;
     return false;

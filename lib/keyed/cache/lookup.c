@@ -144,7 +144,7 @@ static CREEL_INLINE bool peek_at_entry(const void *slot, const creel_version_wor
 
 /* Gives a live entry whose value it has copied to `copy`, or NULL if the caller must lock. The caller has a
  * stripe. A put may reuse the entry's block for another key, which the last validation would show. */
-static CREEL_INLINE creel_cache_entry *find_unlocked(creel_cache *cache, creel_cache_probe probe, void *copy,
+static CREEL_INLINE creel_cache_entry *find_unlocked(creel_cache *cache, creel_cache_probe probe, void *copy, size_t size,
                                                      enum lookup_purpose purpose)
 {
     const creel_cache_shard *shard = creel_cache_shard_of(cache, probe.hash);
@@ -165,35 +165,50 @@ static CREEL_INLINE creel_cache_entry *find_unlocked(creel_cache *cache, creel_c
     if (creel_table_peek(&table, CREEL_CACHE_SLOT, hash, peek_at_entry, &peek) != CREEL_PEEK_HIT ||
         (needs_exact_time(cache, peek.entry, purpose) && !is_in_time(cache, peek.entry, purpose)))
         return NULL;
-    creel_version_copy(copy, creel_cache_entry_value(&cache->shape, peek.entry), cache->type.size);
+    creel_version_copy(copy, creel_cache_entry_value(&cache->shape, peek.entry), size);
     return creel_version_validate(peek.version, peek.seen) ? peek.entry : NULL;
 }
 
-static CREEL_NOINLINE bool hit_unlocked(creel_cache *cache, creel_key key, uint32_t hash, void *value,
+static CREEL_INLINE bool hit_unlocked(creel_cache *cache, creel_key key, uint32_t hash, void *value, void *copy, size_t size,
                                         enum lookup_purpose purpose)
 {
-    CREEL_ITEM_BUFFER(copy, cache->type.size);
     creel_reader *reader = creel_readers_enter(&cache->readers);
     if (CREEL_UNLIKELY(!reader))
         return false;
-    creel_cache_entry *entry = find_unlocked(cache, (creel_cache_probe){key, hash}, copy, purpose);
+    creel_cache_entry *entry = find_unlocked(cache, (creel_cache_probe){key, hash}, copy, size, purpose);
     if (entry && purpose != TO_PEEK) {
         creel_cache_touch_unlocked(entry);
         creel_reader_tally(reader);
     }
     creel_reader_leave(reader);
     if (entry && value)
-        creel_move(value, copy, cache->type.size);
+        creel_move(value, copy, size);
     return entry != NULL;
+}
+
+static CREEL_NOINLINE creel_status look_up_locking(creel_cache *cache, creel_key key, uint32_t hash, void *value, enum lookup_purpose purpose)
+{
+    return lock_and_look_up(cache, &(creel_cache_probe){key, hash}, value, purpose);
+}
+
+static CREEL_NOINLINE creel_status look_up_any_size(creel_cache *cache, creel_key key, uint32_t hash, void *value, enum lookup_purpose purpose)
+{
+    CREEL_ITEM_BUFFER(copy, cache->type.size);
+    return hit_unlocked(cache, key, hash, value, copy, cache->type.size, purpose) ? CREEL_OK : look_up_locking(cache, key, hash, value, purpose);
+}
+
+static CREEL_NOINLINE creel_status look_up_word(creel_cache *cache, creel_key key, uint32_t hash, void *value, enum lookup_purpose purpose)
+{
+    uintptr_t copy = 0;
+    return hit_unlocked(cache, key, hash, value, &copy, sizeof copy, purpose) ? CREEL_OK : look_up_locking(cache, key, hash, value, purpose);
 }
 
 static CREEL_INLINE creel_status look_up(creel_cache *cache, const creel_cache_probe *probe, void *value,
                                          enum lookup_purpose purpose)
 {
-    if (creel_readers_stripes(&cache->readers) &&
-        hit_unlocked(cache, probe->key, probe->hash, value, purpose))
-        return CREEL_OK;
-    return lock_and_look_up(cache, probe, value, purpose);
+    if (!creel_readers_stripes(&cache->readers))
+        return lock_and_look_up(cache, probe, value, purpose);
+    return (cache->type.size == sizeof(uintptr_t) ? look_up_word : look_up_any_size)(cache, probe->key, probe->hash, value, purpose);
 }
 
 static CREEL_INLINE creel_status check_and_look_up(creel_cache *cache, creel_key key, void *value,

@@ -153,13 +153,11 @@ static inline creel_timeout creel_cache_own_ttl(const creel_cache *cache, creel_
 
 /* The rest need the shard locked. */
 
-/* Sends hits to the mutex until the unlock. The fence keeps a later hit from overtaking the change. */
+/* Sends hits to the mutex until the unlock. */
 static CREEL_INLINE void creel_cache_begin_write(creel_cache_shard *shard)
 {
-    if (CREEL_LIKELY(creel_version_is_odd(&shard->version)))
-        return;
-    creel_version_begin_write(&shard->version);
-    CREEL_FENCE(memory_order_seq_cst);
+    if (!creel_version_is_odd(&shard->version))
+        creel_version_begin_write(&shard->version);
 }
 
 static CREEL_INLINE void creel_cache_unlock_shard(const creel_cache *cache, creel_cache_shard *shard)

@@ -1,7 +1,7 @@
 /* The dict's gets. Each first tries without the lock, if there are reader stripes: see keyed/shards.h. */
 #include "keyed/dict/internal.h"
 
-enum { KEYS_FETCHED_TOGETHER = 16 }; /* about as many cache misses as a core can have under way */
+enum { KEYS_FETCHED_TOGETHER = 64 }; /* about as many cache misses as a core can have under way */
 
 static CREEL_INLINE creel_status lock_and_get(creel_dict *dict, const creel_map_key *key, void *value)
 {

@@ -167,6 +167,28 @@ static void pause_tree_scan(struct tree_scan *scan, creel_discards *discards)
     }
 }
 
+/* Passes the entries of a run while `call` gives `wanted`, and gives its last answer. It is the inner loop of a
+ * walk, so it keeps its place in registers. */
+static CREEL_INLINE bool pass_while(struct tree_scan *scan, size_t run, bool wanted, creel_entry_fn call, void *ctx, void **value)
+{
+    const creel_tree *tree = scan->tree;
+    creel_tree_node *leaf = scan->path.nodes[0];
+    const creel_key_order order = tree->options.order;
+    const size_t step = scan->is_descending ? SIZE_MAX : 1, back = scan->is_descending;
+    size_t index = scan->path.indexes[0] - back, left = run;
+    creel_btree_buffer buffer;
+    bool answer;
+    do {
+        const creel_btree_entry entry = creel_btree_at(&leaf->slots, index);
+        *value = creel_tree_value_at(tree, leaf, index);
+        answer = call(creel_btree_key_of(&entry, order, &buffer), *value, ctx);
+        index += step;
+    } while (--left > 0 && answer == wanted);
+    scan->path.indexes[0] = index + back;
+    scan->allowance -= run - left;
+    return answer;
+}
+
 /* Either removes the entries that `call` accepts, or stops at one that it refuses.
  * A step also ends when the values that it has removed fill their buffer. */
 static CREEL_INLINE creel_status walk_tree(creel_tree *tree, const creel_range *range, creel_entry_fn call,
@@ -186,16 +208,12 @@ static CREEL_INLINE creel_status walk_tree(creel_tree *tree, const creel_range *
             met = 0;
             continue;
         }
-        creel_btree_buffer buffer;
         void *value;
-        bool answer;
+        const size_t allowance = scan.allowance;
         const void *outer = creel_guard_enter(tree);
-        do {
-            const creel_key key = pass_entry(&scan, &buffer, &value);
-            answer = call(key, value, ctx);
-            met++;
-        } while (answer != removes && --run > 0);
+        const bool answer = pass_while(&scan, run, !removes, call, ctx, &value);
         creel_guard_leave(outer);
+        met += allowance - scan.allowance;
         if (!answer && !removes)
             break;
         if (answer && removes) {
