@@ -28,15 +28,15 @@ static bool pause_and_retry(creel_mutex *mutex, int64_t ns)
     return creel_host.fast_mutex ? creel_fast_mutex_retry(&mutex->fast) : creel_native_mutex_try_lock(mutex);
 }
 
-/* Whether it is seen to be unlocked and then locked again. A pthread mutex cannot be watched. */
+/* Whether it is seen to be unlocked, and locked again at once. A pthread mutex cannot be watched. */
 static bool is_in_constant_use(creel_mutex *mutex)
 {
-    bool was_free = false;
-    for (int i = 0; creel_host.fast_mutex && i < CREEL_MUTEX_LOOKS; i++) {
-        const bool is_free = creel_fast_mutex_looks_free(&mutex->fast);
-        if (was_free && !is_free)
+    int free_looks = 0;
+    for (int i = 0; creel_host.fast_mutex && i < CREEL_MUTEX_LOOKS && free_looks < CREEL_MUTEX_IDLE_LOOKS; i++) {
+        if (creel_fast_mutex_looks_free(&mutex->fast))
+            free_looks++;
+        else if (free_looks > 0)
             return true;
-        was_free = is_free;
         creel_spin_pause(CREEL_MUTEX_POLL_NS);
     }
     return false;
@@ -52,9 +52,8 @@ static bool spin_and_lock(creel_mutex *mutex, creel_backoff backoff)
         if (pause_and_retry(mutex, pause))
             return true;
     /* A holder that makes call after call is fastest if left alone, with the data in its own cache. */
-    pause = CREEL_MUTEX_LONG_PAUSE_NS;
-    for (; !polls && pause <= CREEL_MUTEX_LONGEST_PAUSE_NS && is_in_constant_use(mutex); pause *= 2)
-        creel_spin_pause(pause);
+    for (int i = 0; !polls && i < CREEL_MUTEX_LONG_PAUSES && is_in_constant_use(mutex); i++)
+        creel_spin_pause(CREEL_MUTEX_LONG_PAUSE_NS);
     for (int i = 0; i < CREEL_MUTEX_LAST_TRIES; i++)
         if (pause_and_retry(mutex, CREEL_MUTEX_POLL_NS))
             return true;

@@ -30,10 +30,11 @@
 enum {
     CREEL_MUTEX_POLL_NS = 20,          /* between looks, and a shard's first pause */
     CREEL_MUTEX_LOOKS = 200, /* enough to see a running holder between two calls */
+    CREEL_MUTEX_IDLE_LOOKS = 3, /* free for so many in a row, it is not in constant use */
     CREEL_MUTEX_LAST_TRIES = 50,
     CREEL_MUTEX_FIRST_PAUSE_NS = 125,  /* about one call */
     CREEL_MUTEX_LONG_PAUSE_NS = 10000, /* from this length on, only for a holder that is seen to run */
-    CREEL_MUTEX_LONGEST_PAUSE_NS = 80000
+    CREEL_MUTEX_LONG_PAUSES = 30
 };
 
 /* Sleeping on a mutex (fast_mutex.c, aside.c). */
