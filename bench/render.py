@@ -9,6 +9,7 @@ import csv
 import math
 import re
 import sys
+import textwrap
 from collections import defaultdict
 from html import escape
 from pathlib import Path
@@ -18,6 +19,7 @@ NUMBERS = "size rounds median spread ratio ratio_spread at_least aim least_share
 READINGS = {"subject", "yardstick", "best", "peer"}
 QUIET_MILLISECONDS = 5
 TOO_MUCH_STOLEN = 2
+MOST_DISAGREEMENT = 0.08
 
 NAMES = {
     "apr": "APR",
@@ -107,12 +109,15 @@ def number(value):
     return f"{value:,.{(abs(value) < 100) + (abs(value) < 10)}f}"
 
 
-def ratio(line, spread=False):
+def ratio(line):
     if not line:
         return ""
     text = number(line["ratio"])
-    text = f"**{text}**" if line["ratio"] < line["at_least"] else text
-    return f"{text} ±{line['ratio_spread']:.0f}%" if spread else text
+    return f"**{text}**" if line["ratio"] < 1 else text
+
+
+def bullet(text):
+    return textwrap.fill(f"- {text}", 120, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
 
 
 def rate(line):
@@ -120,55 +125,35 @@ def rate(line):
 
 
 def table_lines(row):
-    """A line for each group of peers. What belongs to the whole row is on the first."""
+    """A line for each group of peers."""
     creel = row.one("subject")
-    shared = creel["most_share"] and creel["threads"] != "1"
-    cells = {
-        "work": f"{plain(creel['title'])}, in {plain(creel['unit'])}",
-        "creel": rate(creel),
-        "best peer": "",
-        "ratio": "",
-        "at least, aim": "",
-        "least share": f"{creel['least_share']:.0f}%" if shared else "",
-        "one thread": ratio(row.one("best", "one-thread")),
-        "cost at 10×": ratio(row.one("subject", "tenfold")),
-        "ratio at 10×": ratio(row.one("best", "tenfold")),
-        "to yardstick": ratio(row.one("yardstick")),
-    }
-    for peer in row.all("best") or [None]:
-        if peer:
-            cells["best peer"] = f"{plain(peer_name(peer))} {rate(peer)}"
-            cells["ratio"] = ratio(peer, spread=True)
-            cells["at least, aim"] = ", ".join(f"{peer[goal]:g}" for goal in ("at_least", "aim") if peer[goal])
-        yield cells
-        cells = dict.fromkeys(cells, "")
+    first = f"{plain(creel['title'])}, in {plain(creel['unit'])} | {rate(creel)}"
+    for peer in row.all("best"):
+        yield f"| {first} | {plain(peer_name(peer))} {rate(peer)} | {ratio(peer)} |"
+        first = " | "
 
 
-def yardstick_name(rows):
-    yardstick = next((row.one("yardstick") for row in rows if row.one("yardstick")), None)
-    return plain(yardstick["version"]) if yardstick else None
-
-
-def losses(rows, variant):
-    return "; ".join(
-        f"{plain(line['title'])} ({number(line['ratio'])} of {plain(peer_name(line))})"
-        for row in rows
-        for line in row.all("best", variant)
-        if line["ratio"] < 1 and line["contender"] != "creel"
+def is_disturbed(row):
+    """Whether the host took time, or a ratio is not about what its two rates divide to, one way or the other."""
+    creel = row.one("subject")
+    quotients = [(creel["median"] / peer["median"], peer["ratio"]) for peer in row.all("best") if peer["median"]]
+    return creel["stolen"] >= TOO_MUCH_STOLEN or any(
+        all(abs(either - wanted) > MOST_DISAGREEMENT * wanted for either in (quotient, 1 / quotient))
+        for quotient, wanted in quotients
+        if quotient
     )
 
 
 def speed_part(rows, notes):
-    lines = [cells for row in rows for cells in table_lines(row)]
-    columns = [column for column in lines[0] if any(cells[column] for cells in lines)]
-    yield f"| {' | '.join(columns)} |".replace("yardstick", yardstick_name(rows) or "")
-    yield "|---" * len(columns) + "|"
-    for cells in lines:
-        yield f"| {' | '.join(cells[column] for column in columns)} |"
+    yield "| work | creel | best peer | ratio |\n|---|---|---|---|"
+    for row in rows:
+        yield from table_lines(row)
+    yield ""
 
-    yield f"\n- **Losses to the best peer:** {losses(rows, 'usual') or 'none'}."
-    if any(row.one("best", "one-thread") for row in rows):
-        yield f"- **Losses with one thread:** {losses(rows, 'one-thread') or 'none'}."
+    alone = [line for row in rows for line in row.all("best", "one-thread") if line["ratio"] < 1]
+    if alone:
+        losses = (f"{plain(line['title'])} ({number(line['ratio'])} of {plain(peer_name(line))})" for line in alone)
+        yield bullet(f"**Further losses, with one thread:** {'; '.join(losses)}.")
     versions = {
         f"{NAMES.get(program, program)} {line['version']}"
         for row in rows
@@ -176,15 +161,15 @@ def speed_part(rows, notes):
         for program in [line["contender"].split("-")[0]]
         if line["version"] and line["role"] in ("best", "peer") and program != "creel"
     }
-    yield f"- **Machine:** {plain(notes['machine'].get('', 'not recorded'))}."
+    yield bullet(f"**Machine:** {plain(notes['machine'].get('', 'not recorded'))}.")
     if versions:
-        yield f"- **Peers that give their version:** {plain(', '.join(sorted(versions)))}."
-    yield f"- **Missing peers:** {plain(', '.join(notes['missing'])) or 'none'}."
+        yield bullet(f"**Peers that give their version:** {plain(', '.join(sorted(versions)))}.")
+    yield bullet(f"**Missing peers:** {plain(', '.join(notes['missing'])) or 'none'}.")
     if notes["skipped"]:
-        yield f"- **Rows not run:** {plain(', '.join(notes['skipped']))}."
-    disturbed = [row.one("subject")["title"] for row in rows if row.one("subject")["stolen"] >= TOO_MUCH_STOLEN]
+        yield bullet(f"**Rows not run:** {plain(', '.join(notes['skipped']))}.")
+    disturbed = [row.one("subject")["title"] for row in rows if is_disturbed(row)]
     if disturbed:
-        yield f"- **Disturbed by the host:** {plain('; '.join(disturbed))}."
+        yield bullet(f"**Disturbed by the host:** {plain('; '.join(disturbed))}.")
 
 
 def by_container(rows):
@@ -212,32 +197,27 @@ def crowd_part(rows, _notes):
             yield f"| {' | '.join(cells)} |"
 
 
-def with_yardstick(row):
-    yardstick = row.one("yardstick")
-    return f"{row.one('subject')['median']:,.0f}" + (f" ({yardstick['median']:,.0f})" if yardstick else "")
-
-
-def brackets(rows):
-    return f" In brackets, release {yardstick_name(rows)}." if yardstick_name(rows) else ""
+def figure(row):
+    return f"{row.one('subject')['median']:,.0f}"
 
 
 def stall_part(rows, _notes):
     yield (
         f"Milliseconds, at {rows[0].one('subject')['size']:,.0f} entries. "
-        f"Calls that stayed under {QUIET_MILLISECONDS} in every build are left out.{brackets(rows)}\n"
+        f"Calls that stayed under {QUIET_MILLISECONDS} are left out.\n"
     )
     for container, calls in by_container(rows):
-        long = [row for row in calls if any(line["median"] >= QUIET_MILLISECONDS for line in row.lines)]
+        long = [row for row in calls if row.one("subject")["median"] >= QUIET_MILLISECONDS]
         long.sort(key=lambda row: -row.one("subject")["median"])
-        figures = (f"{plain(row.one('subject')['row'].split('/')[-1])} {with_yardstick(row)}" for row in long)
-        yield f"- **{container}:** {', '.join(figures) or 'none'}."
+        figures = (f"{plain(row.one('subject')['row'].split('/')[-1])} {figure(row)}" for row in long)
+        yield bullet(f"**{container}:** {', '.join(figures) or 'none'}.")
 
 
 def bytes_part(rows, _notes):
-    yield f"Bytes an entry, by the number of entries.{brackets(rows)}\n"
+    yield "Bytes an entry, by the number of entries.\n"
     for container, sizes in by_container(rows):
-        figures = (f"{with_yardstick(row)} at {row.one('subject')['size']:,.0f}" for row in sizes)
-        yield f"- **{container}:** {'; '.join(figures)}."
+        figures = (f"{figure(row)} at {row.one('subject')['size']:,.0f}" for row in sizes)
+        yield bullet(f"**{container}:** {'; '.join(figures)}.")
 
 
 # The chart brings its own background, so that it reads the same on any page.

@@ -6,6 +6,7 @@
 #define HEATS 3
 /* A peer goes on from the heats if it reached this part of the best one's speed. */
 #define QUALIFYING_SPEED 0.6
+#define MOST_DISAGREEMENT 0.08
 #define SMOKE_SIZE 1024
 
 /* `patterns` are shell patterns, with commas between. */
@@ -226,6 +227,19 @@ static void enter_variants(struct entry entry)
     }
 }
 
+/* If the host changed the machine's speed between rounds, two medians may come from different speeds. */
+static bool rates_agree_with_ratios(struct result *result)
+{
+    const struct entrant *creel = result->entrants;
+    for (size_t i = 0; i < MAX_GROUPS && creel->role == SUBJECT; i++) {
+        const struct entrant *best = best_of(result, &result->row->groups[i], USUAL, NULL);
+        if (best && fabs(times_as_good(result, creel->value.median, best->value.median) / best->ratio.median -
+                         1) > MOST_DISAGREEMENT)
+            return false;
+    }
+    return true;
+}
+
 void run_row(const struct row *row, const struct settings *settings, struct result *result)
 {
     result->row = row;
@@ -250,7 +264,10 @@ void run_row(const struct row *row, const struct settings *settings, struct resu
     }
     static const size_t rounds_of[SUITE_COUNT] = {[SPEED] = 15, [CROWD] = 5, [STALLS] = 1, [BYTES] = 1};
     size_t usual_rounds = settings->smoke ? 1 : rounds_of[row->workload->suite];
-    run_rounds(result, settings->rounds ? settings->rounds : usual_rounds, settings->wait);
+    int64_t give_up = clock_now() + settings->wait;
+    do
+        run_rounds(result, settings->rounds ? settings->rounds : usual_rounds, settings->wait);
+    while (!rates_agree_with_ratios(result) && clock_now() < give_up);
 
     for (struct entrant *peer = result->entrants; peer < result->entrants + result->count; peer++)
         if (peer->group && peer == best_of(result, peer->group, peer->variant, NULL))

@@ -75,8 +75,8 @@ static CREEL_INLINE size_t creel_slots_offset(size_t group_count)
 }
 
 /* Starts to fetch two lines from the preferred slot. It takes the table's `groups` and `group_count` as
- * numbers, and they may be out of date, for a prefetch never faults. The smallest tables end before that slot, and
- * what follows them may be a line that another core is writing. */
+ * numbers, and they may be out of date, for a prefetch never faults. The smallest tables end before that
+ * slot, and what follows them may be a line that another core is writing. */
 static CREEL_INLINE void creel_table_prefetch_slot(uintptr_t groups, size_t group_count, size_t slot_size,
                                                    uint64_t hash)
 {

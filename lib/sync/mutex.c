@@ -32,7 +32,8 @@ static bool pause_and_retry(creel_mutex *mutex, int64_t ns)
 static bool is_in_constant_use(creel_mutex *mutex)
 {
     int free_looks = 0;
-    for (int i = 0; creel_host.fast_mutex && i < CREEL_MUTEX_LOOKS && free_looks < CREEL_MUTEX_IDLE_LOOKS; i++) {
+    for (int i = 0; creel_host.fast_mutex && i < CREEL_MUTEX_LOOKS && free_looks < CREEL_MUTEX_IDLE_LOOKS;
+         i++) {
         if (creel_fast_mutex_looks_free(&mutex->fast))
             free_looks++;
         else if (free_looks > 0)

@@ -144,8 +144,8 @@ static CREEL_INLINE bool peek_at_entry(const void *slot, const creel_version_wor
 
 /* Gives a live entry whose value it has copied to `copy`, or NULL if the caller must lock. The caller has a
  * stripe. A put may reuse the entry's block for another key, which the last validation would show. */
-static CREEL_INLINE creel_cache_entry *find_unlocked(creel_cache *cache, creel_cache_probe probe, void *copy, size_t size,
-                                                     enum lookup_purpose purpose)
+static CREEL_INLINE creel_cache_entry *find_unlocked(creel_cache *cache, creel_cache_probe probe, void *copy,
+                                                     size_t size, enum lookup_purpose purpose)
 {
     const creel_cache_shard *shard = creel_cache_shard_of(cache, probe.hash);
     struct cache_peek peek = {&shard->version, creel_version_begin_read(&shard->version), probe.key, NULL};
@@ -169,8 +169,8 @@ static CREEL_INLINE creel_cache_entry *find_unlocked(creel_cache *cache, creel_c
     return creel_version_validate(peek.version, peek.seen) ? peek.entry : NULL;
 }
 
-static CREEL_INLINE bool hit_unlocked(creel_cache *cache, creel_key key, uint32_t hash, void *value, void *copy, size_t size,
-                                        enum lookup_purpose purpose)
+static CREEL_INLINE bool hit_unlocked(creel_cache *cache, creel_key key, uint32_t hash, void *value,
+                                      void *copy, size_t size, enum lookup_purpose purpose)
 {
     creel_reader *reader = creel_readers_enter(&cache->readers);
     if (CREEL_UNLIKELY(!reader))
@@ -186,21 +186,28 @@ static CREEL_INLINE bool hit_unlocked(creel_cache *cache, creel_key key, uint32_
     return entry != NULL;
 }
 
-static CREEL_NOINLINE creel_status look_up_locking(creel_cache *cache, creel_key key, uint32_t hash, void *value, enum lookup_purpose purpose)
+static CREEL_NOINLINE creel_status look_up_locking(creel_cache *cache, creel_key key, uint32_t hash,
+                                                   void *value, enum lookup_purpose purpose)
 {
     return lock_and_look_up(cache, &(creel_cache_probe){key, hash}, value, purpose);
 }
 
-static CREEL_NOINLINE creel_status look_up_any_size(creel_cache *cache, creel_key key, uint32_t hash, void *value, enum lookup_purpose purpose)
+static CREEL_NOINLINE creel_status look_up_any_size(creel_cache *cache, creel_key key, uint32_t hash,
+                                                    void *value, enum lookup_purpose purpose)
 {
     CREEL_ITEM_BUFFER(copy, cache->type.size);
-    return hit_unlocked(cache, key, hash, value, copy, cache->type.size, purpose) ? CREEL_OK : look_up_locking(cache, key, hash, value, purpose);
+    return hit_unlocked(cache, key, hash, value, copy, cache->type.size, purpose)
+               ? CREEL_OK
+               : look_up_locking(cache, key, hash, value, purpose);
 }
 
-static CREEL_NOINLINE creel_status look_up_word(creel_cache *cache, creel_key key, uint32_t hash, void *value, enum lookup_purpose purpose)
+static CREEL_NOINLINE creel_status look_up_word(creel_cache *cache, creel_key key, uint32_t hash, void *value,
+                                                enum lookup_purpose purpose)
 {
     uintptr_t copy = 0;
-    return hit_unlocked(cache, key, hash, value, &copy, sizeof copy, purpose) ? CREEL_OK : look_up_locking(cache, key, hash, value, purpose);
+    return hit_unlocked(cache, key, hash, value, &copy, sizeof copy, purpose)
+               ? CREEL_OK
+               : look_up_locking(cache, key, hash, value, purpose);
 }
 
 static CREEL_INLINE creel_status look_up(creel_cache *cache, const creel_cache_probe *probe, void *value,
@@ -208,7 +215,8 @@ static CREEL_INLINE creel_status look_up(creel_cache *cache, const creel_cache_p
 {
     if (!creel_readers_stripes(&cache->readers))
         return lock_and_look_up(cache, probe, value, purpose);
-    return (cache->type.size == sizeof(uintptr_t) ? look_up_word : look_up_any_size)(cache, probe->key, probe->hash, value, purpose);
+    return (cache->type.size == sizeof(uintptr_t) ? look_up_word : look_up_any_size)(
+        cache, probe->key, probe->hash, value, purpose);
 }
 
 static CREEL_INLINE creel_status check_and_look_up(creel_cache *cache, creel_key key, void *value,

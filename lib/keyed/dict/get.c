@@ -1,7 +1,7 @@
 /* The dict's gets. Each first tries without the lock, if there are reader stripes: see keyed/shards.h. */
 #include "keyed/dict/internal.h"
 
-enum { KEYS_FETCHED_TOGETHER = 64 }; /* about as many cache misses as a core can have under way */
+enum { KEYS_FETCHED_TOGETHER = 64 }; /* enough that the first has arrived before the last is asked for */
 
 static CREEL_INLINE creel_status lock_and_get(creel_dict *dict, const creel_map_key *key, void *value)
 {
@@ -125,8 +125,8 @@ static CREEL_NOINLINE creel_status get_flat_unlocked(creel_dict *dict, creel_key
     return get_unlocked(dict, key, value, CREEL_FLAT, &copy);
 }
 
-/* The commonest get: a value of one word, whose key is the first with its mark in its home group, or is plainly
- * missing. Leaving all else to the general path keeps this one in registers. */
+/* The commonest get: a value of one word, whose key is the first with its mark in its home group, or is
+ * plainly missing. Leaving all else to the general path keeps this one in registers. */
 static CREEL_INLINE creel_peek peek_at_home(creel_shards *shards, const creel_map_key *key, uintptr_t *word)
 {
     const size_t slot_size = sizeof(creel_words) + sizeof *word;
@@ -134,7 +134,8 @@ static CREEL_INLINE creel_peek peek_at_home(creel_shards *shards, const creel_ma
     const creel_shard *shard = creel_shards_at(shards, key->hash);
     const uint32_t view_seen = creel_version_begin_read(&shard->view.version);
     const creel_table table = creel_shard_viewed(shard, CREEL_FLAT);
-    if (CREEL_UNLIKELY(!creel_version_validate(&shard->view.version, view_seen) || !table.groups || table.salt != 0))
+    if (CREEL_UNLIKELY(!creel_version_validate(&shard->view.version, view_seen) || !table.groups ||
+                       table.salt != 0))
         return CREEL_PEEK_UNSURE;
     creel_table_prefetch_slot((uintptr_t)table.groups, table.group_count, slot_size, key->hash);
     const size_t home = creel_home_group(table.group_count, key->hash);
@@ -149,7 +150,8 @@ static CREEL_INLINE creel_peek peek_at_home(creel_shards *shards, const creel_ma
     } else if (creel_marks_overflows(group, creel_mark_of(key->hash))) {
         return CREEL_PEEK_UNSURE;
     }
-    if (CREEL_UNLIKELY(!creel_version_validate(&group->version, seen) || !creel_version_validate(&shard->view.version, view_seen)))
+    if (CREEL_UNLIKELY(!creel_version_validate(&group->version, seen) ||
+                       !creel_version_validate(&shard->view.version, view_seen)))
         return CREEL_PEEK_UNSURE;
     return lanes ? CREEL_PEEK_HIT : CREEL_PEEK_MISS;
 }
@@ -185,14 +187,22 @@ static CREEL_INLINE creel_status get_one_key(creel_dict *dict, creel_key key, vo
     if (!creel_dict_is_flat(dict, key))
         return get_node_unlocked(dict, key, value);
     return value && dict->shards.layout.value_size == sizeof(uintptr_t) ? get_word_unlocked(dict, key, value)
-                                                                       : get_flat_unlocked(dict, key, value);
+                                                                        : get_flat_unlocked(dict, key, value);
 }
 
-creel_status creel_dict_get(creel_dict *dict, creel_key key, void *value)
+static CREEL_COLD creel_status check_and_get(creel_dict *dict, creel_key key, void *value)
 {
     const creel_status status =
         creel_check_keyed_call(dict, key, dict && (creel_type_is_readable(&dict->type) || !value));
     return status == CREEL_OK ? get_one_key(dict, key, value) : status;
+}
+
+/* A call that is plainly valid goes on by a jump, with no frame of its own. */
+creel_status creel_dict_get(creel_dict *dict, creel_key key, void *value)
+{
+    const bool is_usual = dict && !creel_self.guarded && key.data && key.size <= CREEL_KEY_MAX &&
+                          creel_type_is_readable(&dict->type);
+    return CREEL_LIKELY(is_usual) ? get_one_key(dict, key, value) : check_and_get(dict, key, value);
 }
 
 /* Hashes a few keys and starts to fetch their slots, and then reads them under one stripe. Returns how many

@@ -167,9 +167,10 @@ static void pause_tree_scan(struct tree_scan *scan, creel_discards *discards)
     }
 }
 
-/* Passes the entries of a run while `call` gives `wanted`, and gives its last answer. It is the inner loop of a
- * walk, so it keeps its place in registers. */
-static CREEL_INLINE bool pass_while(struct tree_scan *scan, size_t run, bool wanted, creel_entry_fn call, void *ctx, void **value)
+/* Passes the entries of a run while `call` gives `wanted`, and gives its last answer. It is the inner loop of
+ * a walk, so it keeps its place in registers. */
+static CREEL_INLINE bool pass_while(struct tree_scan *scan, size_t run, bool wanted, creel_entry_fn call,
+                                    void *ctx, void **value)
 {
     const creel_tree *tree = scan->tree;
     creel_tree_node *leaf = scan->path.nodes[0];
