@@ -87,10 +87,8 @@ struct goals {
     double at_least, aim;
 };
 
-static struct goals goals_of(const struct row *row, const struct entrant *entrant)
+static struct goals goals_of(const struct entrant *entrant)
 {
-    if (entrant->role == YARDSTICK && strncmp(entrant->program->roster.version, "1.0.", 4) == 0)
-        return (struct goals){row->over_1_0, 0};
     if (entrant->role == BEST_PEER && entrant->variant != TENFOLD)
         return (struct goals){entrant->group->at_least, entrant->group->aim};
     return (struct goals){0};
@@ -105,7 +103,7 @@ static void write_entrant(const struct result *result, const struct entrant *ent
 {
     const struct row *row = result->row;
     const struct order *order = &entrant->order;
-    struct goals goals = goals_of(row, entrant);
+    struct goals goals = goals_of(entrant);
     fputs(role_names[entrant->role], csv);
     write_text(row->name);
     write_text(row->title);
@@ -121,7 +119,7 @@ static void write_entrant(const struct result *result, const struct entrant *ent
 
 static void print_verdict(const struct row *row, const struct entrant *entrant)
 {
-    struct goals goals = goals_of(row, entrant);
+    struct goals goals = goals_of(entrant);
     double ratio = entrant->ratio.median;
     if (goals.at_least == 0 || ratio == 0)
         return;

@@ -46,8 +46,7 @@
 
 const struct row rows[] = {
     {ROW("fifo/1+1", "FIFO of 1024, 1+1 threads", FIFO, stream_items, 1024), SIDES(1, 1),
-     .groups = {{ONE_TO_ONE, 1.6, 3}, {"atomic_queue,plain-ring", 0.5, 0.75}}, ALSO_ALONE_WITH_GOALS,
-     .over_1_0 = 1.4},
+     .groups = {{ONE_TO_ONE, 1.6, 3}, {"atomic_queue,plain-ring", 0.5, 0.75}}, ALSO_ALONE_WITH_GOALS},
     /* Where threads outnumber CPUs, a reading must span many of the scheduler's time slices. */
     {ROW("fifo/8+8", "FIFO, 8+8 threads", FIFO, stream_items, 1024), SIDES(8, 8), .longer = 3,
      .groups = {{MANY_TO_MANY, 2.3, 4}}},
@@ -79,7 +78,7 @@ const struct row rows[] = {
     {ROW("dict/zipf", "Dict of 50,000, Zipf, 90% reads", DICT, use_dict_by_zipf, 50000), .writes_in_ten = 1,
      .groups = {{MAPS, 1.3, 2}}},
     {ROW("dict/reads-90", "Dict of 50,000, 90% reads", DICT, use_dict, 50000), .writes_in_ten = 1,
-     .groups = {{MAPS, 1, 1.5}}, ALSO_ALONE_WITH_GOALS, .over_1_0 = 2},
+     .groups = {{MAPS, 1, 1.5}}, ALSO_ALONE_WITH_GOALS},
     {ROW("dict/reads-50", "Dict, 50% reads", DICT, use_dict, 50000), .writes_in_ten = 5,
      .groups = {{MAPS, 1, 1.5}}, ALSO_ALONE_WITH_GOALS},
     {ROW("dict/one-thread", "Dict, 90% reads, one thread", DICT, use_dict, 50000), .writes_in_ten = 1,

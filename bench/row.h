@@ -20,7 +20,6 @@ struct row {
     const char *subject; /* NULL: "creel" */
     struct group groups[MAX_GROUPS];
     struct group one_thread; /* if it has peers, the work is also done by one thread */
-    double over_1_0;         /* the least ratio to a yardstick that is release 1.0 */
 
     size_t threads, producers, consumers; /* 0: as --threads says */
     unsigned longer;                      /* each reading takes this many times as long as usual */

@@ -28,17 +28,25 @@ static bool pause_and_retry(creel_mutex *mutex, int64_t ns)
     return creel_host.fast_mutex ? creel_fast_mutex_retry(&mutex->fast) : creel_native_mutex_try_lock(mutex);
 }
 
-/* Whether it is seen to be unlocked, and locked again at once. A pthread mutex cannot be watched. */
-static bool is_in_constant_use(creel_mutex *mutex)
+/* Watches the mutex, and takes it if it stays free. A holder that locks it again at once is fastest if left
+ * alone, with the data in its own cache, so it is given up to so many `pauses`. They grow, because one
+ * glimpse may mislead. False if the mutex is not seen free. */
+static bool watch_and_lock(creel_fast_mutex *mutex, int pauses)
 {
-    int free_looks = 0;
-    for (int i = 0; creel_host.fast_mutex && i < CREEL_MUTEX_LOOKS && free_looks < CREEL_MUTEX_IDLE_LOOKS;
-         i++) {
-        if (creel_fast_mutex_looks_free(&mutex->fast))
-            free_looks++;
-        else if (free_looks > 0)
+    int64_t pause = CREEL_MUTEX_LONG_PAUSE_NS / 16;
+    for (int looks = 0, free_looks = 0; looks < CREEL_MUTEX_LOOKS; looks++) {
+        const bool is_free = creel_fast_mutex_looks_free(mutex);
+        const bool is_idle = is_free && (++free_looks == CREEL_MUTEX_IDLE_LOOKS || pauses == 0);
+        if (is_idle && creel_fast_mutex_try_lock(mutex))
             return true;
-        creel_spin_pause(CREEL_MUTEX_POLL_NS);
+        if (free_looks > 0 && (is_idle || !is_free) && pauses > 0) {
+            creel_spin_pause(pause);
+            pause = creel_earlier(2 * pause, CREEL_MUTEX_LONG_PAUSE_NS);
+            pauses--;
+            looks = free_looks = 0;
+        } else {
+            creel_spin_pause(CREEL_MUTEX_POLL_NS);
+        }
     }
     return false;
 }
@@ -52,13 +60,7 @@ static bool spin_and_lock(creel_mutex *mutex, creel_backoff backoff)
     for (; pause < CREEL_MUTEX_LONG_PAUSE_NS; pause *= polls ? 2 : 8)
         if (pause_and_retry(mutex, pause))
             return true;
-    /* A holder that makes call after call is fastest if left alone, with the data in its own cache. */
-    for (int i = 0; !polls && i < CREEL_MUTEX_LONG_PAUSES && is_in_constant_use(mutex); i++)
-        creel_spin_pause(CREEL_MUTEX_LONG_PAUSE_NS);
-    for (int i = 0; i < CREEL_MUTEX_LAST_TRIES; i++)
-        if (pause_and_retry(mutex, CREEL_MUTEX_POLL_NS))
-            return true;
-    return false;
+    return creel_host.fast_mutex && watch_and_lock(&mutex->fast, polls ? 0 : CREEL_MUTEX_LONG_PAUSES);
 }
 
 bool creel_mutex_lock_contended(creel_mutex *mutex, creel_backoff backoff, int64_t deadline)

@@ -28,12 +28,11 @@
 /* Spinning for a mutex (mutex.c). Tuned: longer pauses raise the rows in which two threads saturate one mutex
  * (the list, the priority queue and the LRU cache), and lengthen the crowd's 99.9th percentile. */
 enum {
-    CREEL_MUTEX_POLL_NS = 20,   /* between looks, and a shard's first pause */
-    CREEL_MUTEX_LOOKS = 200,    /* enough to see a running holder between two calls */
-    CREEL_MUTEX_IDLE_LOOKS = 3, /* free for so many in a row, it is not in constant use */
-    CREEL_MUTEX_LAST_TRIES = 50,
+    CREEL_MUTEX_POLL_NS = 20,          /* between looks, and a shard's first pause */
+    CREEL_MUTEX_LOOKS = 50,            /* enough to see a running holder between two calls */
     CREEL_MUTEX_FIRST_PAUSE_NS = 125,  /* about one call */
     CREEL_MUTEX_LONG_PAUSE_NS = 10000, /* from this length on, only for a holder that is seen to run */
+    CREEL_MUTEX_IDLE_LOOKS = 3,        /* free for so many in a row, it is not in constant use */
     CREEL_MUTEX_LONG_PAUSES = 30
 };
 
