@@ -113,18 +113,15 @@ static CREEL_INLINE void copy_block_bytes(void *to, const void *from, size_t lef
 
 /* The system may write a sector to disk at any moment. So while a block's bytes change, it has a tag that
  * belongs to no message: not the one that it is leaving, nor the one that it is joining. */
-static CREEL_INLINE creel_file_block *begin_block(const creel_file_layout *layout, uint32_t block,
-                                                  creel_block_span *span)
+static CREEL_INLINE creel_file_block *begin_block(const creel_file_layout *layout, uint32_t block)
 {
     creel_file_block *to = creel_file_block_at(layout, block);
     creel_file_mark_set(&to->tag, make_tag(CREEL_BLOCK_LATER, 0, 0));
-    span->low = block < span->low ? block : span->low;
-    span->high = block > span->high ? block : span->high;
     return to;
 }
 
 bool creel_blocks_write(const creel_file_layout *layout, uint64_t position, const creel_file_head *head,
-                        const void *body, creel_block_span *span)
+                        const void *body)
 {
     const uint32_t count = creel_file_blocks_for(head->size), first = *creel_file_ring_at(layout, position);
     if (first >= layout->block_count)
@@ -133,7 +130,7 @@ bool creel_blocks_write(const creel_file_layout *layout, uint64_t position, cons
     const uint32_t second = count > 1 ? *creel_file_ring_at(layout, position + 1) : first;
     creel_file_head signed_head = *head;
     signed_head.signature = head_signature(layout, first, second, head);
-    creel_file_block *start = begin_block(layout, first, span);
+    creel_file_block *start = begin_block(layout, first);
     memcpy(start->bytes, &signed_head, sizeof signed_head);
     if (size > 0)
         memcpy(start->bytes + sizeof signed_head, body, creel_min(size, BYTES_AFTER_HEAD));
@@ -145,7 +142,7 @@ bool creel_blocks_write(const creel_file_layout *layout, uint64_t position, cons
         /* The last block of a message names itself. */
         const uint32_t next = i < count ? *creel_file_ring_at(layout, position + i) : block;
         const uint64_t tag = later_tag(layout, block, next, chain_key(&signed_head));
-        creel_file_block *to = begin_block(layout, block, span);
+        creel_file_block *to = begin_block(layout, block);
         copy_block_bytes(to->bytes, (const unsigned char *)body + at, size - at);
         creel_file_mark_set(&to->tag, tag);
         block = next;

@@ -15,11 +15,6 @@ typedef enum creel_block_kind {
     CREEL_BLOCK_LATER /* of a message that may be done by now */
 } creel_block_kind;
 
-/* The lowest and highest of some blocks. It is empty while `low` is above `high`. */
-typedef struct creel_block_span {
-    uint32_t low, high;
-} creel_block_span;
-#define CREEL_NO_BLOCKS ((creel_block_span){UINT32_MAX, 0})
 #define CREEL_NO_BLOCK UINT32_MAX
 
 /* A first block's kind says nothing about its head. */
@@ -30,10 +25,10 @@ bool creel_block_read_head(const creel_file_layout *layout, uint32_t block, cree
 /* The next block of a message, or CREEL_NO_BLOCK if the chain is broken here. */
 uint32_t creel_block_after(const creel_file_layout *layout, uint32_t block, const creel_file_head *head);
 
-/* Writes a message to the blocks that the ring has from `position` on, and widens `span` to cover them. It
- * works out the signature. False if the ring names a block that the file does not have. */
+/* Writes a message to the blocks that the ring has from `position` on. It works out the signature. False if
+ * the ring names a block that the file does not have. */
 bool creel_blocks_write(const creel_file_layout *layout, uint64_t position, const creel_file_head *head,
-                        const void *body, creel_block_span *span);
+                        const void *body);
 /* Copies a body, without checking its checksum. False if the chain is broken. */
 bool creel_blocks_read(const creel_file_layout *layout, uint32_t first, const creel_file_head *head,
                        void *body);

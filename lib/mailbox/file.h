@@ -14,15 +14,6 @@
 
 #include <limits.h>
 
-/* The syncs of one handle, which run one at a time. */
-typedef struct creel_file_syncs {
-    creel_mutex mutex;   /* guards the next five */
-    creel_waitq waiters; /* for the one that is running to end */
-    uint64_t begun, ended;
-    uint64_t start, end; /* the bytes that the next must cover */
-    creel_gauge error;   /* the errno of the first to fail */
-} creel_file_syncs;
-
 typedef struct creel_file {
     creel_mailbox base;
     creel_file_layout layout;
@@ -43,7 +34,9 @@ typedef struct creel_file {
     uint64_t held;                                 /* leases that this handle owns */
     int64_t next_sweep;                            /* on the coarse clock */
 
-    _Alignas(CREEL_CACHE_LINE) creel_file_syncs syncs;
+    _Alignas(CREEL_CACHE_LINE)
+        creel_mutex sync_mutex; /* held during each sync, and until its error is noted */
+    creel_gauge sync_error;     /* the errno of the first to fail */
 } creel_file;
 
 static inline creel_file *creel_file_of(creel_mailbox *mailbox)
@@ -112,7 +105,8 @@ static CREEL_INLINE void creel_file_wake(creel_file_signal *signal, int count)
 /* sync.c. Each gives CREEL_OK, or CREEL_UNCONFIRMED if this or any earlier sync of the handle failed. None is
  * a cancellation point. */
 
-creel_status creel_file_sync_blocks(creel_file *file, creel_block_span span);
+/* `joins` is the control's, from before the put wrote anything. */
+creel_status creel_file_sync_put(creel_file *file, uint64_t joins);
 creel_status creel_file_sync_all(creel_file *file);
 /* Only looks for an earlier failure. */
 creel_status creel_file_sync_status(creel_file *file);

@@ -143,7 +143,11 @@ typedef struct creel_file_control {
     creel_file_word has_failed_sync;
 
     _Alignas(128) creel_file_signal items;
-    creel_file_signal room, idle;
+    creel_file_signal room, idle, synced;
+
+    /* See sync.c. Syncs of the blocks are numbered, and these are the highest to have reached each stage. */
+    creel_file_word syncs_begun, syncs_ended, syncs_confirmed;
+    creel_file_word joins; /* how many handles have joined others in using the file */
 } creel_file_control;
 
 /* The sizes that follow from a header, and where the parts of a mapped file are. Nothing here is read from

@@ -29,7 +29,7 @@ static uint32_t copy_surveyed(const creel_file_layout *layout, const creel_surve
         if (!creel_survey_read(from, &from->entries[i], &head) ||
             creel_file_blocks_for(head.size) > layout->block_count - next_block)
             continue;
-        creel_blocks_write(layout, next_block, &head, from->body, &(creel_block_span){0});
+        creel_blocks_write(layout, next_block, &head, from->body);
         if (creel_file_mark_read(&lease.owner) != CREEL_LEASE_VACANT && next_lease < layout->lease_count) {
             lease.first_block = next_block;
             memcpy(&layout->leases[next_lease++], &lease, sizeof lease);

@@ -7,6 +7,7 @@
 #include "mailbox/blocks.h"
 #include "mailbox/label.h"
 #include "mailbox/order.h"
+#include "mailbox/os.h"
 
 #if CREEL_HAS_MAILBOX_FILES
 
@@ -123,6 +124,9 @@ creel_status creel_file_audit(const creel_file_layout *layout, const creel_file_
     if (!census.bits)
         return CREEL_NO_MEMORY;
     const creel_file_ledger ledger = *creel_file_ledger_of(layout);
+    /* It reads no vacant block, so a file that is nearly empty is left to be read page by page. */
+    const uint64_t queued = creel_file_word_read(&layout->control->put) - ledger.take;
+    creel_os_read_ahead(layout, queued > layout->block_count / 32 ? layout->size : layout->blocks_at);
     const bool is_sound = audit_against_record(layout, record) && audit_ring(&census, &ledger) &&
                           audit_leases(&census, &ledger) && census.count == layout->block_count &&
                           (record->is_clean || audit_order(layout, &ledger));

@@ -34,10 +34,8 @@ static void free_file(creel_mailbox *mailbox)
     close_file(mailbox);
     creel_mailbox_allow_forks(mailbox);
     creel_mailbox_unregister(mailbox);
-    if (!mailbox->is_inherited) {
-        creel_waitq_destroy(&file->syncs.waiters);
-        creel_mutex_destroy(&file->syncs.mutex);
-    }
+    if (!mailbox->is_inherited)
+        creel_mutex_destroy(&file->sync_mutex);
     creel_path_free(&file->path);
     creel_free(file);
     errno = error;
@@ -130,8 +128,7 @@ creel_status creel_file_open(creel_file **opened, const char *path, const creel_
         creel_free(file);
         return CREEL_NO_MEMORY;
     }
-    creel_mutex_init(&file->syncs.mutex);
-    creel_waitq_init(&file->syncs.waiters);
+    creel_mutex_init(&file->sync_mutex);
     file->process = (uint32_t)getpid();
     *opened = file;
 
@@ -152,8 +149,8 @@ creel_status creel_file_start(creel_file *file, const creel_mailbox_options *siz
     if (status != CREEL_OK)
         return status;
     /* Valgrind records every futex call as a plain store to its word, though the kernel only reads it. The
-     * three signals are only ever accessed atomically and guard no memory, so this can hide no race. */
-    creel_detector_retire((const void *)&file->layout.control->items, 3 * sizeof(creel_file_signal));
+     * four signals are only ever accessed atomically and guard no memory, so this can hide no race. */
+    creel_detector_retire((const void *)&file->layout.control->items, 4 * sizeof(creel_file_signal));
     creel_mailbox_block_forks(&file->base);
     file->base.operations = &file_operations;
     creel_mailbox_allow_forks(&file->base);

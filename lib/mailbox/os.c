@@ -1,5 +1,6 @@
 #include "mailbox/os.h"
 
+#include "base/host.h"
 #include "base/system.h"
 
 #if CREEL_HAS_MAILBOX_FILES
@@ -151,8 +152,20 @@ int creel_os_map(int fd, bool is_writable, creel_file_layout *layout)
                          MAP_SHARED, fd, (off_t)layout->start);
     if (mapping == MAP_FAILED)
         return errno;
+    /* Linux's own read-ahead gathers pages into folios of up to 2 MiB, and a sync writes a whole folio for
+     * one byte that has changed. If the advice is refused, that only costs time. */
+    madvise(mapping, (size_t)layout->size, MADV_RANDOM);
     creel_file_layout_place(layout, mapping);
     return 0;
+}
+
+/* One call reads no more than the device's read-ahead, which is 128 KiB by default. */
+void creel_os_read_ahead(const creel_file_layout *layout, uint64_t size)
+{
+    enum { STEP = 128 << 10 };
+    for (uint64_t at = 0; at < size; at += STEP)
+        if (madvise(layout->bytes + at, creel_min(STEP, (size_t)(size - at)), MADV_WILLNEED) != 0)
+            return;
 }
 
 void creel_os_unmap(creel_file_layout *layout)
@@ -167,10 +180,14 @@ int creel_os_sync(int fd)
     return creel_os_medium(fd) == CREEL_IN_MEMORY || fsync(fd) == 0 ? 0 : errno;
 }
 
-int creel_os_sync_mapped(const creel_file_layout *layout, uint64_t start, uint64_t end)
+int creel_os_sync_mapped(int fd, const creel_file_layout *layout, uint64_t start)
 {
+    /* Valgrind takes msync for a read of every byte, which would be slow and would race with other threads.
+     */
+    if (creel_host.detector)
+        return creel_os_sync(fd);
     start -= start % (uint64_t)sysconf(_SC_PAGESIZE);
-    return msync(layout->bytes + start, (size_t)(end - start), MS_SYNC) == 0 ? 0 : errno;
+    return msync(layout->bytes + start, (size_t)(layout->size - start), MS_SYNC) == 0 ? 0 : errno;
 }
 
 int64_t creel_os_wall_clock(void)

@@ -29,12 +29,14 @@ int creel_os_truncate(int fd, uint64_t size);
  * copy may have left holes, or blocks that two files share. */
 int creel_os_reserve(int fd, uint64_t size);
 int creel_os_map(int fd, bool is_writable, creel_file_layout *layout);
+/* A mapping reads one page at a time, so a scan first asks for its first `size` bytes. */
+void creel_os_read_ahead(const creel_file_layout *layout, uint64_t size);
 /* Does nothing unless it is mapped. */
 void creel_os_unmap(creel_file_layout *layout);
 /* It does nothing in memory. */
 int creel_os_sync(int fd);
-/* Syncs the pages that hold the bytes from `start` up to `end` of a mapping. */
-int creel_os_sync_mapped(const creel_file_layout *layout, uint64_t start, uint64_t end);
+/* Syncs the pages of a mapping from the byte at `start` on. */
+int creel_os_sync_mapped(int fd, const creel_file_layout *layout, uint64_t start);
 
 typedef enum creel_byte_lock { CREEL_BYTE_UNLOCKED, CREEL_BYTE_SHARED, CREEL_BYTE_EXCLUSIVE } creel_byte_lock;
 

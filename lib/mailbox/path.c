@@ -10,6 +10,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
 creel_status creel_path_resolve(creel_path *path, const char *given)
@@ -166,14 +167,31 @@ int creel_path_sync(const creel_path *path, int fd)
     return error;
 }
 
+/* Gives only the device, the inode and the count of links. Since Linux 6.13, asking for a file's times makes
+ * its next change take a new one, and a sync would then have to write the inode too. */
+static bool identify_file(int fd, const char *name, struct stat *about)
+{
+    const int flags = AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW;
+#ifdef STATX_INO
+    struct statx some;
+    if (statx(fd, name, flags, STATX_INO | STATX_NLINK, &some) == 0) {
+        *about = (struct stat){.st_dev = makedev(some.stx_dev_major, some.stx_dev_minor),
+                               .st_ino = some.stx_ino,
+                               .st_nlink = some.stx_nlink};
+        return true;
+    }
+#endif
+    return fstatat(fd, name, about, flags) == 0;
+}
+
 int creel_path_check(const creel_path *path, int fd, bool needs_name)
 {
     struct stat ours, named;
-    if (fstat(fd, &ours) != 0)
+    if (!identify_file(fd, "", &ours))
         return errno;
     if (needs_name && ours.st_nlink == 0)
         return ESTALE;
-    return lstat(path->file, &named) == 0 && !is_same_file(&ours, &named) ? ESTALE : 0;
+    return identify_file(AT_FDCWD, path->file, &named) && !is_same_file(&ours, &named) ? ESTALE : 0;
 }
 
 #endif

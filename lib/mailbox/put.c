@@ -1,5 +1,5 @@
 /* The putters' side. A put fills vacant blocks, which nobody reads, and commits by storing the first one's
- * tag. It then moves the put cursor past them, unlocks, and syncs their pages. */
+ * tag. It then moves the put cursor past them, unlocks, and waits for a sync. */
 #include "base/clock.h"
 #include "mailbox/checksum.h"
 #include "mailbox/file.h"
@@ -18,7 +18,8 @@ struct put_call {
     creel_file *file;
     size_t *done;
     creel_file_wait wait;
-    creel_block_span written;
+    uint64_t joins;      /* for creel_file_sync_put */
+    creel_status synced; /* what that gave */
 };
 
 struct put_group {
@@ -92,7 +93,7 @@ static creel_status place_group_locked(struct put_call *call, struct put_group *
     for (; i < group->count && id < id_limit && has_room_at_locked(file, position); i++, id++) {
         const creel_file_head head = {id + 1, group->messages[i].size, group->checksums[i], 0};
         if (file->known_free - position > file->layout.block_count ||
-            !creel_blocks_write(&file->layout, position, &head, group->messages[i].data, &call->written)) {
+            !creel_blocks_write(&file->layout, position, &head, group->messages[i].data)) {
             status = creel_file_damaged();
             break;
         }
@@ -216,27 +217,26 @@ static creel_status place_batch(struct put_call *call, const creel_key *messages
 static void sync_placed_messages(void *ctx)
 {
     struct put_call *call = ctx;
-    if (*call->done > 0 && creel_file_sync_blocks(call->file, call->written) != CREEL_OK)
+    call->synced = *call->done > 0 ? creel_file_sync_put(call->file, call->joins) : CREEL_OK;
+    if (call->synced != CREEL_OK)
         *call->done = 0;
-    else
-        call->written = CREEL_NO_BLOCKS;
 }
 
 static CREEL_NOINLINE creel_status place_and_sync(struct put_call *call, const creel_key *messages,
                                                   size_t count)
 {
+    call->joins = creel_file_word_read(&call->file->layout.control->joins);
     volatile creel_status status;
     pthread_cleanup_push(sync_placed_messages, call);
     status = place_batch(call, messages, count);
     pthread_cleanup_pop(true);
-    return call->written.low <= call->written.high ? creel_file_sync_status(call->file) : status;
+    return call->synced != CREEL_OK ? call->synced : status;
 }
 
 creel_status creel_file_put(creel_mailbox *mailbox, const creel_key *messages, size_t count, size_t *done,
                             creel_timeout timeout)
 {
-    struct put_call call = {
-        .file = creel_file_of(mailbox), .wait.timeout = timeout, .written = CREEL_NO_BLOCKS};
+    struct put_call call = {.file = creel_file_of(mailbox), .wait.timeout = timeout};
     call.done = done;
     return (call.file->syncs_puts ? place_and_sync : place_batch)(&call, messages, count);
 }

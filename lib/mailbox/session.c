@@ -239,11 +239,13 @@ static creel_status enter_alone(creel_file *file, const creel_mailbox_options *s
 static creel_status join_session(creel_file *file)
 {
     creel_file_layout layout;
-    const creel_status status = creel_label_find_layout(file->mapped_fd, false, &layout);
-    if (status != CREEL_OK)
-        return status;
-    return layout.header.version == 1 || layout.start > 0 ? creel_file_damaged()
-                                                          : map_file(file, &layout, true);
+    creel_status status = creel_label_find_layout(file->mapped_fd, false, &layout);
+    if (status == CREEL_OK)
+        status = layout.header.version == 1 || layout.start > 0 ? creel_file_damaged()
+                                                                : map_file(file, &layout, true);
+    if (status == CREEL_OK)
+        creel_file_word_increment(&file->layout.control->joins);
+    return status;
 }
 
 static int choose_handle_number(creel_file *file)

@@ -4,6 +4,7 @@
 #include "mailbox/blocks.h"
 #include "mailbox/checksum.h"
 #include "mailbox/label.h"
+#include "mailbox/os.h"
 #include "store/sort.h"
 
 #if CREEL_HAS_MAILBOX_FILES
@@ -193,6 +194,7 @@ creel_status creel_survey_take(creel_survey *survey, const creel_file_layout *la
 {
     *survey = (creel_survey){.layout = layout};
     creel_file_record *record = &survey->record;
+    creel_os_read_ahead(layout, layout->size);
     bool has_memory;
     if (is_format_1(survey)) {
         has_memory = creel_format1_walk(&survey->old, layout, record, add_format_1_message, survey);

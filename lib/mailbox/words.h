@@ -91,6 +91,21 @@ static CREEL_INLINE uint64_t creel_file_word_read(creel_file_word *word)
     return value;
 }
 
+/* Returns the new value. It and the next are for words that no lock guards. */
+static inline uint64_t creel_file_word_increment(creel_file_word *word)
+{
+    CREEL_BEFORE_ATOMIC();
+    return atomic_fetch_add(word, 1) + 1;
+}
+
+static inline void creel_file_word_raise(creel_file_word *word, uint64_t value)
+{
+    CREEL_BEFORE_ATOMIC();
+    uint64_t old = atomic_load(word);
+    while (old < value && !atomic_compare_exchange_weak(word, &old, value))
+        continue;
+}
+
 /* A futex word, which is odd while a waiter may be asleep on it. It guards no memory. */
 typedef _Atomic uint32_t creel_file_signal;
 

@@ -1,9 +1,11 @@
 /* When a put waits for the disk, and what it gives if the disk fails or the file has lost its name. */
 #include "mailbox/disk.h"
+#include "mailbox/file.h"
 #include "mailbox/fixture.h"
 #include "mailbox/label.h"
 #include "support/clock.h"
 
+#include <creel/event.h>
 #include <errno.h>
 #include <sched.h>
 #include <unistd.h>
@@ -76,32 +78,105 @@ TEST(a_failed_sync_lasts_for_the_handle_and_forbids_the_clean_mark)
 
 enum { FOLLOWERS = 3 };
 static size_t first_sync;
+static int later_error;
+static creel_event *first_may_end;
 
-/* The first sync lasts until the other putters wait for it, and the second fails. */
-static int hold_and_then_fail(void)
+/* The first sync lasts until the test ends it, and the rest give `later_error`. */
+static int hold_first_sync(void)
 {
     if (disk_syncs() != first_sync)
-        return EIO;
-    test_await_parked(FOLLOWERS);
+        return later_error;
+    REQUIRE_OK(creel_event_wait(first_may_end, CREEL_FOREVER));
     return 0;
 }
 
-TEST(threads_share_a_sync_and_its_failure)
+static void start_held_put(test_call *call, creel_mailbox *mailbox)
+{
+    REQUIRE_OK(creel_event_create(&first_may_end));
+    first_sync = disk_syncs() + 1;
+    disk.before_sync = hold_first_sync;
+    test_start(call, put_job, mailbox);
+    while (disk_syncs() < first_sync)
+        sched_yield();
+}
+
+static void finish_held_put(test_call *call)
+{
+    creel_event_set(first_may_end);
+    REQUIRE_OK(test_finish(call));
+    creel_event_destroy(first_may_end);
+}
+
+/* Puts through each handle while the first sync runs. Returns how many more syncs those puts took. */
+static size_t follow_a_sync(creel_mailbox *const handles[FOLLOWERS], bool has_newcomer, creel_status expected)
+{
+    turn_tick_off();
+    test_call first, followers[FOLLOWERS];
+    start_held_put(&first, handles[0]);
+    for (size_t i = 0; i < FOLLOWERS; i++)
+        test_start(&followers[i], put_job, handles[i]);
+    backend_await_waiters(FOLLOWERS);
+    if (has_newcomer)
+        creel_mailbox_destroy(backend_open());
+    finish_held_put(&first);
+    for (size_t i = 0; i < FOLLOWERS; i++)
+        REQUIRE_STATUS(test_finish(&followers[i]), expected);
+    disk.before_sync = NULL;
+    return disk_syncs() - first_sync;
+}
+
+TEST_EACH(threads_share_a_sync_and_its_failure, 2)
 {
     creel_mailbox *mailbox = open_on_disk(false);
-    first_sync = disk_syncs() + 1;
-    disk.before_sync = hold_and_then_fail;
-    test_call calls[1 + FOLLOWERS];
-    for (size_t i = 0; i < COUNT_OF(calls); i++) {
-        test_start(&calls[i], put_job, mailbox);
-        while (disk_syncs() < first_sync)
-            sched_yield();
-    }
-    test_finish(&calls[0]);
-    for (size_t i = 1; i < COUNT_OF(calls); i++)
-        REQUIRE_STATUS(test_finish(&calls[i]), CREEL_UNCONFIRMED);
-    REQUIRE_EQ(disk_syncs(), first_sync + 1);
+    later_error = _i ? EIO : 0;
+    creel_mailbox *const handles[FOLLOWERS] = {mailbox, mailbox, mailbox};
+    REQUIRE_EQ(follow_a_sync(handles, false, _i ? CREEL_UNCONFIRMED : CREEL_OK), 1);
     creel_mailbox_destroy(mailbox);
+}
+
+TEST_EACH(a_handle_trusts_no_sync_that_failed_or_that_a_newcomer_may_have_run, 2)
+{
+    creel_mailbox *mailbox = open_on_disk(false);
+    creel_mailbox *const handles[FOLLOWERS] = {mailbox, backend_open(), backend_open()};
+    later_error = _i ? EIO : 0;
+    REQUIRE_EQ(follow_a_sync(handles, !_i, _i ? CREEL_UNCONFIRMED : CREEL_OK), FOLLOWERS);
+    for (size_t i = 0; i < FOLLOWERS; i++)
+        creel_mailbox_destroy(handles[i]);
+}
+
+TEST(a_put_is_confirmed_by_the_sync_of_another_handle)
+{
+    creel_mailbox *stuck = open_on_disk(false), *waiting = backend_open(), *hasty = backend_open();
+    later_error = 0;
+    turn_tick_off();
+    test_call first, follower;
+    start_held_put(&first, stuck);
+    test_start(&follower, put_job, waiting);
+    backend_await_waiters(1);
+    /* The third handle is made to think that no sync is running, so it runs the next one. */
+    creel_file_word_raise(&creel_file_of(hasty)->layout.control->syncs_ended, 1);
+    REQUIRE_OK(put_job(hasty));
+    REQUIRE_OK(test_finish(&follower));
+    REQUIRE_EQ(disk_syncs(), first_sync + 1);
+    finish_held_put(&first);
+    disk.before_sync = NULL;
+    creel_mailbox_destroy(stuck);
+    creel_mailbox_destroy(waiting);
+    creel_mailbox_destroy(hasty);
+}
+
+TEST(a_sync_that_never_ends_holds_up_no_other_handle)
+{
+    creel_mailbox *stuck = open_on_disk(false), *other = backend_open();
+    later_error = 0;
+    test_call first;
+    start_held_put(&first, stuck);
+    REQUIRE_OK(put_job(other));
+    REQUIRE_EQ(disk_syncs(), first_sync + 1);
+    finish_held_put(&first);
+    disk.before_sync = NULL;
+    creel_mailbox_destroy(stuck);
+    creel_mailbox_destroy(other);
 }
 
 static void require_stale(creel_status status)
