@@ -77,7 +77,10 @@ typedef struct creel_file_head {
 /* No byte of a body is ever stored in a tag, so no body can pass for a message. */
 typedef struct creel_file_block {
     creel_file_mark tag;
-    unsigned char bytes[CREEL_FILE_BLOCK];
+    union {
+        unsigned char bytes[CREEL_FILE_BLOCK];
+        creel_file_head head;
+    };
 } creel_file_block;
 
 /* No block crosses a sector, so a power cut never parts a tag from its bytes. */

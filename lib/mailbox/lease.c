@@ -151,6 +151,27 @@ creel_status creel_file_lease_returned_locked(creel_file *file, size_t max_size,
     return CREEL_OK;
 }
 
+/* Writes a message's blocks to the ring beyond the free cursor. Returns how many, or 0 after damage. */
+static CREEL_INLINE uint32_t free_blocks_of(const creel_file_layout *layout, const creel_file_ledger *ledger,
+                                            const creel_file_lease *lease)
+{
+    const uint64_t in_ring = ledger->free - ledger->take;
+    creel_file_delivery message;
+    if (in_ring >= layout->block_count)
+        return 0;
+    if (creel_block_is_whole_message(layout, lease->first_block)) {
+        *creel_file_ring_at(layout, ledger->free) = lease->first_block;
+        return 1;
+    }
+    if (!read_leased_head(layout, lease, &message))
+        return 0;
+    const uint32_t count = creel_file_blocks_for(message.head.size);
+    return count <= layout->block_count - in_ring &&
+                   creel_blocks_to_ring(layout, message.first_block, &message.head, ledger->free)
+               ? count
+               : 0;
+}
+
 creel_status creel_file_finish_lease_locked(creel_file *file, creel_file_lease *lease,
                                             creel_file_deferred *deferred)
 {
@@ -162,17 +183,13 @@ creel_status creel_file_finish_lease_locked(creel_file *file, creel_file_lease *
     if (CREEL_UNLIKELY(creel_host.detector))
         creel_detector_acquire((const void *)&control->put);
     const uint64_t in_use = ledger->delivered - ledger->done;
-    creel_file_delivery message;
-    if (in_use - 1 >= layout->lease_count || !read_leased_head(layout, lease, &message))
-        return creel_file_damaged();
-    const uint64_t free = ledger->free + creel_file_blocks_for(message.head.size);
-    if (free - ledger->take > layout->block_count ||
-        !creel_blocks_to_ring(layout, message.first_block, &message.head, ledger->free))
+    const uint32_t blocks = in_use - 1 < layout->lease_count ? free_blocks_of(layout, ledger, lease) : 0;
+    if (blocks == 0)
         return creel_file_damaged();
 
     const bool drains = in_use == 1 && !creel_file_has_queued_locked(file, ledger);
     creel_file_ledger *next = begin_lease_change(file, lease, CREEL_LEASE_VACANT, 0);
-    next->free = free;
+    next->free += blocks;
     next->done++;
     next->drains += drains;
     layout->order[in_use - 1] = next->lease;

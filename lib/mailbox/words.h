@@ -44,6 +44,14 @@ static CREEL_INLINE void creel_file_mark_set(creel_file_mark *mark, uint64_t val
     creel_order_stores();
 }
 
+/* A block's tag is read without a lock only through another mapping, so a detector needs no exchange. */
+static CREEL_INLINE void creel_file_tag_set(creel_file_mark *tag, uint64_t value)
+{
+    creel_order_stores();
+    atomic_store_explicit(tag, value, memory_order_relaxed);
+    creel_order_stores();
+}
+
 /* A lock holds 0, or the number of the handle that has it. Acquire and release hand over what it guards. */
 typedef _Atomic uint64_t creel_file_lock;
 
