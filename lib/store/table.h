@@ -1,6 +1,6 @@
 /* An open-addressed hash table of slots of one size. The owner hashes, compares, and fills the slots in.
  *
- * Slots come in groups, each with a byte for every slot that one instruction can search (store/group.h). The
+ * Slots come in groups, each with a byte for every slot that one instruction can search (store/marks.h). The
  * upper half of a hash is its *position*, which chooses the home group, and its lowest byte is the mark. An
  * entry whose home is full goes on to the groups 1, 3, 6... further, and is counted in each one that it
  * passes. A search ends at a group that nothing passed, and a removal takes the counts back, so there are no
@@ -21,7 +21,7 @@
 #define CREEL_LIB_STORE_TABLE_H
 
 #include "base/assert.h"
-#include "store/group.h"
+#include "store/marks.h"
 
 enum { CREEL_GROUP_LOAD = 12 }; /* entries for each group, on average, in a table that has no more room */
 

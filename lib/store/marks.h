@@ -1,7 +1,7 @@
 /* The marks of one group of a table's slots, and searching them all at once: with SSE2, with NEON, or a word
  * at a time. Defining CREEL_PORTABLE_GROUPS chooses the last on any machine. */
-#ifndef CREEL_LIB_STORE_GROUP_H
-#define CREEL_LIB_STORE_GROUP_H
+#ifndef CREEL_LIB_STORE_MARKS_H
+#define CREEL_LIB_STORE_MARKS_H
 
 #include "base/bytes.h"
 
