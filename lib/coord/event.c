@@ -65,7 +65,7 @@ static void change_locked(creel_event *event, bool is_set, creel_wakeups *wakeup
     if (event->leader)
         creel_mutex_lock(&flag->mutex);
     creel_version_begin_write(&event->version);
-    CREEL_FENCE(memory_order_seq_cst); /* see creel_event_is_set */
+    creel_version_flush();
     flag->is_set = is_set;
     creel_readyfd_update(&event->fd, is_set);
     creel_version_end_write(&event->version);

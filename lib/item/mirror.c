@@ -6,13 +6,12 @@ void creel_mirror_init(creel_mirror *mirror, const creel_type *type)
     *mirror = (creel_mirror){.version = 1, .size = may_open ? (uint32_t)type->size : 0};
 }
 
-/* The fence sends readers to the mutex before the caller goes on, so no later read overtakes the change. */
 void creel_mirror_close(creel_mirror *mirror)
 {
     if (creel_version_is_odd(&mirror->version))
         return;
     creel_version_begin_write(&mirror->version);
-    CREEL_FENCE(memory_order_seq_cst);
+    creel_version_flush();
 }
 
 void creel_mirror_open(creel_mirror *mirror, const void *value, int64_t stamp)

@@ -68,7 +68,7 @@ void creel_shard_close(creel_shard *shard)
         return;
     CREEL_ASSERT_HELD(&shard->mutex);
     creel_version_begin_write(&shard->view.version);
-    CREEL_FENCE(memory_order_seq_cst); /* so that no later get overtakes the change */
+    creel_version_flush();
 }
 
 void creel_shards_lock_contended(creel_shards *shards, creel_shard *shard, bool only_reads)

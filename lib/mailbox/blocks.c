@@ -87,9 +87,9 @@ bool creel_block_read_head(const creel_file_layout *layout, uint32_t block, cree
            head->size <= layout->header.max_message;
 }
 
-bool creel_block_is_whole_message(const creel_file_layout *layout, uint32_t block)
+bool creel_block_is_whole_message(const creel_file_layout *layout, uint32_t block, uint64_t id)
 {
-    return block < layout->block_count &&
+    return block < layout->block_count && creel_file_block_at(layout, block)->head.id == id &&
            make_tag(CREEL_BLOCK_FIRST, block, tag_of_block(layout, block)) == tag_of_block(layout, block);
 }
 

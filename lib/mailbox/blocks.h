@@ -22,8 +22,8 @@ creel_block_kind creel_block_kind_of(const creel_file_layout *layout, uint32_t b
 void creel_block_vacate(const creel_file_layout *layout, uint32_t block);
 /* Copies the head of the message that starts at `block`. False if none does, or there is no such block. */
 bool creel_block_read_head(const creel_file_layout *layout, uint32_t block, creel_file_head *head);
-/* Whether the tag is that of a first block with no next. It does not check the head. */
-bool creel_block_is_whole_message(const creel_file_layout *layout, uint32_t block);
+/* Whether this one block is all of the message with that id. It does not check the signature. */
+bool creel_block_is_whole_message(const creel_file_layout *layout, uint32_t block, uint64_t id);
 /* The next block of a message, or CREEL_NO_BLOCK if the chain is broken here. */
 uint32_t creel_block_after(const creel_file_layout *layout, uint32_t block, const creel_file_head *head);
 

@@ -14,6 +14,15 @@
 
 #include <limits.h>
 
+/* The syncs of one handle, which run one at a time. */
+typedef struct creel_file_syncs {
+    creel_mutex mutex;   /* guards the next four */
+    creel_waitq waiters; /* for the one that is running to end */
+    uint64_t begun, ended;
+    bool needs_index;  /* the next must cover the whole file */
+    creel_gauge error; /* the errno of the first to fail */
+} creel_file_syncs;
+
 typedef struct creel_file {
     creel_mailbox base;
     creel_file_layout layout;
@@ -34,9 +43,7 @@ typedef struct creel_file {
     uint64_t held;                                 /* leases that this handle owns */
     int64_t next_sweep;                            /* on the coarse clock */
 
-    _Alignas(CREEL_CACHE_LINE)
-        creel_mutex sync_mutex; /* held during each sync, and until its error is noted */
-    creel_gauge sync_error;     /* the errno of the first to fail */
+    _Alignas(CREEL_CACHE_LINE) creel_file_syncs syncs;
 } creel_file;
 
 static inline creel_file *creel_file_of(creel_mailbox *mailbox)

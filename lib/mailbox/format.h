@@ -1,8 +1,8 @@
 /* Format 2 of the mailbox file, which creel-mailbox(5) specifies.
  *
  * The blocks are the truth: each message is a chain of them that proves itself by checksums. The label keeps
- * what the messages cannot tell, at both ends of the file. All the rest is an index, which is never synced
- * while the file is in use, and is rebuilt from the blocks unless the file was closed cleanly.
+ * what the messages cannot tell, at both ends of the file. All the rest is an index, which puts do not
+ * sync, and which is rebuilt from the blocks unless the file was closed cleanly.
  *
  * The index has a ring of block numbers, and three cursors that only grow divide it: from `take` to `put` are
  * the blocks of the queued messages, and from `put` to `free` the vacant ones. A message that has been

@@ -164,7 +164,8 @@ static bool rebuild_ring(struct block_census *census, const creel_survey *survey
     return true;
 }
 
-/* It changes nothing that a survey depends on, so a death or a cut in the middle of it loses nothing. */
+/* The record has the totals by now, and it erases only what the survey rejected. So a death or a cut in the
+ * middle of it loses nothing. */
 creel_status creel_file_rebuild(const creel_file_layout *layout, const creel_survey *survey)
 {
     struct block_census census = start_census(layout);

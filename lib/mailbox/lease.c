@@ -159,7 +159,7 @@ static CREEL_INLINE uint32_t free_blocks_of(const creel_file_layout *layout, con
     creel_file_delivery message;
     if (in_ring >= layout->block_count)
         return 0;
-    if (creel_block_is_whole_message(layout, lease->first_block)) {
+    if (creel_block_is_whole_message(layout, lease->first_block, lease->id)) {
         *creel_file_ring_at(layout, ledger->free) = lease->first_block;
         return 1;
     }

@@ -34,8 +34,10 @@ static void free_file(creel_mailbox *mailbox)
     close_file(mailbox);
     creel_mailbox_allow_forks(mailbox);
     creel_mailbox_unregister(mailbox);
-    if (!mailbox->is_inherited)
-        creel_mutex_destroy(&file->sync_mutex);
+    if (!mailbox->is_inherited) {
+        creel_waitq_destroy(&file->syncs.waiters);
+        creel_mutex_destroy(&file->syncs.mutex);
+    }
     creel_path_free(&file->path);
     creel_free(file);
     errno = error;
@@ -128,7 +130,8 @@ creel_status creel_file_open(creel_file **opened, const char *path, const creel_
         creel_free(file);
         return CREEL_NO_MEMORY;
     }
-    creel_mutex_init(&file->sync_mutex);
+    creel_mutex_init(&file->syncs.mutex);
+    creel_waitq_init(&file->syncs.waiters);
     file->process = (uint32_t)getpid();
     *opened = file;
 

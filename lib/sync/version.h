@@ -43,6 +43,13 @@ static CREEL_INLINE void creel_version_end_write(creel_version_word *version)
     atomic_store_explicit(version, even, memory_order_release);
 }
 
+/* A writer calls this before it returns, if there may be readers. Its stores could otherwise stay in its
+ * core's buffer, and a read that began later would miss them. */
+static CREEL_INLINE void creel_version_flush(void)
+{
+    CREEL_FENCE(memory_order_seq_cst);
+}
+
 /* An odd word gives a number that it will not hold again, so one comparison makes both tests. */
 static CREEL_INLINE uint32_t creel_version_begin_read(const creel_version_word *version)
 {

@@ -1,4 +1,4 @@
-/* The wait queue: the only code that sleeps, times out, is stopped or is cancelled in a wait.
+/* The wait queue: outside the mailbox, the only code that sleeps, times out, is stopped or is cancelled.
  *
  * A waiter lives on its thread's stack. The mutex of the object that owns the queue guards both. A waiter is
  * either

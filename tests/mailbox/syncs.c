@@ -103,7 +103,8 @@ static void start_held_put(test_call *call, creel_mailbox *mailbox)
 static void finish_held_put(test_call *call)
 {
     creel_event_set(first_may_end);
-    REQUIRE_OK(test_finish(call));
+    /* It may share the failure of its handle's next sync. */
+    REQUIRE(test_finish(call) == CREEL_OK || later_error != 0);
     creel_event_destroy(first_may_end);
 }
 
@@ -163,6 +164,16 @@ TEST(a_put_is_confirmed_by_the_sync_of_another_handle)
     creel_mailbox_destroy(stuck);
     creel_mailbox_destroy(waiting);
     creel_mailbox_destroy(hasty);
+}
+
+TEST(a_damaged_count_of_syncs_does_not_stand_in_for_one)
+{
+    creel_mailbox *mailbox = open_on_disk(false);
+    creel_file_word_raise(&creel_file_of(mailbox)->layout.control->syncs_confirmed, UINT64_C(1) << 40);
+    const size_t before = disk_syncs();
+    REQUIRE_OK(put_job(mailbox));
+    REQUIRE_EQ(disk_syncs() - before, 1);
+    creel_mailbox_destroy(mailbox);
 }
 
 TEST(a_sync_that_never_ends_holds_up_no_other_handle)

@@ -156,8 +156,10 @@ static inline creel_timeout creel_cache_own_ttl(const creel_cache *cache, creel_
 /* Sends hits to the mutex until the unlock. */
 static CREEL_INLINE void creel_cache_begin_write(creel_cache_shard *shard)
 {
-    if (!creel_version_is_odd(&shard->version))
-        creel_version_begin_write(&shard->version);
+    if (creel_version_is_odd(&shard->version))
+        return;
+    creel_version_begin_write(&shard->version);
+    creel_version_flush();
 }
 
 static CREEL_INLINE void creel_cache_unlock_shard(const creel_cache *cache, creel_cache_shard *shard)

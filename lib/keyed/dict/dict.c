@@ -46,7 +46,10 @@ static CREEL_INLINE creel_status unlock_key(const struct dict_access *access, cr
 {
     if (access->changing)
         creel_version_end_write(&access->changing->version);
+    const bool has_readers = creel_shard_is_open(access->shard);
     creel_mutex_unlock(&access->shard->mutex);
+    if (has_readers)
+        creel_version_flush();
     return status;
 }
 

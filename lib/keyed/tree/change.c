@@ -24,7 +24,10 @@ void creel_tree_unlock(creel_tree *tree)
         else
             creel_version_end_write(&node->version);
     }
+    const bool has_readers = creel_readers_stripes(&tree->readers);
     creel_mutex_unlock(&tree->mutex);
+    if (has_readers)
+        creel_version_flush();
 }
 
 /* The path's node at `level` is the child at `index` or the next. This divides the entries of those two

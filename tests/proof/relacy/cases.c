@@ -14,7 +14,7 @@ static struct {
     _Atomic uint64_t halves[2];
     uintptr_t word;
     creel_readers readers;
-    _Atomic bool is_unlinked;
+    _Atomic bool is_unlinked, has_missed;
     char block;
     void *freed[8]; /* kept until the next execution, so that no address stands for two atomics */
     size_t freed_count;
@@ -118,6 +118,24 @@ static void begin_without_stripes(void)
     atomic_store_explicit(&world.readers.last, 0, memory_order_relaxed);
 }
 
+static void begin_with_old_halves(void)
+{
+    begin();
+    atomic_store_explicit(&world.halves[0], 1, memory_order_relaxed);
+    atomic_store_explicit(&world.halves[1], 1, memory_order_relaxed);
+}
+
+/* Two threads each change one thing and then read the other. They cannot both miss. */
+static void change_and_then_read(unsigned thread)
+{
+    if (thread >= 2)
+        return;
+    atomic_store_explicit(&world.halves[thread], 2, memory_order_relaxed);
+    creel_version_flush();
+    if (atomic_load_explicit(&world.halves[1 - thread], memory_order_relaxed) != 2)
+        model_require(!atomic_exchange_explicit(&world.has_missed, true, memory_order_relaxed));
+}
+
 /* Whoever sees the stripes knows how many there are. */
 static void start_stripes(unsigned thread)
 {
@@ -154,6 +172,7 @@ const struct model_case model_cases[] = {
     {"a FIFO's counts", begin, pass_items},
     {"a version word", begin, copy_two_halves},
     {"a value of one word", begin, replace_a_word},
+    {"a change that has returned", begin_with_old_halves, change_and_then_read},
     {"starting the stripes", begin_without_stripes, start_stripes},
     {"a grace period", begin_with_stripes, read_while_retiring},
     {0},
