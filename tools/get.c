@@ -145,7 +145,7 @@ exit_status run_get(mailbox *box)
     /* That is checked first, because an empty message could otherwise seem to have been written. */
     if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
         return explain_output(EBADF);
-    struct sockaddr address;
+    struct sockaddr address = {0};
     if (getsockname(STDOUT_FILENO, &address, &(socklen_t){sizeof address}) == 0 &&
         address.sa_family != AF_UNIX)
         return complain(EXIT_UNSUPPORTED,

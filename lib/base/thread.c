@@ -24,7 +24,8 @@ creel_thread_setup creel_thread_setup_default(void)
  * thread that the child does not have. */
 static void begin_child(void)
 {
-    creel_forks++;
+    /* Helgrind remembers the reads of the parent's other threads, and would take a plain store for a race. */
+    __atomic_fetch_add(&creel_forks, 1, __ATOMIC_RELAXED);
     if (creel_self.setup)
         pthread_sigmask(SIG_SETMASK, &creel_self.setup->program_mask, NULL);
     creel_self.setup = NULL;

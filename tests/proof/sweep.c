@@ -9,7 +9,7 @@
 /* Every small size is tried, to meet each first growth. The largest are where storage shrinks. */
 enum { SMALL_COUNTS = 34, LARGE_FAULTS = 3 };
 static const size_t large_counts[] = {64, 128, 5000};
-static const size_t detector_counts[] = {0, 1, 8};
+static const size_t detector_counts[] = {0, 1, 4, 8};
 
 static const family *swept;
 
