@@ -1,13 +1,16 @@
 #include "support/clock.h"
 
+#include <stdatomic.h>
 #include <time.h>
 
-static int64_t stopped_at;
+/* A pool's idle worker may read it. Relaxed, and written by an exchange, so that it orders nothing for a
+ * detector. */
+static _Atomic int64_t stopped_at;
 static int wall_skew, suspended;
 
 void test_clock_stop_at(int64_t now)
 {
-    stopped_at = now;
+    atomic_exchange_explicit(&stopped_at, now, memory_order_relaxed);
 }
 
 void test_clock_skew_wall(int seconds)
@@ -27,15 +30,17 @@ int wrapped_gettime(clockid_t clock, struct timespec *now) __asm__("__wrap_clock
 
 int64_t wrapped_now(void)
 {
-    return stopped_at ? stopped_at : real_now();
+    const int64_t stop = atomic_load_explicit(&stopped_at, memory_order_relaxed);
+    return stop ? stop : real_now();
 }
 
 int wrapped_gettime(clockid_t clock, struct timespec *now)
 {
     const int result = real_gettime(clock, now);
 #ifdef CLOCK_BOOTTIME
-    if (clock == CLOCK_MONOTONIC_COARSE && stopped_at)
-        *now = (struct timespec){(time_t)(stopped_at / CREEL_SECOND), (long)(stopped_at % CREEL_SECOND)};
+    const int64_t stop = atomic_load_explicit(&stopped_at, memory_order_relaxed);
+    if (clock == CLOCK_MONOTONIC_COARSE && stop)
+        *now = (struct timespec){(time_t)(stop / CREEL_SECOND), (long)(stop % CREEL_SECOND)};
     if (clock == CLOCK_REALTIME_COARSE)
         now->tv_sec += wall_skew + suspended;
     if (clock == CLOCK_BOOTTIME)
