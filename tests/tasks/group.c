@@ -126,7 +126,8 @@ TEST_EACH(each_way_of_cancelling_a_group_ends_all_its_tasks, ENDINGS)
     require_calls(&first, 0, 1, 0);
     require_calls(&second, 0, 1, 0);
     REQUIRE_STATUS(end_task(future), CREEL_CANCELLED);
-    open_gate(&stranger);
+    if (_i != BY_POOL) /* which has stopped it, but a wait on an open gate would succeed all the same */
+        open_gate(&stranger);
     REQUIRE_OK(creel_pool_join(pool, CREEL_FOREVER));
     REQUIRE_EQ(stats_of(pool).succeeded, _i != BY_FAILURE && _i != BY_POOL);
     creel_pool_destroy(pool);

@@ -293,16 +293,13 @@ TEST_POLICIES(cache_hits_release_expired_entries_by_the_systems_clock)
     creel_cache_destroy(cache);
 }
 
-static void suspend_for(int seconds)
-{
-    if (!CREEL_HAS_BOOT_CLOCK)
-        test_skip("this build has no clock that counts a suspend");
-    test_clock_suspend(seconds);
-}
-
 /* Setting the wall clock back by as much must not hide the suspend. */
 TEST_EACH(cache_counts_a_suspend_in_every_age, 4)
 {
+    if (!CREEL_HAS_BOOT_CLOCK) {
+        test_skip("this build has no clock that counts a suspend");
+        return;
+    }
     const int64_t hours = 2 * TEST_HOUR;
     const creel_cache_options options = {.capacity = 2,
                                          .ttl_ns = _i < 2 ? hours : 0,
@@ -311,9 +308,9 @@ TEST_EACH(cache_counts_a_suspend_in_every_age, 4)
     creel_cache *cache;
     REQUIRE_OK(creel_cache_create(&cache, &test_type_owned, &options));
     REQUIRE_OK(creel_cache_put(cache, KEY(1), OWNED(5)));
-    suspend_for(3600);
+    test_clock_suspend(3600);
     REQUIRE_EQ(load_with(cache, KEY(1), load_seven, NULL), 5);
-    suspend_for(7200);
+    test_clock_suspend(7200);
     test_clock_skew_wall(_i == 1 ? -10000 : 0);
     REQUIRE_EQ(load_with(cache, KEY(1), load_seven, NULL), 7);
     test_clock_skew_wall(0);
@@ -331,7 +328,7 @@ TEST(cache_takes_a_deadline_to_be_on_creel_nows_clock_after_a_suspend)
     enum { WAYS = 5 };
     creel_cache *cache;
     REQUIRE_OK(creel_cache_create(&cache, &test_type_owned, &(creel_cache_options){.capacity = WAYS}));
-    suspend_for(36000);
+    test_clock_suspend(36000);
     creel_timeout deadline = creel_until(creel_now() + 2 * TEST_HOUR);
     REQUIRE_OK(creel_cache_put_ttl(cache, KEY(0), OWNED(0), deadline));
     REQUIRE_OK(creel_cache_add_ttl(cache, KEY(1), OWNED(1), deadline));
