@@ -94,7 +94,7 @@ static const char *describe(const amqp_method_t *method)
     case AMQP_BASIC_QOS_METHOD:
         return "qos";
     default:
-        return "other";
+        return ""; /* A handle has two connections, and the other's lines would come between these. */
     }
 }
 
@@ -103,7 +103,9 @@ static bool log_method(const amqp_method_t *method)
 {
     pthread_mutex_lock(&mock.mutex);
     const size_t used = strlen(mock.log);
-    snprintf(mock.log + used, sizeof mock.log - used, "%s\n", describe(method));
+    const char *line = describe(method);
+    if (line[0])
+        snprintf(mock.log + used, sizeof mock.log - used, "%s\n", line);
     pthread_cond_broadcast(&mock.changed);
     while (mock.mood == MOCK_STALLS)
         pthread_cond_wait(&mock.changed, &mock.mutex);

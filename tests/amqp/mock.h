@@ -21,7 +21,7 @@ void mock_stop(void);
 /* Starts the mock, and opens a handle on it. */
 creel_mailbox *mock_open(mock_options options, creel_amqp_options handle_options);
 
-/* The mock logs each method that it is sent, as a line such as "get", "ack 1" or "nack 0 multiple". */
+/* The mock logs each method about getting, as a line such as "get", "ack 1" or "nack 0 multiple". */
 size_t mock_count(const char *lines);
 void mock_await(const char *lines, size_t count);
 
