@@ -169,12 +169,19 @@ static CREEL_INLINE creel_cache_entry *find_unlocked(creel_cache *cache, creel_c
     return creel_version_validate(peek.version, peek.seen) ? peek.entry : NULL;
 }
 
-static CREEL_INLINE bool hit_unlocked(creel_cache *cache, creel_key key, uint32_t hash, void *value,
-                                      void *copy, size_t size, enum lookup_purpose purpose)
+static CREEL_NOINLINE creel_status look_up_locking(creel_cache *cache, creel_key key, uint32_t hash,
+                                                   void *value, enum lookup_purpose purpose)
+{
+    return lock_and_look_up(cache, &(creel_cache_probe){key, hash}, value, purpose);
+}
+
+/* Anything but a hit is settled under the lock. */
+static CREEL_INLINE creel_status hit_or_lock(creel_cache *cache, creel_key key, uint32_t hash, void *value,
+                                             void *copy, size_t size, enum lookup_purpose purpose)
 {
     creel_reader *reader = creel_readers_enter(&cache->readers);
     if (CREEL_UNLIKELY(!reader))
-        return false;
+        return look_up_locking(cache, key, hash, value, purpose);
     creel_cache_entry *entry = find_unlocked(cache, (creel_cache_probe){key, hash}, copy, size, purpose);
     if (entry && purpose != TO_PEEK) {
         creel_cache_touch_unlocked(entry);
@@ -183,31 +190,20 @@ static CREEL_INLINE bool hit_unlocked(creel_cache *cache, creel_key key, uint32_
     creel_reader_leave(reader);
     if (entry && value)
         creel_move(value, copy, size);
-    return entry != NULL;
-}
-
-static CREEL_NOINLINE creel_status look_up_locking(creel_cache *cache, creel_key key, uint32_t hash,
-                                                   void *value, enum lookup_purpose purpose)
-{
-    return lock_and_look_up(cache, &(creel_cache_probe){key, hash}, value, purpose);
+    return entry ? CREEL_OK : look_up_locking(cache, key, hash, value, purpose);
 }
 
 static CREEL_NOINLINE creel_status look_up_any_size(creel_cache *cache, creel_key key, uint32_t hash,
                                                     void *value, enum lookup_purpose purpose)
 {
     CREEL_ITEM_BUFFER(copy, cache->type.size);
-    return hit_unlocked(cache, key, hash, value, copy, cache->type.size, purpose)
-               ? CREEL_OK
-               : look_up_locking(cache, key, hash, value, purpose);
+    return hit_or_lock(cache, key, hash, value, copy, cache->type.size, purpose);
 }
 
 static CREEL_NOINLINE creel_status look_up_word(creel_cache *cache, creel_key key, uint32_t hash, void *value,
                                                 enum lookup_purpose purpose)
 {
-    uintptr_t copy = 0;
-    return hit_unlocked(cache, key, hash, value, &copy, sizeof copy, purpose)
-               ? CREEL_OK
-               : look_up_locking(cache, key, hash, value, purpose);
+    return hit_or_lock(cache, key, hash, value, &(uintptr_t){0}, sizeof(uintptr_t), purpose);
 }
 
 static CREEL_INLINE creel_status look_up(creel_cache *cache, const creel_cache_probe *probe, void *value,
