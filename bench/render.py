@@ -109,11 +109,15 @@ def number(value):
     return f"{value:,.{(abs(value) < 100) + (abs(value) < 10)}f}"
 
 
+def is_loss(line):
+    return round(line["ratio"], 2) < 1
+
+
 def ratio(line):
     if not line:
         return ""
     text = number(line["ratio"])
-    return f"**{text}**" if line["ratio"] < 1 else text
+    return f"**{text}**" if is_loss(line) else text
 
 
 def bullet(text):
@@ -150,10 +154,15 @@ def speed_part(rows, notes):
         yield from table_lines(row)
     yield ""
 
-    alone = [line for row in rows for line in row.all("best", "one-thread") if line["ratio"] < 1]
-    if alone:
-        losses = (f"{plain(line['title'])} ({number(line['ratio'])} of {plain(peer_name(line))})" for line in alone)
-        yield bullet(f"**Further losses, with one thread:** {'; '.join(losses)}.")
+    for variant, words in {"one-thread": "with one thread", "tenfold": "at ten times the size"}.items():
+        lines = (line for row in rows for line in row.all("best", variant) if line["contender"] != "creel")
+        losses = [
+            f"{plain(line['title'])} ({number(line['ratio'])} of {plain(peer_name(line))})"
+            for line in lines
+            if is_loss(line)
+        ]
+        if losses:
+            yield bullet(f"**Losses {words}:** {'; '.join(losses)}.")
     versions = {
         f"{NAMES.get(program, program)} {line['version']}"
         for row in rows
@@ -244,7 +253,7 @@ def chart_bars(rows):
             if line["contender"] != "creel":
                 yield line["title"], line
         for line in row.all("best", "one-thread"):
-            if line["ratio"] < 1:
+            if is_loss(line):
                 yield "… with one thread", line
 
 
