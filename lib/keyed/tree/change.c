@@ -7,6 +7,7 @@
 void creel_tree_begin_write(creel_tree *tree, creel_tree_node *node)
 {
     CREEL_ASSERT_HELD(&tree->mutex);
+    CREEL_ASSERT(!tree->read_locks_taken);
     tree->changes++;
     if (creel_version_is_odd(&node->version))
         return;

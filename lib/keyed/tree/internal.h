@@ -20,6 +20,11 @@
 
 /* With nodes a third full, one more level would take more memory than 57 bits can address. */
 enum { CREEL_TREE_LEVELS = 16 };
+enum { CREEL_TREE_READ_LOCKS = 16 };
+
+typedef struct creel_tree_read_lock {
+    _Alignas(CREEL_CACHE_LINE) creel_mutex mutex;
+} creel_tree_read_lock;
 
 typedef struct creel_tree_node {
     struct creel_tree_node *next_changed;
@@ -34,11 +39,17 @@ struct creel_tree {
     creel_readers readers;
     size_t capacity; /* of a node. Tests lower it, so that a few keys make a tall tree */
 
-    _Alignas(CREEL_CACHE_LINE) creel_mutex mutex; /* guards all below, and writes to every node */
+    _Alignas(CREEL_CACHE_LINE) creel_mutex mutex; /* guards the next four */
+    creel_tree_read_lock *read_locks;             /* may be NULL; see lock.c */
+    unsigned read_locks_taken;                    /* a bit for each that may be held */
     creel_tree_node *changed;                     /* the nodes whose versions this holder has made odd */
     size_t size;
+
+    /* The rest, and every node, are read under the mutex or a read lock, and changed after creel_tree_lock.
+     */
     uint64_t changes; /* while this stays the same, a path stays valid */
     creel_link bookmarks;
+    creel_mutex bookmarks_mutex; /* lets a reader add or remove its own. No other is taken under it */
 
     _Alignas(CREEL_CACHE_LINE) creel_tree_node root;
 };
@@ -50,7 +61,7 @@ typedef struct creel_tree_path {
     size_t indexes[CREEL_TREE_LEVELS];
 } creel_tree_path;
 
-/* The entry that a walk will meet next, while it has let go of the mutex. Whoever removes that entry moves
+/* The entry that a walk will meet next, while it has let go of its lock. Whoever removes that entry moves
  * the bookmark on. So a walk needs no copy of a key, which could take an allocation. */
 typedef struct creel_tree_bookmark {
     creel_link link;
@@ -65,6 +76,12 @@ static inline creel_status creel_tree_check_key(creel_status status, const creel
         return status;
     const bool is_short = key.size < sizeof(uint64_t) && creel_order_is_integer(tree->options.order);
     return is_short ? CREEL_INVALID : creel_check_key(key);
+}
+
+/* Whether finding and copying an entry calls none of the user's functions. */
+static inline bool creel_tree_is_plain(const creel_tree *tree)
+{
+    return !tree->type.copy && !tree->type.drop && !tree->options.compare;
 }
 
 /* A value that does not fit in its slot follows the key in a block. */
@@ -102,7 +119,24 @@ static CREEL_INLINE creel_tree_node *creel_tree_child(const creel_tree_node *nod
     return CREEL_READ_ONCE(node->slots.rest[index].value.child);
 }
 
-/* search.c. All need the mutex. */
+/* lock.c */
+
+/* Both need the mutex. Unless the tree is plain and there is the memory, readers go on keeping the mutex. */
+void creel_tree_make_read_locks(creel_tree *tree);
+void creel_tree_await_readers(creel_tree *tree);
+/* Gives the lock that it has taken: a read lock, or else the mutex. */
+creel_mutex *creel_tree_lock_to_read(creel_tree *tree);
+void creel_tree_destroy_locks(creel_tree *tree);
+
+/* Locks the tree for a change. */
+static CREEL_INLINE void creel_tree_lock(creel_tree *tree)
+{
+    creel_mutex_lock(&tree->mutex);
+    if (tree->read_locks_taken)
+        creel_tree_await_readers(tree);
+}
+
+/* search.c. All need the mutex or a read lock. */
 
 /* How many of the node's keys come before a bound. */
 size_t creel_tree_rank(const creel_tree *tree, creel_tree_node *node, const creel_btree_probe *bound);
@@ -114,7 +148,7 @@ void creel_tree_seek_end(creel_tree_path *path, size_t level, bool is_last);
 bool creel_tree_approach(const creel_tree *tree, creel_tree_path *path, bool is_descending);
 void creel_tree_set_bookmark(const creel_tree *tree, creel_tree_path *path, creel_tree_bookmark *bookmark);
 
-/* change.c. All but the last need the mutex, and keep the path leading to the same gap. */
+/* change.c. All but the last need creel_tree_lock, and keep the path leading to the same gap. */
 
 /* Comes before any change to a node, and keeps its version word odd until the unlock. */
 void creel_tree_begin_write(creel_tree *tree, creel_tree_node *node);

@@ -3,15 +3,32 @@
 #include "item/snapshot.h"
 #include "keyed/tree/internal.h"
 
-enum { TREE_STEP_ENTRIES = 256 }; /* a walk lets go of the mutex after about so many */
+enum { TREE_STEP_ENTRIES = 256 }; /* a walk lets go of its lock after about so many */
 
 struct tree_scan {
     creel_tree *tree;
     creel_btree_probe end; /* a bound whose key has no data is no bound */
-    bool is_descending;
-    size_t allowance; /* what is left of the limit */
+    bool is_descending, removes;
+    creel_mutex *lock; /* the one that it holds, unless it removes */
+    size_t allowance;  /* what is left of the limit */
     creel_tree_path path;
 };
+
+static void lock_scan(struct tree_scan *scan)
+{
+    if (scan->removes)
+        creel_tree_lock(scan->tree);
+    else
+        scan->lock = creel_tree_lock_to_read(scan->tree);
+}
+
+static void unlock_scan(const struct tree_scan *scan)
+{
+    if (scan->removes)
+        creel_tree_unlock(scan->tree);
+    else
+        creel_mutex_unlock(scan->lock);
+}
 
 static void seek_tree_bound(struct tree_scan *scan, const creel_btree_probe *bound)
 {
@@ -24,7 +41,7 @@ static void seek_tree_bound(struct tree_scan *scan, const creel_btree_probe *bou
 
 /* Checks the call. If it is valid, this locks the tree and finds the start of the range. */
 static creel_status lock_and_scan(struct tree_scan *scan, creel_tree *tree, const creel_range *given,
-                                  bool is_valid)
+                                  bool is_valid, bool removes)
 {
     const creel_range range = given ? *given : (creel_range){.limit = 0};
     creel_status status = creel_check_call(tree, is_valid && !range.reserved[0] && !range.reserved[1]);
@@ -52,7 +69,8 @@ static creel_status lock_and_scan(struct tree_scan *scan, creel_tree *tree, cons
     scan->end = range.descending ? low : high;
     scan->is_descending = range.descending;
     scan->allowance = range.limit > 0 ? range.limit : SIZE_MAX;
-    creel_mutex_lock(&tree->mutex);
+    scan->removes = removes;
+    lock_scan(scan);
     seek_tree_bound(scan, range.descending ? &high : &low);
     return CREEL_OK;
 }
@@ -106,8 +124,8 @@ static creel_snapshot *new_tree_snapshot(struct tree_scan *whole)
 static creel_status take_range(creel_tree *tree, const creel_range *range, creel_snapshot **out, bool drains)
 {
     struct tree_scan scan;
-    creel_status status =
-        lock_and_scan(&scan, tree, range, out && tree && (drains || creel_type_is_readable(&tree->type)));
+    creel_status status = lock_and_scan(
+        &scan, tree, range, out && tree && (drains || creel_type_is_readable(&tree->type)), drains);
     if (status != CREEL_OK)
         return status;
     creel_snapshot *built = new_tree_snapshot(&scan);
@@ -128,7 +146,7 @@ static creel_status take_range(creel_tree *tree, const creel_range *range, creel
         if (drains)
             remove_passed_entries(&scan, run);
     }
-    creel_tree_unlock(tree);
+    unlock_scan(&scan);
     return creel_snapshot_finish(built, status, out);
 }
 
@@ -148,14 +166,18 @@ static void pause_tree_scan(struct tree_scan *scan, creel_discards *discards)
     creel_tree *tree = scan->tree;
     creel_tree_bookmark bookmark = {.is_descending = scan->is_descending};
     creel_tree_set_bookmark(tree, &scan->path, &bookmark);
+    creel_mutex_lock(&tree->bookmarks_mutex);
     creel_link_append(&tree->bookmarks, &bookmark.link);
+    creel_mutex_unlock(&tree->bookmarks_mutex);
     const uint64_t changes = tree->changes;
-    creel_tree_unlock(tree);
+    unlock_scan(scan);
     creel_discards_drop(discards);
     discards->count = 0;
     creel_step_aside();
-    creel_mutex_lock(&tree->mutex);
+    lock_scan(scan);
+    creel_mutex_lock(&tree->bookmarks_mutex);
     creel_link_remove(&bookmark.link);
+    creel_mutex_unlock(&tree->bookmarks_mutex);
     if (!bookmark.has_next) {
         scan->allowance = 0;
     } else if (tree->changes != changes) {
@@ -196,7 +218,7 @@ static CREEL_INLINE creel_status walk_tree(creel_tree *tree, const creel_range *
                                            void *ctx, bool removes, size_t *removed)
 {
     struct tree_scan scan;
-    const creel_status status = lock_and_scan(&scan, tree, range, call);
+    const creel_status status = lock_and_scan(&scan, tree, range, call, removes);
     if (status != CREEL_OK)
         return status;
     const creel_type *type = &tree->type;
@@ -224,7 +246,7 @@ static CREEL_INLINE creel_status walk_tree(creel_tree *tree, const creel_range *
             matches++;
         }
     }
-    creel_tree_unlock(tree);
+    unlock_scan(&scan);
     if (removes)
         creel_discards_drop(&discards);
     if (removed)

@@ -124,7 +124,7 @@ static CREEL_INLINE bool descend_tree(struct tree_search *search, creel_tree_pat
 
 void *creel_tree_seek(creel_tree *tree, const creel_btree_probe *probe, creel_tree_path *path)
 {
-    CREEL_ASSERT_HELD(&tree->mutex);
+    CREEL_ASSERT(!creel_holds_no_mutex());
     struct tree_search search = {tree, probe, .node = &tree->root};
     descend_tree(&search, path);
     return search.is_found ? creel_tree_value_at(tree, search.node, search.rank) : NULL;
@@ -137,7 +137,7 @@ static CREEL_NOINLINE creel_status lock_tree_and_get(creel_tree *tree, const cre
 {
     if (!creel_mutex_try_lock(&tree->mutex)) {
         creel_mutex_lock(&tree->mutex);
-        if (!tree->type.copy && !tree->type.drop && !tree->options.compare)
+        if (creel_tree_is_plain(tree))
             creel_readers_start(&tree->readers);
     }
     creel_tree_path path;

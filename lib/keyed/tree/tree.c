@@ -20,6 +20,7 @@ creel_status creel_tree_create_sized(creel_tree **tree, const creel_type *type,
     made->options = given;
     made->capacity = CREEL_BTREE_SLOTS;
     creel_mutex_init(&made->mutex);
+    creel_mutex_init(&made->bookmarks_mutex);
     creel_link_init(&made->bookmarks);
     creel_btree_init(&made->root.slots, 0, given.order);
     *tree = made;
@@ -46,7 +47,7 @@ creel_status creel_tree_clear(creel_tree *tree)
     const creel_status status = creel_check_call(tree, true);
     if (status != CREEL_OK)
         return status;
-    creel_mutex_lock(&tree->mutex);
+    creel_tree_lock(tree);
     creel_tree_node old = {.slots = tree->root.slots};
     creel_tree_begin_write(tree, &tree->root);
     creel_btree_init(&tree->root.slots, 0, tree->options.order);
@@ -76,7 +77,7 @@ void creel_tree_destroy(creel_tree *tree)
         return;
     while (creel_tree_size(tree) > 0)
         creel_tree_clear(tree);
-    creel_mutex_destroy(&tree->mutex);
+    creel_tree_destroy_locks(tree);
     creel_readers_destroy(&tree->readers);
     creel_free(tree);
 }
@@ -142,7 +143,7 @@ static CREEL_INLINE creel_status change_tree_key(creel_tree *tree, creel_key key
     CREEL_ITEM_BUFFER(discarded, size);
     creel_tree_path path;
     creel_btree_entry entry = {0};
-    creel_mutex_lock(&tree->mutex);
+    creel_tree_lock(tree);
     void *stored = creel_tree_seek(tree, &probe, &path);
     status = change.refusal == (stored ? CREEL_EXISTS : CREEL_NOT_FOUND) ? change.refusal : CREEL_OK;
     if (status == CREEL_OK && !stored && !prepare_tree_entry(tree, &probe, &path, &entry))

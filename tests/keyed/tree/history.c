@@ -170,6 +170,8 @@ SCENARIO(history_tree)
     tree->capacity = SMALL_NODES;
     if (!item_type()->drop && !one_in(4))
         creel_readers_start(&tree->readers);
+    if (one_in(2))
+        creel_tree_make_read_locks(tree);
     model state = {0};
     const subject tested = {operations, COUNT_OF(operations), keys, INSPECT, perform, predict,
                             &state,     sizeof state};

@@ -10,6 +10,7 @@ static struct {
     unsigned meetings[KEYS];
     int last_met;
     bool is_descending, is_updating;
+    unsigned visitors;
 } world;
 
 static creel_key key_for(unsigned number)
@@ -132,6 +133,35 @@ SCENARIO(tree_get_waits_for_an_update_of_its_key)
     close_tree();
 }
 
+static bool visit_slowly(creel_key key, const void *value, void *ctx)
+{
+    (void)key, (void)value, (void)ctx;
+    world.visitors++;
+    dawdle();
+    world.visitors--;
+    return false;
+}
+
+static void visit_first_key(void *ctx)
+{
+    (void)ctx;
+    REQUIRE_OK(creel_tree_for_each(world.tree, NULL, visit_slowly, NULL));
+}
+
+/* Whoever takes a value out may free what it points to. */
+SCENARIO(tree_removal_waits_for_every_walk_that_has_the_value)
+{
+    open_plain_tree(true);
+    creel_tree_make_read_locks(world.tree);
+    world.visitors = 0;
+    spawn(visit_first_key, NULL);
+    spawn(visit_first_key, NULL);
+    dawdle();
+    empty_tree(NULL);
+    REQUIRE_EQ(world.visitors, 0);
+    close_tree();
+}
+
 static void drop_nothing(void *value, void *ctx)
 {
     (void)value, (void)ctx;
@@ -176,7 +206,7 @@ static int compare_nothing(creel_key a, creel_key b, void *ctx)
     return 0;
 }
 
-SCENARIO(tree_gets_stop_locking_once_one_has_waited_unless_they_call_back)
+SCENARIO(tree_reads_run_in_parallel_once_one_has_waited_unless_they_call_back)
 {
     const creel_tree_options options = one_in(3)
                                            ? (creel_tree_options){CREEL_BY_COMPARE, compare_nothing, NULL}
@@ -184,12 +214,16 @@ SCENARIO(tree_gets_stop_locking_once_one_has_waited_unless_they_call_back)
     REQUIRE_OK(creel_tree_create(&world.tree, item_type(), &options));
     world.key_size = 1;
     get_first_key(NULL);
-    REQUIRE(!creel_readers_stripes(&world.tree->readers));
+    visit_first_key(NULL);
+    REQUIRE(!creel_readers_stripes(&world.tree->readers) && !world.tree->read_locks);
     creel_mutex_lock(&world.tree->mutex);
     spawn(get_first_key, NULL);
+    spawn(visit_first_key, NULL);
     await_quiet();
     creel_mutex_unlock(&world.tree->mutex);
     join_all();
-    REQUIRE_EQ(creel_readers_stripes(&world.tree->readers) != NULL, !item_type()->copy && !options.compare);
+    const bool is_plain = !item_type()->copy && !options.compare;
+    REQUIRE_EQ(creel_readers_stripes(&world.tree->readers) != NULL, is_plain);
+    REQUIRE_EQ(world.tree->read_locks != NULL, is_plain);
     close_tree();
 }

@@ -39,6 +39,7 @@ TEST_EACH(readers_find_lasting_keys_while_nodes_split_and_merge, 2)
     creel_tree *tree = new_tree(&(creel_type){.size = 2 * sizeof(uint64_t)}, CREEL_BY_BYTES, SMALL_NODES);
     key_size = _i ? 40 : 8;
     creel_readers_start(&tree->readers);
+    creel_tree_make_read_locks(tree);
     for (size_t number = 0; number < KEYS; number += 2)
         REQUIRE_OK(creel_tree_set(tree, SIZED_KEY(number, key_size), (uint64_t[2]){0}));
     test_run_threads(THREADS, mix_calls, tree);
@@ -62,6 +63,39 @@ TEST(a_get_needs_no_lock_once_the_tree_has_stripes)
         creel_mutex_unlock(&tree->mutex);
     }
     REQUIRE(creel_readers_stripes(&tree->readers) || creel_host.detector);
+    creel_tree_destroy(tree);
+}
+
+static creel_status walk_all(void *tree)
+{
+    return creel_tree_for_each(tree, NULL, always_true, NULL);
+}
+
+static creel_status take_snapshot(void *tree)
+{
+    creel_snapshot *snapshot = NULL;
+    const creel_status status = creel_tree_snapshot(tree, NULL, &snapshot);
+    creel_snapshot_destroy(snapshot);
+    return status;
+}
+
+static bool read_elsewhere(creel_key key, const void *value, void *tree)
+{
+    (void)key, (void)value;
+    REQUIRE_OK(test_elsewhere(walk_all, tree));
+    REQUIRE_OK(test_elsewhere(take_snapshot, tree));
+    REQUIRE_OK(test_elsewhere(get_first, tree));
+    return false;
+}
+
+TEST(other_threads_read_a_tree_in_the_middle_of_a_walk)
+{
+    creel_tree *tree = new_tree(&creel_type_int, CREEL_BY_INT64, CREEL_BTREE_SLOTS);
+    for (int number = 0; number < KEYS; number++)
+        REQUIRE_OK(creel_tree_set(tree, NUMBER(number), INT(number)));
+    creel_tree_make_read_locks(tree);
+    REQUIRE_OK(creel_tree_for_each(tree, NULL, read_elsewhere, tree));
+    require_sound_tree(tree);
     creel_tree_destroy(tree);
 }
 
