@@ -45,11 +45,10 @@ struct creel_tree {
     creel_tree_node *changed;                     /* the nodes whose versions this holder has made odd */
     size_t size;
 
-    /* The rest, and every node, are read under the mutex or a read lock, and changed after creel_tree_lock.
-     */
-    uint64_t changes; /* while this stays the same, a path stays valid */
+    uint64_t changes; /* while this stays the same, a path stays valid. It is guarded as the nodes are */
     creel_link bookmarks;
-    creel_mutex bookmarks_mutex; /* lets a reader add or remove its own. No other is taken under it */
+    /* Walks hold this, inside their other lock, to add or remove a bookmark. A writer has kept them out. */
+    creel_mutex bookmarks_mutex;
 
     _Alignas(CREEL_CACHE_LINE) creel_tree_node root;
 };
@@ -76,12 +75,6 @@ static inline creel_status creel_tree_check_key(creel_status status, const creel
         return status;
     const bool is_short = key.size < sizeof(uint64_t) && creel_order_is_integer(tree->options.order);
     return is_short ? CREEL_INVALID : creel_check_key(key);
-}
-
-/* Whether finding and copying an entry calls none of the user's functions. */
-static inline bool creel_tree_is_plain(const creel_tree *tree)
-{
-    return !tree->type.copy && !tree->type.drop && !tree->options.compare;
 }
 
 /* A value that does not fit in its slot follows the key in a block. */
@@ -121,8 +114,10 @@ static CREEL_INLINE creel_tree_node *creel_tree_child(const creel_tree_node *nod
 
 /* lock.c */
 
-/* Both need the mutex. Unless the tree is plain and there is the memory, readers go on keeping the mutex. */
-void creel_tree_make_read_locks(creel_tree *tree);
+/* For a reader that has had to wait for the mutex, and now holds it. Makes the reader stripes and the read
+ * locks, which a tree that is not shared never needs. Without them, reads go on taking the mutex. */
+void creel_tree_start_parallel_reads(creel_tree *tree);
+/* Returns once no read lock is held. It needs the mutex. */
 void creel_tree_await_readers(creel_tree *tree);
 /* Gives the lock that it has taken: a read lock, or else the mutex. */
 creel_mutex *creel_tree_lock_to_read(creel_tree *tree);

@@ -1,8 +1,9 @@
 /* Read locks, by which calls that only read a range run in parallel.
  *
- * Such a call locks the tree's mutex, trades it for any read lock that is free, and then reads. A writer
- * locks the mutex, which keeps new readers out, and then waits for each read lock that has been taken since
- * the last write. So readers cannot starve a writer. Nobody locks the mutex while holding a read lock. */
+ * Such a call locks the tree's mutex, takes any read lock that is free, unlocks the mutex and then reads. If
+ * none is free, it keeps the mutex instead. A writer locks the mutex, so that no more readers can start, and
+ * then waits for each read lock that has been taken since the last write. No thread locks the mutex while it
+ * holds a read lock. */
 #include "base/thread.h"
 #include "keyed/tree/internal.h"
 
@@ -16,22 +17,30 @@ void creel_tree_await_readers(creel_tree *tree)
     }
 }
 
-void creel_tree_make_read_locks(creel_tree *tree)
+/* Each of these may count on having an entry to itself. */
+static bool has_tree_callbacks(const creel_tree *tree)
 {
-    if (tree->read_locks || !creel_tree_is_plain(tree))
+    return tree->type.copy || tree->type.drop || tree->options.compare;
+}
+
+void creel_tree_start_parallel_reads(creel_tree *tree)
+{
+    if (has_tree_callbacks(tree))
+        return;
+    creel_readers_start(&tree->readers);
+    if (tree->read_locks)
         return;
     tree->read_locks = creel_alloc_aligned(CREEL_TREE_READ_LOCKS * sizeof *tree->read_locks);
     for (size_t i = 0; tree->read_locks && i < CREEL_TREE_READ_LOCKS; i++)
         creel_mutex_init(&tree->read_locks[i].mutex);
 }
 
-/* The locks are made once a reader has had to wait, so a tree that is not shared needs none. A thread tries
- * first the one that it had last, which is likely to be in its core's cache. */
+/* A thread first tries the read lock that it had last, which is likely to be in its core's cache. */
 creel_mutex *creel_tree_lock_to_read(creel_tree *tree)
 {
     if (!creel_mutex_try_lock(&tree->mutex)) {
-        creel_mutex_lock_with(&tree->mutex, creel_tree_is_plain(tree) ? CREEL_POLL : CREEL_PAUSE);
-        creel_tree_make_read_locks(tree);
+        creel_mutex_lock_with(&tree->mutex, has_tree_callbacks(tree) ? CREEL_PAUSE : CREEL_POLL);
+        creel_tree_start_parallel_reads(tree);
     }
     for (size_t tries = 0; tree->read_locks && tries < CREEL_TREE_READ_LOCKS; tries++, creel_self.stripe++) {
         const unsigned number = creel_self.stripe % CREEL_TREE_READ_LOCKS;

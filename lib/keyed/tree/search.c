@@ -1,7 +1,7 @@
-/* Finding and getting a key, with the mutex or without it, and moving from leaf to leaf. */
+/* Finding and getting a key, with a lock or without one, and moving from leaf to leaf. */
 #include "keyed/tree/internal.h"
 
-/* Without the mutex, a node may change at any moment, so a search validates what it has read before it
+/* Without a lock, a node may change at any moment, so a search validates what it has read before it
  * follows a pointer. If that fails it may give any rank, as its caller validates too. */
 struct tree_search {
     const creel_tree *tree;
@@ -98,7 +98,7 @@ static CREEL_INLINE void prefetch_leaf(const creel_tree_node *leaf)
         __builtin_prefetch((const unsigned char *)leaf + offset);
 }
 
-/* From the root to a leaf. Without the mutex, a parent is validated before its child is read at all, and
+/* From the root to a leaf. Without a lock, a parent is validated before its child is read at all, and
  * again once the child's version is known. The second time shows that the key still led to that child. */
 static CREEL_INLINE bool descend_tree(struct tree_search *search, creel_tree_path *path)
 {
@@ -130,15 +130,12 @@ void *creel_tree_seek(creel_tree *tree, const creel_btree_probe *probe, creel_tr
     return search.is_found ? creel_tree_value_at(tree, search.node, search.rank) : NULL;
 }
 
-/* Gets stop locking once one has had to wait, so a tree that is not shared needs no stripes. They never do if
- * they would have to call the user. */
 static CREEL_NOINLINE creel_status lock_tree_and_get(creel_tree *tree, const creel_btree_probe *probe,
                                                      void *value)
 {
     if (!creel_mutex_try_lock(&tree->mutex)) {
         creel_mutex_lock(&tree->mutex);
-        if (creel_tree_is_plain(tree))
-            creel_readers_start(&tree->readers);
+        creel_tree_start_parallel_reads(tree);
     }
     creel_tree_path path;
     const void *stored = creel_tree_seek(tree, probe, &path);

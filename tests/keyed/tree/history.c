@@ -168,10 +168,8 @@ SCENARIO(history_tree)
     const unsigned keys = history_scale(2 + choose(8), 120);
     REQUIRE_OK(creel_tree_create(&tree, item_type(), &(creel_tree_options){.order = CREEL_BY_BYTES}));
     tree->capacity = SMALL_NODES;
-    if (!item_type()->drop && !one_in(4))
-        creel_readers_start(&tree->readers);
-    if (one_in(2))
-        creel_tree_make_read_locks(tree);
+    if (!one_in(4))
+        creel_tree_start_parallel_reads(tree);
     model state = {0};
     const subject tested = {operations, COUNT_OF(operations), keys, INSPECT, perform, predict,
                             &state,     sizeof state};

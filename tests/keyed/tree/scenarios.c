@@ -31,8 +31,7 @@ static void open_tree(const creel_type *type, bool is_full)
     REQUIRE_OK(creel_tree_create(&world.tree, type, &(creel_tree_options){.order = CREEL_BY_BYTES}));
     world.tree->capacity = SMALL_NODES;
     world.key_size = one_in(2) ? 1 : 24;
-    if (!type->drop)
-        creel_readers_start(&world.tree->readers);
+    creel_tree_start_parallel_reads(world.tree);
     for (unsigned number = 0; number < KEYS; number++)
         if (is_full || number % LASTING_EVERY == 0 || one_in(2))
             store(number);
@@ -152,7 +151,6 @@ static void visit_first_key(void *ctx)
 SCENARIO(tree_removal_waits_for_every_walk_that_has_the_value)
 {
     open_plain_tree(true);
-    creel_tree_make_read_locks(world.tree);
     world.visitors = 0;
     spawn(visit_first_key, NULL);
     spawn(visit_first_key, NULL);
@@ -217,8 +215,7 @@ SCENARIO(tree_reads_run_in_parallel_once_one_has_waited_unless_they_call_back)
     visit_first_key(NULL);
     REQUIRE(!creel_readers_stripes(&world.tree->readers) && !world.tree->read_locks);
     creel_mutex_lock(&world.tree->mutex);
-    spawn(get_first_key, NULL);
-    spawn(visit_first_key, NULL);
+    spawn(one_in(2) ? get_first_key : visit_first_key, NULL);
     await_quiet();
     creel_mutex_unlock(&world.tree->mutex);
     join_all();

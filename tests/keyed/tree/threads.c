@@ -38,8 +38,7 @@ TEST_EACH(readers_find_lasting_keys_while_nodes_split_and_merge, 2)
 {
     creel_tree *tree = new_tree(&(creel_type){.size = 2 * sizeof(uint64_t)}, CREEL_BY_BYTES, SMALL_NODES);
     key_size = _i ? 40 : 8;
-    creel_readers_start(&tree->readers);
-    creel_tree_make_read_locks(tree);
+    creel_tree_start_parallel_reads(tree);
     for (size_t number = 0; number < KEYS; number += 2)
         REQUIRE_OK(creel_tree_set(tree, SIZED_KEY(number, key_size), (uint64_t[2]){0}));
     test_run_threads(THREADS, mix_calls, tree);
@@ -93,7 +92,7 @@ TEST(other_threads_read_a_tree_in_the_middle_of_a_walk)
     creel_tree *tree = new_tree(&creel_type_int, CREEL_BY_INT64, CREEL_BTREE_SLOTS);
     for (int number = 0; number < KEYS; number++)
         REQUIRE_OK(creel_tree_set(tree, NUMBER(number), INT(number)));
-    creel_tree_make_read_locks(tree);
+    creel_tree_start_parallel_reads(tree);
     REQUIRE_OK(creel_tree_for_each(tree, NULL, read_elsewhere, tree));
     require_sound_tree(tree);
     creel_tree_destroy(tree);
