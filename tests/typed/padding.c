@@ -12,12 +12,18 @@ struct padded {
 CREEL_DEFINE_LIST(padded_list, struct padded);
 CREEL_DEFINE_WATCH(padded_watch, struct padded);
 
+static bool can_clear_padding(void)
+{
+    if (CREEL_TYPED_HAS_(builtin, __builtin_clear_padding))
+        return true;
+    test_skip("this compiler cannot clear padding");
+    return false;
+}
+
 /* Each call fills the padding differently. */
 static __attribute__((noinline)) struct padded *fill(struct padded *item, int64_t id)
 {
     static unsigned char filler;
-    if (!CREEL_TYPED_HAS_(builtin, __builtin_clear_padding))
-        test_skip("this compiler cannot clear padding");
     memset(item, ++filler, sizeof *item);
     memset(&item->kind, 'a', sizeof item->kind);
     memcpy(&item->id, &id, sizeof id);
@@ -28,6 +34,8 @@ static __attribute__((noinline)) struct padded *fill(struct padded *item, int64_
 
 TEST(list_finds_an_item_whatever_call_stored_it)
 {
+    if (!can_clear_padding())
+        return;
     padded_list *list = NULL;
     REQUIRE_OK(padded_list_create(&list));
     REQUIRE_OK(padded_list_append(list, PADDED(9)));
@@ -57,6 +65,8 @@ static creel_action store_next_id(const struct padded *current, struct padded *n
 
 TEST(watch_matches_a_value_whatever_call_stored_it)
 {
+    if (!can_clear_padding())
+        return;
     padded_watch *watch = NULL;
     REQUIRE_OK(padded_watch_create(&watch, PADDED(0)));
     REQUIRE_OK(padded_watch_compare_set(watch, PADDED(0), PADDED(1)));
