@@ -176,7 +176,9 @@ TEST(change_wakes_one_reader_of_many)
         test_park(&readers[i], acknowledge_change, &pair);
     const size_t before = test_wakeups();
     for (size_t i = 0; i < count; i++) {
+        const size_t before_change = test_wakeups();
         watch_set(pair.watch, (int)i + 1);
+        REQUIRE(test_wakeups() - before_change < count / 2);
         REQUIRE_OK(creel_semaphore_acquire(pair.acknowledged, 1, CREEL_FOREVER));
         test_await_parked(count - 1 - i);
     }
