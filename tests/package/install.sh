@@ -12,5 +12,6 @@ diff -r -x "$unbuilt" "$srcdir/include" "$work/stage$includedir" ||
 sh "$srcdir/tests/package/consumer.sh" "$work/stage"
 
 make_staged uninstall "$work/stage"
-left=$(find "$work/stage" -mindepth 1 \( ! -type d -o -name creel \))
+# The prefix may itself be in a folder called creel.
+left=$(find "$work/stage" ! -type d -o -path '*/include/creel' -o -path '*/cmake/creel' -o -path '*/share/creel')
 [ -z "$left" ] || fail "uninstall left $left"
