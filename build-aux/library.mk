@@ -38,9 +38,10 @@ EXTRA_lib_libcreel_la_DEPENDENCIES = build-aux/creel.map
 EXTRA_DIST += build-aux/creel.map
 
 # The same sources with assertions, as an archive that is not installed. Tests link it, to reach and replace
-# internal names. -static has libtool compile each file only once.
+# internal names. It is made without libtool, which takes seconds over an archive whose files share names.
 ASSERTING_CPPFLAGS = $(LIB_CPPFLAGS) -DCREEL_ASSERTIONS
-check_LTLIBRARIES += lib/libcore.la
-lib_libcore_la_SOURCES = $(LIB_SOURCES)
-lib_libcore_la_CPPFLAGS = $(ASSERTING_CPPFLAGS)
-lib_libcore_la_CFLAGS = $(AM_CFLAGS) $(LIB_CFLAGS) -static
+check_LIBRARIES = lib/libcore.a
+lib_libcore_a_AR = $(AR) cr
+lib_libcore_a_SOURCES = $(LIB_SOURCES)
+lib_libcore_a_CPPFLAGS = $(ASSERTING_CPPFLAGS)
+lib_libcore_a_CFLAGS = $(AM_CFLAGS) $(LIB_CFLAGS)

@@ -47,7 +47,7 @@ tests_libharness_la_SOURCES = $(HARNESS_SOURCES) $(SUPPORT_SOURCES) tests/suppor
 	tests/support/items.c tests/support/items.h tests/support/keyed.c tests/support/keyed.h \
 	tests/support/runner.c tests/support/stores.c tests/support/stores.h
 tests_libharness_la_CPPFLAGS = $(TEST_CPPFLAGS)
-TEST_LDADD = tests/libharness.la lib/libcore.la $(CHECK_LIBS)
+TEST_LDADD = tests/libharness.la lib/libcore.a $(CHECK_LIBS)
 TEST_LDFLAGS = $(AM_LDFLAGS) -no-install -Wl,--wrap=creel_parker_wait,--wrap=creel_parker_post \
 	$(WRAP_CLOCK) $(WRAP_ALLOCATOR)
 

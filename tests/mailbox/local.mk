@@ -22,7 +22,7 @@ EXPLORER_SOURCES += tests/mailbox/scenarios.c
 SOAK_SOURCES += tests/mailbox/soak.c
 
 MAILBOX_TRIALS = tests/mailbox/damage tests/mailbox/kills tests/mailbox/steps
-MAILBOX_LIBS = tests/mailbox/libsamples.la lib/libcore.la
+MAILBOX_LIBS = tests/mailbox/libsamples.la lib/libcore.a
 check_PROGRAMS += $(MAILBOX_TRIALS)
 tests_mailbox_damage_SOURCES = tests/mailbox/damage.c tests/support/require.c
 tests_mailbox_damage_CPPFLAGS = $(MAILBOX_INCLUDES)

@@ -18,7 +18,7 @@ UNIT_TESTS += tests/proof/models
 PORTABLE_TESTS += tests/proof/models
 tests_proof_models_SOURCES = $(HISTORY_SOURCES) $(SUPPORT_SOURCES) tests/proof/models.c tests/support/clock.c
 tests_proof_models_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_proof_models_LDADD = lib/libcore.la
+tests_proof_models_LDADD = lib/libcore.a
 tests_proof_models_LDFLAGS = $(AM_LDFLAGS) -no-install $(WRAP_ALLOCATOR) $(WRAP_CLOCK)
 
 tests_proof_explore_SOURCES = $(LIB_SOURCES) $(EXPLORER_SOURCES) $(HISTORY_SOURCES) $(SUPPORT_SOURCES) \
@@ -76,7 +76,7 @@ SCRIPT_TESTS += tests/proof/soak.sh
 EXTRA_DIST += tests/proof/soak.sh
 tests_proof_soak_SOURCES = $(SOAK_SOURCES) tests/proof/soak.c tests/proof/soak.h
 tests_proof_soak_CPPFLAGS = $(ASSERTING_CPPFLAGS) -iquote $(srcdir)/tests
-tests_proof_soak_LDADD = lib/libcore.la
+tests_proof_soak_LDADD = lib/libcore.a
 tests_proof_soak_LDFLAGS = $(AM_LDFLAGS) -no-install
 
 SOAK_SECONDS = 600
@@ -94,7 +94,7 @@ tests_proof_weak_memory_CPPFLAGS = $(LIB_CPPFLAGS) -iquote $(srcdir)/tests
 tests_proof_weak_memory_CFLAGS = $(AM_CFLAGS) -isystem $(srcdir)/tests/proof/relacy/shim
 # Relacy switches stacks with longjmp, which a fortified C library refuses.
 tests_proof_weak_memory_CXXFLAGS = -std=c++17 -pthread $(WARNINGS) -U_FORTIFY_SOURCE
-tests_proof_weak_memory_LDADD = lib/libcore.la
+tests_proof_weak_memory_LDADD = lib/libcore.a
 tests_proof_weak_memory_LDFLAGS = $(AM_LDFLAGS) -no-install \
 	-Wl,--wrap=creel_mutex_lock_contended,--wrap=creel_nap,--wrap=creel_free
 

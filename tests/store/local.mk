@@ -9,7 +9,7 @@ UNIT_TESTS += tests/store/table
 PORTABLE_TESTS += tests/store/table
 tests_store_table_SOURCES = $(SUPPORT_SOURCES) tests/store/table.c
 tests_store_table_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_store_table_LDADD = lib/libcore.la
+tests_store_table_LDADD = lib/libcore.a
 tests_store_table_LDFLAGS = $(AM_LDFLAGS) -no-install $(WRAP_ALLOCATOR)
 
 EXTRA_DIST += tests/store/bugs.txt
