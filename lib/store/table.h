@@ -90,14 +90,20 @@ static CREEL_INLINE void creel_table_prefetch_slot(uintptr_t groups, size_t grou
     __builtin_prefetch((const void *)(slot + 64));
 }
 
-/* The same, and the marks: all that most searches will read. */
-static CREEL_INLINE void creel_table_prefetch(uintptr_t groups, size_t group_count, size_t slot_size,
-                                              uint64_t hash)
+/* The same for the home group's marks. */
+static CREEL_INLINE void creel_table_prefetch_marks(uintptr_t groups, size_t group_count, uint64_t hash)
 {
     const uintptr_t home = groups + creel_home_group(group_count, hash) * sizeof(creel_marks);
     __builtin_prefetch((const void *)home);
     __builtin_prefetch((const void *)(home + sizeof(creel_marks) - 1));
     /* NOLINTEND(performance-no-int-to-ptr) */
+}
+
+/* Both: all that most searches will read. */
+static CREEL_INLINE void creel_table_prefetch(uintptr_t groups, size_t group_count, size_t slot_size,
+                                              uint64_t hash)
+{
+    creel_table_prefetch_marks(groups, group_count, hash);
     creel_table_prefetch_slot(groups, group_count, slot_size, hash);
 }
 

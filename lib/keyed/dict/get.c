@@ -205,26 +205,99 @@ creel_status creel_dict_get(creel_dict *dict, creel_key key, void *value)
     return CREEL_LIKELY(is_usual) ? get_one_key(dict, key, value) : check_and_get(dict, key, value);
 }
 
-/* Hashes a few keys and starts to fetch their slots, and then reads them under one stripe. Returns how many
- * it has done, which is fewer only if a copy fails. */
+/* The first slot that had a key's mark, and the versions under which it did. */
+struct candidate {
+    const unsigned char *slot; /* or NULL */
+    const creel_version_word *group, *view;
+    uint32_t group_seen, view_seen;
+};
+
+static CREEL_INLINE bool note_candidate(const void *slot, const creel_version_word *version, uint32_t seen,
+                                        void *ctx)
+{
+    struct candidate *candidate = ctx;
+    candidate->slot = slot;
+    candidate->group = version;
+    candidate->group_seen = seen;
+    return true;
+}
+
+/* Finds a key's candidate, and starts to fetch it. It lasts while the caller keeps its stripe. */
+static CREEL_INLINE void find_candidate(creel_shards *shards, const creel_map_key *key,
+                                        struct candidate *candidate)
+{
+    const creel_shard *shard = creel_shards_at(shards, key->hash);
+    const uint32_t seen = creel_version_begin_read(&shard->view.version);
+    const creel_table table = creel_shard_viewed(shard, key->kind);
+    const size_t slot_size = creel_map_slot_size(&shards->layout, key->kind);
+    candidate->view = &shard->view.version;
+    candidate->view_seen = seen;
+    if (CREEL_LIKELY(creel_version_validate(&shard->view.version, seen) && table.groups && table.salt == 0 &&
+                     creel_table_peek(&table, slot_size, key->hash, note_candidate, candidate) ==
+                         CREEL_PEEK_HIT)) {
+        __builtin_prefetch(candidate->slot);
+        __builtin_prefetch(candidate->slot + slot_size - 1);
+    } else {
+        candidate->slot = NULL;
+    }
+}
+
+/* True if the candidate holds the key, and has not changed. Only then does it write `value`. */
+static CREEL_INLINE bool give_candidate(const struct candidate *candidate, const creel_map_key *key,
+                                        void *value, size_t size)
+{
+    if (!candidate->slot || key->kind != CREEL_FLAT || !creel_flat_matches(candidate->slot, key->words))
+        return false;
+    creel_words copy;
+    CREEL_ASSUME(size <= sizeof copy);
+    creel_version_copy(&copy, candidate->slot + sizeof(creel_words), size);
+    if (!creel_version_validate(candidate->group, candidate->group_seen) ||
+        !creel_version_validate(candidate->view, candidate->view_seen))
+        return false;
+    creel_move(value, &copy, size);
+    return true;
+}
+
+/* Without stripes a table cannot be read ahead of its lock, so this has to guess at the slot too. */
+static CREEL_INLINE void prefetch_home(creel_shards *shards, const creel_map_key *key, bool has_stripes)
+{
+    const creel_shard *shard = creel_shards_at(shards, key->hash);
+    const creel_table table = creel_shard_viewed(shard, key->kind);
+    if (has_stripes)
+        creel_table_prefetch_marks((uintptr_t)table.groups, table.group_count, key->hash);
+    else
+        creel_shard_prefetch(shard, &shards->layout, key);
+}
+
+/* Fetches the marks of a few keys, then their slots, and then reads them, so that the cache misses of each
+ * pass overlap. Returns how many it has done, which is fewer only if a copy fails. */
 static size_t get_run(creel_dict *dict, const creel_key *keys, size_t count, unsigned char *values,
                       bool *found)
 {
     creel_shards *shards = &dict->shards;
     creel_map_key wanted[KEYS_FETCHED_TOGETHER];
     const bool is_split = creel_published_read(&shards->last) != 0;
+    const bool has_stripes = creel_readers_stripes(&shards->readers);
     for (size_t i = 0; i < count; i++) {
         wanted[i] = creel_dict_is_flat(dict, keys[i])
                         ? creel_map_key_of(&shards->layout, keys[i], CREEL_FLAT)
                         : creel_map_key_of(&shards->layout, keys[i], CREEL_NODE);
         if (is_split)
-            creel_shard_prefetch(creel_shards_at(shards, wanted[i].hash), &shards->layout, &wanted[i]);
+            prefetch_home(shards, &wanted[i], has_stripes);
     }
+    creel_reader *reader = creel_readers_enter(&shards->readers);
+    struct candidate candidates[KEYS_FETCHED_TOGETHER];
+    bool has_candidates = reader;
+    for (size_t i = 0; has_candidates && i < count; i++)
+        find_candidate(shards, &wanted[i], &candidates[i]);
 
     CREEL_ITEM_BUFFER(copy, dict->type.size);
-    creel_reader *reader = NULL;
+    const size_t value_size = values ? dict->type.size : 0;
     for (size_t i = 0; i < count; i++) {
-        void *value = values ? values + i * dict->type.size : NULL;
+        void *value = values ? values + i * value_size : NULL;
+        found[i] = has_candidates && give_candidate(&candidates[i], &wanted[i], value, value_size);
+        if (CREEL_LIKELY(found[i]))
+            continue;
         reader = reader ? reader : creel_readers_enter(&shards->readers);
         const creel_peek result = reader ? peek_and_give(shards, &wanted[i], value, copy) : CREEL_PEEK_UNSURE;
         found[i] = result == CREEL_PEEK_HIT;
@@ -233,6 +306,7 @@ static size_t get_run(creel_dict *dict, const creel_key *keys, size_t count, uns
         if (reader)
             creel_reader_leave(reader);
         reader = NULL;
+        has_candidates = false;
         const creel_status status = lock_and_get(dict, &wanted[i], value);
         if (status == CREEL_NO_MEMORY)
             return i;

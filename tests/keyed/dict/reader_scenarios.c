@@ -60,13 +60,24 @@ static void begin_world(void)
     force_readers(world.dict);
 }
 
+/* The first key may need the lock, after the second one's slot has been found. */
+static bool get_after_another(unsigned key, key_or_value *value)
+{
+    const creel_key keys[2] = {world.keys[choose(KEYS)], world.keys[key]};
+    unsigned char values[2 * sizeof *value] = {0};
+    bool found[2];
+    REQUIRE_OK(creel_dict_get_many(world.dict, keys, 2, values, found));
+    memcpy(value, values + world.value_size, world.value_size);
+    return found[1];
+}
+
 /* 0 if the key is missing. */
 static uint64_t get(unsigned key)
 {
     key_or_value value = {0};
     bool is_found;
-    if (one_in(4))
-        REQUIRE_OK(creel_dict_get_many(world.dict, &world.keys[key], 1, &value, &is_found));
+    if (one_in(3))
+        is_found = get_after_another(key, &value);
     else
         is_found = creel_dict_get(world.dict, world.keys[key], &value) == CREEL_OK;
     for (size_t i = 0; i < COUNT_OF(value.words); i++)
@@ -190,6 +201,36 @@ SCENARIO(unlocked_dict_gets_see_each_call_as_one_step)
     REQUIRE_OK(one_in(2) ? creel_dict_clear(world.dict) : creel_dict_drain(world.dict, &drained));
     world.was_cleared = true;
     creel_snapshot_destroy(drained);
+    join_all();
+    creel_dict_destroy(world.dict);
+}
+
+static void change_second_and_then_first(void *ctx)
+{
+    (void)ctx;
+    if (one_in(2)) {
+        creel_shard *shard = shard_of(world.keys[SECOND]);
+        creel_shard_lock(shard);
+        creel_shard_close(shard);
+        creel_mutex_unlock(&shard->mutex);
+    }
+    if (one_in(3))
+        REQUIRE_OK(creel_dict_clear(world.dict));
+    else
+        REQUIRE_OK(creel_dict_pop(world.dict, world.keys[SECOND], NULL));
+    store(FIRST, 2);
+}
+
+/* The second key's slot is found before the first key is read, and keeps its bytes when it is given up. */
+SCENARIO(unlocked_dict_get_many_reads_its_keys_in_order)
+{
+    begin_world();
+    spawn(change_second_and_then_first, NULL);
+    dawdle();
+    uint64_t values[2 * sizeof(key_or_value) / sizeof(uint64_t)] = {0};
+    bool found[2];
+    REQUIRE_OK(creel_dict_get_many(world.dict, world.keys, 2, values, found));
+    REQUIRE(values[0] != 2 || values[world.value_size / sizeof *values] != 1);
     join_all();
     creel_dict_destroy(world.dict);
 }
