@@ -4,7 +4,7 @@
 #include <creel.h>
 
 /* A chain takes over 12 MiB. No thread may use much more than half of the usual 8. */
-enum { LINKS = 3000, LINK_BYTES = 4096, MOST_BYTES = 5 << 20, WORKER_STACK = 256 << 10 };
+enum { LINKS = 750, LINK_BYTES = 16384, MOST_BYTES = 5 << 20, WORKER_STACK = 256 << 10 };
 
 static struct {
     creel_pool *pools[2];
