@@ -311,7 +311,7 @@ TEST(a_chain_of_subtasks_has_a_bounded_stack_and_acts_as_one_thread)
 
 TEST(a_short_chain_stays_in_its_thread)
 {
-    enum { SHORT = 8 };
+    enum { SHORT = 2 };
     begin_chain(by_box);
     chain.links = LINKS - SHORT;
     by_box(NULL);
