@@ -1,5 +1,7 @@
 #include "support/clock.h"
 
+#include "base/host.h"
+
 #include <stdatomic.h>
 #include <time.h>
 
@@ -8,8 +10,12 @@
 static _Atomic int64_t stopped_at;
 static int wall_skew, suspended;
 
+/* A pause before retrying a mutex is timed by this clock, and would never end. Under a detector there are no
+ * pauses, so nothing is written there. */
 void test_clock_stop_at(int64_t now)
 {
+    if (creel_host.spins)
+        creel_host.spins = false;
     atomic_exchange_explicit(&stopped_at, now, memory_order_relaxed);
 }
 
