@@ -1,4 +1,5 @@
 /* Chains of tasks, callbacks, cancels and releases that are longer than any one stack can hold. */
+#include "base/host.h"
 #include "tasks/fixture.h"
 
 #include <creel.h>
@@ -309,11 +310,18 @@ TEST(a_chain_of_subtasks_has_a_bounded_stack_and_acts_as_one_thread)
     creel_lock_destroy(held.lock);
 }
 
-TEST(a_short_chain_stays_in_its_thread)
+static creel_status follow_short_chain(void *ctx)
 {
     enum { SHORT = 2 };
-    begin_chain(by_box);
     chain.links = LINKS - SHORT;
-    by_box(NULL);
+    by_box(ctx);
+    return CREEL_OK;
+}
+
+/* In a forked child under Valgrind, glibc takes the main thread's stack to be only a few pages. */
+TEST(a_short_chain_stays_in_its_thread)
+{
+    begin_chain(by_box);
+    REQUIRE_OK(creel_host.detector ? test_elsewhere(follow_short_chain, NULL) : follow_short_chain(NULL));
     REQUIRE_EQ(chain.threads, 1);
 }
