@@ -32,6 +32,7 @@ static void unlock_scan(const struct tree_scan *scan)
 
 static void seek_tree_bound(struct tree_scan *scan, const creel_btree_probe *bound)
 {
+    CREEL_ASSERT_HELD(scan->removes ? &scan->tree->mutex : scan->lock);
     creel_tree_node *root = scan->path.nodes[scan->tree->root.slots.level] = &scan->tree->root;
     if (!bound->key.data)
         creel_tree_seek_end(&scan->path, root->slots.level, scan->is_descending);
