@@ -1,5 +1,6 @@
 #include "mailbox/os.h"
 
+#include "base/clock.h"
 #include "base/host.h"
 #include "base/system.h"
 
@@ -192,9 +193,7 @@ int creel_os_sync_mapped(int fd, const creel_file_layout *layout, uint64_t start
 
 int64_t creel_os_wall_clock(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * CREEL_SECOND + now.tv_nsec;
+    return creel_read_clock(CLOCK_REALTIME);
 }
 
 #endif

@@ -262,11 +262,12 @@ static CREEL_INLINE bool give_candidate(const struct candidate *candidate, const
 static CREEL_INLINE void prefetch_home(creel_shards *shards, const creel_map_key *key, bool has_stripes)
 {
     const creel_shard *shard = creel_shards_at(shards, key->hash);
-    const creel_table table = creel_shard_viewed(shard, key->kind);
-    if (has_stripes)
+    if (has_stripes) {
+        const creel_table table = creel_shard_viewed(shard, key->kind);
         creel_table_prefetch_marks((uintptr_t)table.groups, table.group_count, key->hash);
-    else
+    } else {
         creel_shard_prefetch(shard, &shards->layout, key);
+    }
 }
 
 /* Fetches the marks of a few keys, then their slots, and then reads them, so that the cache misses of each

@@ -17,10 +17,10 @@ void creel_tree_await_readers(creel_tree *tree)
     }
 }
 
-/* Each of these may count on having an entry to itself. */
+/* A user's `copy`, `drop` or `compare` may not be safe to run on one entry from two threads at once. */
 static bool has_tree_callbacks(const creel_tree *tree)
 {
-    return tree->type.copy || tree->type.drop || tree->options.compare;
+    return !creel_type_is_plain(&tree->type) || tree->options.compare;
 }
 
 void creel_tree_start_parallel_reads(creel_tree *tree)
